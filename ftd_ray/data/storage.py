@@ -1,0 +1,107 @@
+"""Files and folders by local path or object-store URI."""
+
+import io
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyarrow import ArrowException, fs
+
+from ftd_ray.data.errors import UserError
+
+Location = str | os.PathLike[str]
+
+
+class Folder:
+    """A folder whose files appear whole or not at all."""
+
+    def __init__(self, location: Location) -> None:
+        text = os.fspath(location)
+        if "://" in text:
+            try:
+                self.filesystem, path = fs.FileSystem.from_uri(text)
+            except (ArrowException, OSError) as error:
+                raise UserError(f"cannot open {text}: {error}") from error
+            self.path = path.rstrip("/")
+            self.uri = self.path if self.is_local else text
+        else:
+            self.filesystem = fs.LocalFileSystem()
+            self.uri = self.path = str(Path(text).expanduser().resolve())
+
+    def __str__(self) -> str:
+        return self.uri.partition("?")[0]
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.filesystem, fs.LocalFileSystem)
+
+    def exists(self, name: str) -> bool:
+        return bool(self.filesystem.get_file_info(f"{self.path}/{name}").is_file)
+
+    def names(self, subfolder: str = "") -> list[str]:
+        """What lies directly in `subfolder`, without hidden or half-written files."""
+        selector = fs.FileSelector(f"{self.path}/{subfolder}".rstrip("/"), allow_not_found=True)
+        found = (info.base_name for info in self.filesystem.get_file_info(selector))
+        return sorted(name for name in found if not name.startswith("."))
+
+    def read(self, name: str) -> bytes:
+        with self.filesystem.open_input_file(f"{self.path}/{name}") as stream:
+            return bytes(stream.read())
+
+    def write(self, name: str, content: bytes | str) -> None:
+        data = content.encode() if isinstance(content, str) else content
+        if not self.is_local:  # an object store shows an upload only once it is complete
+            with self.filesystem.open_output_stream(f"{self.path}/{name}", None) as stream:
+                stream.write(data)
+            return
+        target = Path(self.path, name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def delete(self, name: str) -> None:
+        if self.exists(name):
+            self.filesystem.delete_file(f"{self.path}/{name}")
+
+    def read_json(self, name: str) -> Any:
+        return json.loads(self.read(name))
+
+    def write_json(self, name: str, value: Any) -> None:
+        self.write(name, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def pack(tree: Any) -> bytes:
+    """Nested JSON values and numeric arrays as one `.npz` file. Tuples come back as lists."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"only JSON values and arrays are stored, not {type(value).__name__}")
+        key = str(len(arrays))
+        arrays[key] = value
+        return {"__array__": key}
+
+    outline = np.frombuffer(json.dumps(tree, default=set_aside).encode(), np.uint8)
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, json=outline, **arrays)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> Any:
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        return json.loads(
+            arrays["json"].tobytes(),
+            object_hook=lambda node: arrays[node["__array__"]] if "__array__" in node else node,
+        )

@@ -1,0 +1,121 @@
+"""The contract that every model meets."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from ftd_ray.models.backend import IN_PROCESS, Backend
+
+Params = dict[str, Any]
+
+
+class Range(NamedTuple):
+    """A span to search; of whole numbers if both ends are."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+class Model(RegressorMixin, BaseEstimator):
+    """A scikit-learn regressor that a study can search, spread and save.
+
+    `X` is an array or a DataFrame of numbers and strings. `y` has one column per target, with
+    NaN where one was not measured. A row's prediction never depends on the other rows.
+
+    A subclass writes `_fit` and `_predict`, which see targets scaled to mean 0 and spread 1. It
+    keeps what it learns in attributes that end in "_" and hold only arrays and JSON values: those
+    attributes are the saved format. Anything built from them is a `cached_property`.
+
+    A study fills the constructor arguments `cycles` (the exposure column's name), `text_columns`
+    and `random_state`, where the subclass has them.
+    """
+
+    space: ClassVar[dict[str, Range | list[Any]]] = {}
+    """What TPE searches: a range or a list of choices per name."""
+    first_trials: ClassVar[list[Params]] = [{}]
+    """Whole points of `space` that are tried before TPE; a paper's sizes come first."""
+
+    @classmethod
+    def arguments(cls, point: Params) -> Params:
+        """Constructor arguments for a point of `space`; called before each trial."""
+        return point
+
+    def seconds(self, X: pd.DataFrame) -> float:
+        """A rough guess at one fit on one core; called to order work and to meet time limits."""
+        return 0.01
+
+    def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
+        """Learn from `Y` (rows, targets). Any inner split must keep `groups` whole."""
+        raise NotImplementedError
+
+    def _predict(self, X: pd.DataFrame) -> np.ndarray:
+        """Scaled predictions (rows, targets)."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, groups: Any = None, backend: Backend = IN_PROCESS) -> Self:
+        self._fit(*self._begin_fit(X, y, groups), backend)
+        return self
+
+    def fit_each(
+        self,
+        X: pd.DataFrame,
+        y: np.ndarray,
+        groups: np.ndarray,
+        subsets: Sequence[np.ndarray],
+        backend: Backend = IN_PROCESS,
+    ) -> list[Self]:
+        """One fitted copy per subset of rows; called to cross-validate. Override it to batch."""
+        fitted = []
+        for rows in subsets:
+            backend.check_time()
+            fitted.append(clone(self).fit(X.iloc[rows], y[rows], groups[rows], backend))
+        return fitted
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        frame = _as_frame(X)
+        if list(frame.columns) != self.columns_:
+            if missing := [name for name in self.columns_ if name not in frame]:
+                raise ValueError(f"the model was fitted with columns that X lacks: {missing}")
+            frame = frame[self.columns_]
+        values = self._predict(frame) * self.y_scale_ + self.y_mean_
+        return np.asarray(values[:, 0] if self.y_is_flat_ else values)
+
+    def state(self) -> Params:
+        """Arguments and all that was learned, as arrays and JSON values."""
+        learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        return {"params": self.get_params(), "learned": learned}
+
+    @classmethod
+    def from_state(cls, state: Params) -> Self:
+        model = cls(**state["params"])
+        vars(model).update(state["learned"])
+        return model
+
+    def _begin_fit(
+        self, X: Any, y: Any, groups: Any
+    ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+        """Forget any earlier fit, and return the arguments of `_fit`."""
+        self.__dict__ = self.get_params(deep=False)
+        frame, values = _as_frame(X), np.asarray(y, dtype=float)
+        if len(frame) != len(values):
+            raise ValueError(f"X has {len(frame)} rows but y has {len(values)}")
+        Y = values.reshape(len(values), -1)
+        if np.isnan(Y).all(axis=0).any():
+            raise ValueError("a target has no measured value among the training rows")
+        spread = np.nanstd(Y, axis=0)
+        self.columns_: list[str] = list(frame.columns)
+        self.y_is_flat_ = values.ndim == 1
+        self.y_mean_, self.y_scale_ = np.nanmean(Y, axis=0), np.where(spread > 0, spread, 1.0)
+        codes = np.arange(len(Y)) if groups is None else pd.factorize(np.asarray(groups))[0]
+        return frame, (Y - self.y_mean_) / self.y_scale_, codes
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=float))
+    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=str)

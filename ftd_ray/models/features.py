@@ -1,0 +1,101 @@
+"""Inputs as a matrix of numbers, by a recipe that is learned from the training rows alone."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data.ingredients import find_ingredients
+
+Recipe = dict[str, Any]
+"""Arrays and JSON values, so that a model can save it."""
+Scaling = Literal["standard", "minmax"]
+
+MOST_LEVELS = 24
+
+
+def learn_recipe(
+    X: pd.DataFrame,
+    *,
+    cycles: str | None = None,
+    engineered: bool = False,
+    scaling: Scaling = "standard",
+    zero_blanks: bool = False,
+    skip: Collection[str] = (),
+) -> Recipe:
+    """Learn how to turn `X`, less the columns in `skip`, into scaled numbers.
+
+    A blank number becomes the median and sets an indicator, or else 0 with `zero_blanks`. The
+    commonest categories get an indicator each, so that an unseen one sets none. `engineered`
+    adds the logarithm of the exposure and ratios such as water/binder.
+    """
+    names = [name for name in X.columns if name not in skip]
+    numbers = [name for name in names if pd.api.types.is_numeric_dtype(X[name])]
+    values = X[numbers].astype(float)
+    recipe: Recipe = {
+        "numbers": numbers,
+        "fill": np.zeros(len(numbers)) if zero_blanks else values.median().fillna(0).to_numpy(),
+        "blanks": [] if zero_blanks else np.flatnonzero(values.isna().any()).tolist(),
+        "levels": {name: _common_levels(X[name]) for name in names if name not in numbers},
+        "exposure": None,
+        "ingredients": {},
+    }
+    if engineered:
+        ingredients = find_ingredients(values).items()
+        recipe["ingredients"] = {k: [numbers.index(n) for n in found] for k, found in ingredients}
+        if cycles in numbers and (values[cycles] > 0).any():
+            first = values[cycles][values[cycles] > 0].min()
+            offset = first if values[cycles].min() <= 0 else first / 100
+            recipe["exposure"] = [numbers.index(cycles), float(offset)]
+    measures, indicators = _measures(recipe, X), _indicators(recipe, X)
+    if scaling == "minmax":
+        centre, spread = measures.min(axis=0), np.ptp(measures, axis=0)
+    else:
+        centre, spread = measures.mean(axis=0), measures.std(axis=0)
+    # A column that never varied says nothing, whatever a later row holds in it.
+    varies = np.ptp(measures, axis=0) > 0
+    gain = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+    return recipe | {"centre": centre, "gain": gain, "width": len(gain) + indicators.shape[1]}
+
+
+def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
+    """A finite float64 matrix (rows, `recipe["width"]`); `recipe["numbers"]` come first."""
+    measures = (_measures(recipe, X) - recipe["centre"]) * recipe["gain"]
+    return np.hstack([np.clip(measures, -1e6, 1e6), _indicators(recipe, X)])
+
+
+def _common_levels(column: pd.Series) -> list[str]:
+    counts = column.fillna("").astype(str).value_counts().sort_index()
+    return list(counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])
+
+
+def _numbers(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
+    same = len(recipe["numbers"]) == X.shape[1]
+    return np.asarray((X if same else X[recipe["numbers"]]).to_numpy(dtype=float))
+
+
+def _measures(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
+    values = _numbers(recipe, X)
+    values = np.where(np.isnan(values), recipe["fill"], values)
+    extra = []
+    if recipe["exposure"]:
+        column, offset = recipe["exposure"]
+        extra.append(np.log(np.maximum(values[:, column], 0) + offset))
+    if recipe["ingredients"]:
+        total = {kind: values[:, at].sum(axis=1) for kind, at in recipe["ingredients"].items()}
+        binder = np.maximum(total["cement"] + total["addition"], 1)
+        extra += [binder, total["water"] / binder, total["cement"] / np.maximum(total["water"], 1)]
+        others = ("addition", "aggregate", "plasticiser")
+        extra += [total[kind] / binder for kind in others if recipe["ingredients"][kind]]
+    return np.column_stack([values, *extra])
+
+
+def _indicators(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
+    blocks = [np.empty((len(X), 0))]
+    if recipe["blanks"]:
+        blocks.append(np.isnan(_numbers(recipe, X)[:, recipe["blanks"]]))
+    for name, levels in recipe["levels"].items():
+        codes, seen = pd.factorize(X[name].fillna(""))
+        blocks.append(np.equal.outer([str(s) for s in seen], levels)[codes])
+    return np.hstack(blocks)
