@@ -1,8 +1,8 @@
 """What a user can say about a table, in flags, a study file or Python."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, PositiveInt
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 
@@ -11,6 +11,16 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
     """Where the cells are in a file and how they are spelt. What is not given is worked out."""
 
     sheet: str | None = None
+    header_row: PositiveInt | None = None
+    """The first row of the header, counted from 1 as in a spreadsheet."""
+    header_rows: PositiveInt | None = None
+    """How many rows the header takes up."""
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    blank: Names = ()
+    """Further words that stand for an empty cell."""
+    wide: str | None = None
+    """What the readings are, in a table with one column per cycle count."""
 
 
 class Roles(Layout, frozen=True):
@@ -22,6 +32,11 @@ class Roles(Layout, frozen=True):
     source: str | None = None
     label: str | None = None
     text: Names = ()
+    category: Names = ()
     after_test: Names = ()
     ignore: Names = ()
+    input: Names = ()
+    """If given, the only inputs besides the cycles and the named texts and categories."""
+    keep: Names = ()
+    """Columns to use as inputs although their header or a check would leave them out."""
     use_after_test: bool = False

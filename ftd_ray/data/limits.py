@@ -1,0 +1,21 @@
+"""The largest tables that are read. Anything larger is refused before work on it starts."""
+
+from ftd_ray.data.errors import UserError
+
+MOST_BYTES = 200_000_000
+MOST_ROWS = 200_000
+MOST_COLUMNS = 1_000
+MOST_CELLS = 10_000_000
+MOST_CHARACTERS = 20_000
+"""In one cell."""
+
+
+def check_limit(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise UserError(f"the table has more than {most:,} {what}, which is the limit")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    check_limit(rows, MOST_ROWS, "rows")
+    check_limit(columns, MOST_COLUMNS, "columns")
+    check_limit(rows * columns, MOST_CELLS, "cells")
