@@ -21,6 +21,9 @@ class Range(NamedTuple):
     log: bool = False
 
 
+Space = dict[str, Range | list[Any]]
+
+
 class Model(RegressorMixin, BaseEstimator):
     """A scikit-learn regressor that a study can search, spread and save.
 
@@ -35,10 +38,12 @@ class Model(RegressorMixin, BaseEstimator):
     and `random_state`, where the subclass has them.
     """
 
-    space: ClassVar[dict[str, Range | list[Any]]] = {}
+    space: ClassVar[Space] = {}
     """What TPE searches: a range or a list of choices per name."""
     first_trials: ClassVar[list[Params]] = [{}]
     """Whole points of `space` that are tried before TPE; a paper's sizes come first."""
+    most_rows: ClassVar[int | None] = None
+    """Past this many rows it learns from a sample of whole groups; the study says so."""
 
     @classmethod
     def arguments(cls, point: Params) -> Params:

@@ -1,0 +1,60 @@
+"""Errors in the target's own units, pooled over rows."""
+
+import numpy as np
+import pandas as pd
+
+_RESAMPLES = 500
+
+
+def metrics(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """RMSE, MAE, R², and MAPE in %, which leaves out `mape_skipped` rows that measured 0."""
+    error, nonzero = predicted - measured, measured != 0
+    spread = measured.var()
+    return {
+        "rmse": float(np.sqrt(np.mean(error**2))),
+        "mae": float(np.abs(error).mean()),
+        "r2": float(1 - np.mean(error**2) / spread) if spread > 0 else np.nan,
+        "mape": 100 * np.abs(error[nonzero] / measured[nonzero]).mean() if nonzero.any() else np.nan,
+        "mape_skipped": int((~nonzero).sum()),
+        "rows": len(measured),
+    }
+
+
+def bootstrap_ranges(
+    measured: np.ndarray, predicted: np.ndarray, groups: np.ndarray
+) -> dict[str, float]:
+    """The 5th and 95th percentiles of RMSE and R² when whole groups are drawn again."""
+    codes = np.unique(groups, return_inverse=True)[1]
+    centred = measured - measured.mean()
+    terms = (np.ones(len(codes)), (predicted - measured) ** 2, centred, centred**2)
+    sums = np.column_stack([np.bincount(codes, term) for term in terms])
+    count, squares, total, total_squares = (resample_counts(len(sums), _RESAMPLES) @ sums).T
+    spread = total_squares - total**2 / count
+    varies = spread > 1e-12 * total_squares
+    rmse = np.quantile(np.sqrt(squares / count), [0.05, 0.95])
+    r2 = np.quantile(1 - (squares / np.where(varies, spread, 1))[varies], [0.05, 0.95]) if (
+        varies.any()
+    ) else [np.nan, np.nan]
+    return {"rmse_low": rmse[0], "rmse_high": rmse[1], "r2_low": r2[0], "r2_high": r2[1]}
+
+
+def resample_counts(groups: int, resamples: int) -> np.ndarray:
+    """How often each group is drawn (resamples, groups); the same at every call."""
+    drawn = np.random.default_rng(0).integers(groups, size=(resamples, groups))
+    offsets = groups * np.arange(resamples)[:, None]
+    return np.bincount((drawn + offsets).ravel(), minlength=drawn.size).reshape(drawn.shape)
+
+
+def score_table(
+    measured: pd.DataFrame, predicted: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> pd.DataFrame:
+    """A row of metrics for each target that has measurements, with its intervals' coverage."""
+    rows = []
+    for t, (name, column) in enumerate(measured.items()):
+        known = column.notna().to_numpy()
+        if known.any():
+            values, low, high = column.to_numpy()[known], lower[known, t], upper[known, t]
+            covered = np.where(np.isnan(low), np.nan, (low <= values) & (values <= high))
+            scores = metrics(values, predicted[known, t])
+            rows.append({"target": name, **scores, "coverage": covered.mean()})
+    return pd.DataFrame(rows)

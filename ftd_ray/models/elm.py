@@ -1,0 +1,69 @@
+"""Paper B's extreme learning machine."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.models.backend import Backend
+from ftd_ray.models.base import Params, Range, Space
+from ftd_ray.models.features import Scaling
+from ftd_ray.models.linalg import ridge_solution
+from ftd_ray.models.per_target import Fit, PerTarget
+from ftd_ray.models.sparrow import hidden_layer
+
+
+class ELMRegressor(PerTarget):
+    """Sigmoid nodes with random weights in ±`scale`, and output weights by least squares.
+
+    `ridge=0` is the paper's pseudo-inverse, which can be wildly wrong on unseen mixes.
+    """
+
+    space: ClassVar[Space] = {
+        "hidden": Range(30, 300, log=True),
+        "ridge": Range(1e-3, 100.0, log=True),
+        "scale": Range(0.1, 2.0, log=True),
+    }
+    first_trials: ClassVar[list[Params]] = [
+        {"hidden": 100, "ridge": 1.0, "scale": 1.0},
+        {"hidden": 200, "ridge": 0.1, "scale": 0.4},
+    ]
+
+    def __init__(
+        self,
+        hidden: int = 100,
+        ridge: float = 1.0,
+        scale: float = 1.0,
+        cycles: str | None = None,
+        engineered: bool = True,
+        scaling: Scaling = "standard",
+        random_state: int | None = None,
+    ) -> None:
+        self.hidden = hidden
+        self.ridge = ridge
+        self.scale = scale
+        self.cycles = cycles
+        self.engineered = engineered
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def seconds(self, X: pd.DataFrame) -> float:
+        return 0.01 + 1e-7 * len(X) * self.hidden
+
+    def _hidden_weights(
+        self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
+    ) -> np.ndarray:
+        """(inputs + 1) * hidden values in [-1, 1]."""
+        size = (Z.shape[1] + 1) * self.hidden
+        return np.random.default_rng(self.random_state).uniform(-1, 1, size)
+
+    def _fit_target(
+        self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
+    ) -> Fit:
+        hidden = self.scale * self._hidden_weights(Z, y, groups, backend).reshape(-1, self.hidden)
+        output, intercept = ridge_solution(hidden_layer(Z, hidden), y, self.ridge)
+        return {"hidden": hidden, "output": output, "intercept": float(intercept)}
+
+    def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
+        fit = self.fits_[target]
+        return np.asarray(hidden_layer(Z, fit["hidden"]) @ fit["output"] + fit["intercept"])

@@ -1,0 +1,31 @@
+"""Linear algebra that several models share."""
+
+import numpy as np
+
+
+def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """Between every row of `A` and every row of `B`."""
+    result = A @ (-2 * B.T)
+    result += np.einsum("ij,ij->i", A, A)[:, None]
+    result += np.einsum("ij,ij->i", B, B)
+    return np.asarray(np.maximum(result, 0, out=result))
+
+
+def gaussian_kernel(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
+    result = squared_distances(A, B)
+    result *= -gamma
+    return np.asarray(np.exp(result, out=result))
+
+
+def ridge_solution(H: np.ndarray, y: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (..., columns) and an unpenalised intercept, for one matrix or a stack of them.
+
+    A `ridge` of 0 gives the pseudo-inverse's answer, with no intercept.
+    """
+    if ridge == 0:
+        return np.linalg.pinv(H) @ y, np.zeros(H.shape[:-2])
+    means = np.full(len(y), 1 / len(y)) @ H
+    gram = H.mT @ H - len(y) * means[..., :, None] * means[..., None, :]
+    gram += ridge * np.eye(H.shape[-1])
+    weights = np.linalg.solve(gram, ((y - y.mean()) @ H)[..., None])[..., 0]
+    return weights, y.mean() - (weights * means).sum(axis=-1)

@@ -1,0 +1,54 @@
+"""The frame shared by models that fit each target apart, on a matrix of numbers."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data.splits import sample_groups
+from ftd_ray.models.backend import Backend
+from ftd_ray.models.base import Model
+from ftd_ray.models.features import Scaling, encode, learn_recipe
+
+Fit = dict[str, Any]
+_ROWS_AT_ONCE = 512  # keeps a block of kernel values in the processor's cache
+
+
+class PerTarget(Model):
+    cycles: str | None
+    engineered: bool
+    scaling: Scaling = "standard"
+    random_state: int | None = 0
+    blocks: ClassVar[bool] = True
+    """Whether predictions are made a few hundred rows at a time."""
+
+    def _fit_target(
+        self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
+    ) -> Fit:
+        raise NotImplementedError
+
+    def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
+        """Predict from `self.fits_[target]`."""
+        raise NotImplementedError
+
+    def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
+        self.recipe_ = learn_recipe(
+            X, cycles=self.cycles, engineered=self.engineered, scaling=self.scaling
+        )
+        Z = encode(self.recipe_, X)
+        self.fits_: list[Fit] = []
+        for y in Y.T:
+            rows = np.flatnonzero(~np.isnan(y))
+            if self.most_rows and len(rows) > self.most_rows:
+                rows = rows[sample_groups(groups[rows], self.most_rows, self.random_state or 0)]
+            self.fits_.append(self._fit_target(Z[rows], y[rows], groups[rows], backend))
+
+    def _predict(self, X: pd.DataFrame) -> np.ndarray:
+        Z = encode(self.recipe_, X)
+        blocks = np.split(Z, range(_ROWS_AT_ONCE, len(Z), _ROWS_AT_ONCE)) if self.blocks else [Z]
+        return np.column_stack(
+            [
+                np.concatenate([self._predict_target(target, block) for block in blocks])
+                for target in range(len(self.fits_))
+            ]
+        )

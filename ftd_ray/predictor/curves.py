@@ -1,0 +1,109 @@
+"""Physical curves: undamaged at 0 cycles, within bounds, and never healing.
+
+A model is asked for each mix's whole curve at fixed cycle counts. That curve is made physical,
+and the row's value is read off it, so the result never depends on the other rows of a request.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import Schema, Target
+
+if TYPE_CHECKING:
+    from ftd_ray.models.base import Model
+
+MOST_KNOTS = 10
+LEAST_MASS_LOSS = -0.1
+"""Water uptake adds a few per cent to a specimen's mass, never more than its pore volume."""
+
+
+def bounded(target: Target, values: np.ndarray) -> np.ndarray:
+    """`values` within what the quantity can physically be."""
+    if target.quantity is None:
+        return values
+    least = LEAST_MASS_LOSS if target.quantity == "mass_loss" else 0.0
+    return np.clip(values, least * target.whole, target.whole)
+
+
+def choose_knots(schema: Schema, inputs: pd.DataFrame) -> list[float]:
+    """Cycle counts above 0 that follow the training readings; none if no physics applies."""
+    if schema.cycles is None or not any(target.quantity for target in schema.targets):
+        return []
+    cycles = inputs[schema.cycles].to_numpy()
+    cycles = cycles[cycles > 0]
+    if len(np.unique(cycles)) > MOST_KNOTS:
+        by_rank = np.quantile(cycles, np.linspace(0, 1, MOST_KNOTS - 1), method="nearest")
+        cycles = np.append(by_rank, by_rank[-2:].mean())
+    return [float(knot) for knot in np.unique(cycles)]
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Turns a model's answers into the final predictions for some rows."""
+
+    schema: Schema
+    knots: list[float]
+    X: pd.DataFrame
+    grid: pd.DataFrame
+    """Each distinct mix of `X` at every knot."""
+    mix: np.ndarray
+    """Per row of `X`, which curve of the grid is its own."""
+
+    @classmethod
+    def through(cls, X: pd.DataFrame, schema: Schema, knots: list[float]) -> "Curves":
+        if not knots:
+            return cls(schema, knots, X, X, np.arange(len(X)))
+        mix = np.zeros(len(X), np.int64)
+        if len(X) > 1:
+            for name in X.columns.drop(schema.cycles):
+                codes = pd.factorize(X[name], use_na_sentinel=False)[0]
+                mix = pd.factorize(mix * len(X) + codes)[0]
+        first = np.unique(mix, return_index=True)[1]
+        grid = X.take(np.repeat(first, len(knots))).reset_index(drop=True)
+        grid[schema.cycles] = np.tile(knots, len(first))
+        return cls(schema, knots, X, grid, mix)
+
+    def predict(self, model: "Model") -> np.ndarray:
+        """Final predictions (rows, targets)."""
+        targets = self.schema.targets
+        result = np.empty((len(self.X), len(targets)))
+        if not self.knots or not all(target.quantity for target in targets):
+            result[:] = model.predict(self.X).reshape(result.shape)
+        if self.knots:
+            curves = model.predict(self.grid).reshape(-1, len(self.knots), len(targets))
+            for t, target in enumerate(targets):
+                if target.quantity:
+                    result[:, t] = self._read(target, curves[:, :, t])
+        return result
+
+    def _read(self, target: Target, curves: np.ndarray) -> np.ndarray:
+        damage = _never_healing(target.to_damage(bounded(target, curves)), target)
+        damage = np.pad(damage, ((0, 0), (1, 0)))[self.mix]
+        knots = np.array([0.0, *self.knots])
+        cycles = self.X[self.schema.cycles].to_numpy(dtype=float)
+        cycles = np.maximum(np.where(np.isnan(cycles), np.median(knots), cycles), 0)
+        rows, left = np.arange(len(cycles)), np.searchsorted(knots[1:-1], cycles, side="right")
+        share = (np.minimum(cycles, knots[-1]) - knots[left]) / np.diff(knots)[left]
+        value = damage[rows, left] + share * (damage[rows, left + 1] - damage[rows, left])
+        # Past the data, damage goes on at its recent rate and slows as it nears total loss.
+        middle = (len(knots) - 1) // 2
+        rate = np.maximum(damage[:, -1] - damage[:, middle], 0) / (knots[-1] - knots[middle])
+        room = np.maximum(1 - damage[:, -1], 1e-12)
+        value -= room * np.expm1(-rate * np.maximum(cycles - knots[-1], 0) / room)
+        return bounded(target, target.from_damage(value))
+
+
+def _never_healing(damage: np.ndarray, target: Target) -> np.ndarray:
+    """Rising curves (mixes, knots). Mass loss may first fall below 0, to its lowest point."""
+    dip = np.zeros(damage.shape, bool)
+    if target.quantity == "mass_loss":
+        lowest = np.where(damage.min(axis=1) < 0, damage.argmin(axis=1), -1)
+        dip = np.arange(damage.shape[1]) <= lowest[:, None]
+        damage = np.where(dip, np.minimum.accumulate(np.minimum(damage, 0), axis=1), damage)
+    rest = np.where(dip, damage.min(axis=1, keepdims=True), damage)
+    above = np.maximum.accumulate(rest, axis=1)
+    below = np.minimum.accumulate(rest[:, ::-1], axis=1)[:, ::-1]
+    return np.where(dip, damage, (above + below) / 2)

@@ -1,0 +1,76 @@
+"""Reaching a Ray cluster, or starting a private one."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from ftd_ray.data import UserError
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@contextmanager
+def connect(address: str | None = None, cpus: int | None = None) -> Iterator[None]:
+    """Be connected to Ray within the block.
+
+    That is the cluster this process is already part of, or else the one at `address` or
+    RAY_ADDRESS (which a Ray job sets), or else an embedded one with `cpus` cores.
+    """
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    address = address or os.environ.get("RAY_ADDRESS")
+    try:
+        if address:
+            _join(address)
+            yield
+        else:
+            with _embedded(cpus):
+                yield
+    finally:
+        ray.shutdown()
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        raise UserError(f"cannot reach the Ray cluster at {address}: {error}") from error
+
+
+@contextmanager
+def _embedded(cpus: int | None) -> Iterator[None]:
+    """A Ray that listens on loopback only, and makes no outbound request."""
+    import ray
+    from ray._private import ray_constants
+
+    with tempfile.TemporaryDirectory(prefix="ftd-ray-") as home:
+        # Ray asks cloud metadata addresses where it runs, unless it finds this file at home.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        environment = ONE_THREAD | {
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
+        }
+        with (
+            mock.patch.dict(os.environ, environment),
+            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read at import
+        ):
+            with mock.patch.dict(os.environ, HOME=home):
+                ray.init(
+                    "local",
+                    num_cpus=cpus,
+                    include_dashboard=False,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                )
+            yield
