@@ -1,0 +1,55 @@
+"""The few training mixes that every prediction is compared with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from ftd_ray.models.features import encode, learn_recipe
+from ftd_ray.predictor import Predictor
+
+_ROWS, _CURVES, _READINGS = 16, 8, 5
+_MOST_CANDIDATES = 1000
+
+
+@dataclass(frozen=True)
+class Background:
+    mixes: pd.DataFrame
+    """Training rows, the most typical first; without the cycles, if `cycles` has them."""
+    cycles: pd.Series | None
+    """Where the run predicts whole curves: the cycle counts at which every mix is read."""
+
+    @classmethod
+    def of(cls, predictor: Predictor) -> "Background":
+        table, axis = predictor.run.table, predictor.schema.cycles
+        if not predictor.knots:
+            return cls(_representatives(table.inputs, table.targets, _ROWS), None)
+        shares = (np.arange(_READINGS) + 0.5) / _READINGS
+        cycles = table.inputs[axis].quantile(shares, interpolation="nearest")
+        return cls(
+            _representatives(table.inputs.drop(columns=axis), table.targets, _CURVES), cycles
+        )
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self.mixes if self.cycles is None else self.mixes.merge(self.cycles, how="cross")
+
+
+def _representatives(X: pd.DataFrame, Y: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Rows spread like the whole table, in inputs and outcomes: of least energy distance to it."""
+    if len(X) <= count or X.empty:
+        return X.head(count).reset_index(drop=True)
+    candidates = np.sort(np.random.default_rng(0).permutation(len(X))[:_MOST_CANDIDATES])
+    both = pd.concat([X, Y], axis=1).iloc[candidates]
+    points = encode(learn_recipe(both), both)
+    distance = cdist(points, points)
+    to_all = distance.mean(axis=1)
+    chosen: list[int] = []
+    for step in range(4 * count):  # one pass to fill the places, and three to improve each
+        others = chosen[1:] if step >= count else chosen
+        chosen = [
+            *others,
+            int(((len(others) + 1) * to_all - distance[others].sum(axis=0)).argmin()),
+        ]
+    return X.iloc[candidates[sorted(chosen, key=to_all.__getitem__)]].reset_index(drop=True)
