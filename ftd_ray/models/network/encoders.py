@@ -1,0 +1,120 @@
+"""Paper A's four ways from the tokens of one field to 32 features."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ftd_ray.models.network.heads import Arrays, Weights, uniform
+from ftd_ray.models.network.tokens import PADDING, pad
+
+EMBEDDING, FEATURES = 64, 32
+HIDDEN = FEATURES // 2
+"""For each direction."""
+TOKENS_PER_BUCKET = 32_768
+CELL_WEIGHTS = ("input", "state", "input_bias", "state_bias")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """An embedding, then a bidirectional `cell`, or self-attention with `heads` heads, or both.
+
+    `tokens` is (texts, length), with the padding last and no text empty.
+    """
+
+    cell: str | None = None
+    heads: int = 0
+
+    def initial(self, rng: np.random.Generator, words: int) -> Arrays:
+        weights = {"embedding": rng.normal(0, 0.3, (words, EMBEDDING)).astype(np.float32)}
+        if self.cell:
+            gates = HIDDEN * (4 if self.cell == "lstm" else 3)
+            shapes = [(gates, EMBEDDING), (gates, HIDDEN), (gates,), (gates,)]
+            for name, shape in zip(CELL_WEIGHTS, shapes, strict=True):
+                weights[name] = uniform(rng, HIDDEN, 2, *shape)
+        if self.heads:
+            width = FEATURES if self.cell else EMBEDDING
+            weights["attention"] = uniform(rng, width, 3 * FEATURES, width)
+            weights["mixing"] = uniform(rng, FEATURES, FEATURES, FEATURES)
+        return weights
+
+    def __call__(self, weights: Weights, tokens: Tensor) -> Tensor:
+        """(texts, FEATURES)"""
+        real = tokens != PADDING
+        if not self.heads:
+            last = real.sum(1) - 1
+            states = self.states(weights, tokens)[:, torch.arange(len(tokens)), last]
+            return torch.cat(states.unbind(), dim=1)
+        attended = functional.scaled_dot_product_attention(
+            *self.attention_inputs(weights, tokens), attn_mask=real[:, None, None]
+        )
+        mixed = functional.linear(attended.transpose(1, 2).flatten(2), weights["mixing"])
+        return mixed.masked_fill(~real[..., None], -math.inf).max(1).values
+
+    def states(self, weights: Weights, tokens: Tensor) -> Tensor:
+        """(2 directions, texts, length, HIDDEN), each in the order in which it read the text."""
+        start = weights["state"].new_zeros(1, len(tokens), HIDDEN)
+        directions = []
+        for side, ordered in enumerate([tokens, tokens.gather(1, mirror(tokens))]):
+            words = functional.embedding(ordered.T, weights["embedding"])
+            cell = [weights[name][side] for name in CELL_WEIGHTS]
+            options = (True, 1, 0.0, words.requires_grad, False, False)
+            if self.cell == "lstm":
+                directions.append(torch.lstm(words, (start, start), cell, *options)[0])
+            else:
+                directions.append(torch.gru(words, start, cell, *options)[0])
+        return torch.stack(directions).transpose(1, 2)
+
+    def attention_inputs(self, weights: Weights, tokens: Tensor) -> Sequence[Tensor]:
+        """Queries, keys and values, each (texts, heads, length, FEATURES / heads)."""
+        if self.cell:
+            onward, back = self.states(weights, tokens)
+            back = back.gather(1, mirror(tokens)[..., None].expand_as(back))
+            words = torch.cat([onward, back], dim=2)
+        else:
+            words = functional.embedding(tokens, weights["embedding"])
+        projected = functional.linear(words, weights["attention"])
+        return projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+
+
+ENCODERS = {
+    "lstm": Encoder("lstm"),
+    "gru": Encoder("gru"),
+    "lstm-sa": Encoder("lstm", heads=1),
+    "msa": Encoder(heads=4),
+}
+
+
+def mirror(tokens: Tensor) -> Tensor:
+    """Positions that reverse each text and leave its padding last, where no state can see it."""
+    lengths = (tokens != PADDING).sum(1, keepdim=True)
+    positions = torch.arange(tokens.shape[1], device=tokens.device)
+    return torch.where(positions < lengths, lengths - 1 - positions, positions)
+
+
+def encode_texts(encoder: Encoder, weights: Weights, texts: Sequence[np.ndarray]) -> Tensor:
+    """(texts, FEATURES), zero for an empty text."""
+    features = weights["embedding"].new_zeros(len(texts), FEATURES)
+    for bucket in _buckets(np.array([len(text) for text in texts])):
+        tokens = torch.from_numpy(pad([texts[text] for text in bucket])).to(features.device)
+        features[torch.from_numpy(bucket)] = encoder(weights, tokens)
+    return features
+
+
+def _buckets(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Texts of like length together: a new bucket starts once padding costs more than a call."""
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    while len(order):
+        longest = lengths[order[0]]
+        saved = (longest - lengths[order]) * np.arange(len(order), 0, -1)
+        size = len(order) if saved.max() < SAVING else saved.argmax()
+        size = min(size, TOKENS_PER_BUCKET // longest)
+        yield order[:size]
+        order = order[size:]
+
+
+SAVING = 1000

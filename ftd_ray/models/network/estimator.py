@@ -1,0 +1,175 @@
+"""The estimator around the training loop: rows to a job, and trained weights to predictions."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import clone
+from torch import Tensor
+
+from ftd_ray.data.splits import inner_folds
+from ftd_ray.models.backend import IN_PROCESS, Backend
+from ftd_ray.models.base import Model
+from ftd_ray.models.features import Recipe, encode
+from ftd_ray.models.network.heads import Head, Weights, tensors
+from ftd_ray.models.network.job import Job, Training
+from ftd_ray.models.network.loop import train
+from ftd_ray.models.network.reading import Reading
+
+VALIDATION_FOLDS = 10
+MOST_VALIDATION_ROWS = 256
+SOFT_LIMIT = 3.0
+ROWS_AT_ONCE = 1024
+
+
+class Sample(NamedTuple):
+    X: pd.DataFrame
+    Y: np.ndarray
+    groups: np.ndarray
+
+
+class Network(Model):
+    """`copies` networks, averaged. Each leaves out its own tenth of the groups, if `validate`.
+
+    `history_` holds `loss`, `validation_loss` (NaN without validation) and `seconds` per epoch.
+    """
+
+    copies: int
+    recipe: str
+    validate: bool
+    random_state: int | None
+
+    features_: Recipe
+    width_: int
+    weights_: dict[str, np.ndarray]
+    encoders_: dict[str, np.ndarray]
+    history_: dict[str, np.ndarray]
+
+    def _head(self) -> Head:
+        raise NotImplementedError
+
+    def _training(self, X: pd.DataFrame) -> Training:
+        raise NotImplementedError
+
+    def _learn_features(self, X: pd.DataFrame) -> Recipe:
+        raise NotImplementedError
+
+    def _learn_texts(self, X: pd.DataFrame) -> Reading | None:
+        """The texts that encoders are to learn from, if the network has any."""
+        return None
+
+    def _inputs(self, X: pd.DataFrame) -> np.ndarray:
+        """(rows, ..., `width_`)"""
+        values = encode(self.features_, X)
+        if not self._as_published:
+            # An ingredient that few mixes hold lies many deviations out, and would swamp the rest.
+            values = values / np.sqrt(1 + (values / SOFT_LIMIT) ** 2)
+        return np.hstack([values, np.zeros((len(X), self.width_ - values.shape[1]))])
+
+    @property
+    def _as_published(self) -> bool:
+        if self.recipe not in ("fast", "paper"):
+            raise ValueError(f"recipe must be 'fast' or 'paper', not {self.recipe!r}")
+        return self.recipe == "paper"
+
+    def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
+        _fit_together([self], [Sample(X, Y, groups)], backend)
+
+    def fit_each(
+        self,
+        X: pd.DataFrame,
+        y: np.ndarray,
+        groups: np.ndarray,
+        subsets: Sequence[np.ndarray],
+        backend: Backend = IN_PROCESS,
+    ) -> list[Self]:
+        models = [clone(self) for _ in subsets]
+        samples = [
+            Sample(*model._begin_fit(X.iloc[rows], y[rows], groups[rows]))
+            for model, rows in zip(models, subsets, strict=True)
+        ]
+        _fit_together(models, samples, backend)
+        return models
+
+    def _predict(self, X: pd.DataFrame) -> np.ndarray:
+        return self._average(torch.from_numpy(self._inputs(X)))
+
+    def _average(self, inputs: Tensor) -> np.ndarray:
+        head = self._head()
+        parts = (part.expand(self.copies, *part.shape) for part in inputs.split(ROWS_AT_ONCE))
+        return torch.cat([head(self._weights, part).mean(0) for part in parts]).numpy()
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return tensors(self.weights_)
+
+
+def affordable_epochs(rows: int, on_1000_rows: float) -> int:
+    """Fewer passes over more rows, so that a fit's cost grows with the root of the table's size."""
+    return max(1, round(on_1000_rows * math.sqrt(1000 / max(rows, 100))))
+
+
+def _fit_together(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> None:
+    """Train equal models as one, each with its own rows and scalers."""
+    for model, sample in zip(models, samples, strict=True):
+        model.features_ = model._learn_features(sample.X)
+    width = max(1, *(model.features_["width"] for model in models))
+    for model in models:
+        model.width_ = width
+
+    job = _job(models, samples, backend)
+    trained = (backend.train or train)(job)
+    for number, model in enumerate(models):
+        own = slice(number * model.copies, (number + 1) * model.copies)
+        model.weights_ = {name: values[own] for name, values in trained.head.items()}
+        model.encoders_ = trained.encoders
+        model.history_ = {
+            "loss": trained.history["loss"][:, own].mean(axis=1),
+            "validation_loss": trained.history["validation_loss"][:, own].mean(axis=1),
+            "seconds": trained.history["seconds"] / len(models),
+        }
+
+
+def _job(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> Job:
+    first = models[0]
+    training = first._training(max((sample.X for sample in samples), key=len))
+    if min(training.epochs, training.batch_size, first.copies) < 1:
+        raise ValueError("epochs, batch_size and copies must each be at least 1")
+    seed = int(np.random.default_rng(first.random_state).integers(2**31))
+    reading = first._learn_texts(samples[0].X)
+    validate = first.validate and all(s.groups.max() + 1 >= VALIDATION_FOLDS for s in samples)
+
+    train_rows, validation_rows, start = [], [], 0
+    for sample in samples:
+        splits = _splits(sample.groups, seed, validate)
+        for copy in range(first.copies):
+            # Copies share their encoders, which must not learn from any copy's validation rows.
+            kept, left_out = splits[0 if reading else copy % len(splits)]
+            train_rows.append(start + kept)
+            validation_rows.append(start + left_out)
+        start += len(sample.Y)
+    inputs = [model._inputs(sample.X) for model, sample in zip(models, samples, strict=True)]
+    return Job(
+        head=first._head(),
+        training=training,
+        inputs=np.concatenate(inputs, dtype=np.float32),
+        targets=np.concatenate([sample.Y for sample in samples]),
+        train_rows=train_rows,
+        validation_rows=validation_rows,
+        reading=reading,
+        seed=seed,
+        device=backend.device,
+        deadline=backend.deadline,
+    )
+
+
+def _splits(groups: np.ndarray, seed: int, validate: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Rows to train on and rows to validate on; the splits that leave out least come first."""
+    if not validate:
+        return [(np.arange(len(groups)), np.arange(0))]
+    folds = sorted(inner_folds(groups, VALIDATION_FOLDS, seed), key=lambda fold: len(fold.test))
+    return [(kept, out[:: math.ceil(len(out) / MOST_VALIDATION_ROWS)]) for kept, out in folds]

@@ -1,0 +1,40 @@
+"""A trained encoder at work on one text column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.models.network.encoders import FEATURES, Encoder, encode_texts
+from ftd_ray.models.network.heads import Arrays, tensors
+from ftd_ray.models.network.reading import field_weights
+from ftd_ray.models.network.token_weights import weigh_tokens
+from ftd_ray.models.network.tokens import distinct_texts, number_text, token_numbers, tokenise
+
+MOST_REMEMBERED = 1024
+
+
+class Reader:
+    """Remembers recent texts, as explanations and servers ask about the same few many times."""
+
+    def __init__(
+        self, encoder: Encoder, weights: Arrays, field: int, vocabulary: Sequence[str]
+    ) -> None:
+        self._encoder, self._weights = encoder, tensors(field_weights(weights, field))
+        self._numbers = token_numbers(vocabulary)
+        self._remembered: dict[str, np.ndarray] = {}
+
+    def features(self, column: pd.Series) -> np.ndarray:
+        """(rows, FEATURES)"""
+        codes, texts = distinct_texts(column)
+        known = self._remembered  # replaced and never changed, so that threads may share a reader
+        if new := [text for text in texts if text not in known]:
+            numbered = [number_text(text, self._numbers) for text in new]
+            encoded = encode_texts(self._encoder, self._weights, numbered).numpy()
+            known = known | dict(zip(new, encoded, strict=True))
+            self._remembered = known if len(known) <= MOST_REMEMBERED else {}
+        return np.array([known[text] for text in texts]).reshape(-1, FEATURES)[codes]
+
+    def weigh(self, text: str) -> list[tuple[str, float]]:
+        weights = weigh_tokens(self._encoder, self._weights, number_text(text, self._numbers))
+        return list(zip(tokenise(text), weights.tolist(), strict=True))

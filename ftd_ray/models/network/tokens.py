@@ -1,0 +1,70 @@
+"""Texts as token numbers."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
+MOST_TOKENS = 2000
+MOST_WORDS = 20_000
+
+_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_LETTERS = rf"[^\W_{_CJK}]+"
+_TOKEN = re.compile(rf"[{_CJK}]|{_LETTERS}(?:(?:-|(?<=\d)\.(?=\d)){_LETTERS})*")
+
+
+def tokenise(text: str) -> list[str]:
+    """Lower-case words, keeping "c-s-h" and "42.5" whole; each CJK character is a token."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).lower())[:MOST_TOKENS]
+
+
+def distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """For each row, its place in the list of distinct texts; and that list. A blank is ""."""
+    codes, texts = pd.factorize(column, use_na_sentinel=False)
+    return codes, ["" if pd.isna(text) else str(text) for text in texts]
+
+
+def learn_vocabulary(texts: Iterable[str]) -> list[str]:
+    counts = Counter(token for text in texts for token in tokenise(text))
+    return sorted(counts, key=lambda token: (-counts[token], token))[:MOST_WORDS]
+
+
+def pad(texts: Sequence[np.ndarray]) -> np.ndarray:
+    """(texts, longest), with the padding last."""
+    lengths = np.array([len(text) for text in texts])
+    padded = np.full((len(texts), lengths.max()), PADDING)
+    padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(texts)
+    return padded
+
+
+def token_numbers(vocabulary: Sequence[str]) -> dict[str, int]:
+    return {token: number for number, token in enumerate(vocabulary, FIRST_WORD)}
+
+
+def number_text(text: str, numbers: dict[str, int]) -> np.ndarray:
+    return np.array([numbers.get(token, UNKNOWN) for token in tokenise(text)], dtype=np.int32)
+
+
+class Field(NamedTuple):
+    """One text column of the training rows."""
+
+    vocabulary: list[str]
+    texts: list[np.ndarray]
+    """The token numbers of each distinct text."""
+    text_of_row: np.ndarray
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> "Field":
+        codes, texts = distinct_texts(column)
+        vocabulary = learn_vocabulary(texts)
+        numbers = token_numbers(vocabulary)
+        return cls(vocabulary, [number_text(text, numbers) for text in texts], codes)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.array([len(text) for text in self.texts])
