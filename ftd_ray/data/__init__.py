@@ -1,9 +1,10 @@
 """From a file, a DataFrame or request rows to a checked table with column roles."""
 
 from ftd_ray.data.errors import RowError, UserError
+from ftd_ray.data.files import Upload
 from ftd_ray.data.loading import load_table
 from ftd_ray.data.options import Layout, Roles
-from ftd_ray.data.reader import Source, Upload, read_table
+from ftd_ray.data.reader import Source, read_table
 from ftd_ray.data.rows import Rows, load_rows
 from ftd_ray.data.schema import Column, Schema, Target
 from ftd_ray.data.simulator import PLANTED_WORD, simulate

@@ -25,7 +25,8 @@ _MEANINGS = {
     rf"|{_MODULUS} loss( rate)?|(冻融)?损伤(度|因子|变量)( ?d)?|动弹性?模量损失率?",
     "mass_loss": r"mlr|(mass|weight) loss( (rate|ratio))?( mlr)?|(质量|重量)损失率?",
     "strength_loss": r"(compressive )?strength loss( (rate|ratio))?|(抗压)?强度损失率?",
-    "strength": r"(concrete )?(residual )?(compressive )?strength( \d+ ?d(ays?)?)?|dcs|(剩余)?(抗压)?强度",
+    "strength": r"(concrete )?(residual )?(compressive )?strength( \d+ ?d(ays?)?)?|dcs"
+    r"|(剩余)?(抗压)?强度",
     "dynamic_modulus": r"e ?d|e ?dyn|dynamic (elastic )?modulus( of elasticity)?|动弹性?模量",
     "frequency": r"f ?n|((fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
     r"|(横向)?基频|(共振|自振)?频率",
@@ -36,8 +37,9 @@ _MEANINGS = {
     r"|doi|authors?|(数据|文献)?来源|(参考)?文献",
     "label": r"concrete (type|class)|type of concrete|混凝土(类型|种类)",
     "after_test": r".*(morpholog|mechanism|形貌|机理).*",
+    "description": r".*(medium|method|description|procedure|介质|方法|描述)",
     "row_id": r"(row |record )?(id|no|number|index)|row|s ?no?|sr no|serial( no| number)?"
-    r"|unnamed \d+|序号|编号|",
+    r"|unnamed \d+|序号|编号",
     "fold": r"(cv |k ?)?fold( id)?|split",
 }
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")

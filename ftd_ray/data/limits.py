@@ -3,11 +3,14 @@
 from ftd_ray.data.errors import UserError
 
 MOST_BYTES = 200_000_000
+MOST_UNPACKED_BYTES = 600_000_000
 MOST_ROWS = 200_000
 MOST_COLUMNS = 1_000
 MOST_CELLS = 10_000_000
 MOST_CHARACTERS = 20_000
 """In one cell."""
+HEADER_ALLOWANCE = 50
+"""Rows at the top of a file among which the header is looked for."""
 
 
 def check_limit(count: int, most: int, what: str) -> None:

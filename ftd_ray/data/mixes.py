@@ -1,39 +1,123 @@
 """Which rows are readings of the same mix."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells
-from ftd_ray.data.reader import Columns
+from ftd_ray.data.wide import Columns
 
 
 def block_names(columns: Columns, name: str | None, rows: int) -> list[str]:
-    """A column of names, in which a blank repeats the name above it."""
+    """A column of names, filled in where each is written on its block's first row only.
+
+    Where names are written on every row, a blank is filled only between two of the same.
+    """
     if name is None:
         return [""] * rows
     names = cells.categories(columns[name])
-    for row in range(1, rows):
-        names[row] = names[row] or names[row - 1]
+    in_blocks = 2 * names.count("") >= rows or not any(a and a == b for a, b in pairwise(names))
+    written = [row for row, text in enumerate(names) if text]
+    for start, end in pairwise([*written, rows]):
+        if in_blocks or (end < rows and names[end] == names[start]):
+            names[start:end] = [names[start]] * (end - start)
     return names
+
+
+def fill_blocks(columns: Columns, design: Sequence[str], mix: str | None) -> Columns:
+    """Those of the `design` columns that are written on each mix's first row only, filled down.
+
+    A row carries on the mix above if its name is blank or, without names, its whole design is.
+    """
+    if mix is None and len(design) < 2:
+        return {}
+    keys = [columns[name] for name in ([mix] if mix else design)]
+    follows = [all(map(cells.is_empty, row)) for row in zip(*keys, strict=True)]
+    if follows[0] or not any(follows):
+        return {}
+    heads = np.maximum.accumulate(np.where(follows, 0, np.arange(len(follows))))
+    return {
+        name: [columns[name][head] for head in heads]
+        for name in design
+        if all(cells.is_empty(columns[name][row]) for row in np.flatnonzero(follows))
+    }
 
 
 def equal_rows(frame: pd.DataFrame) -> np.ndarray:
     """A number per row, from 0 in order of appearance, shared by rows with equal cells."""
-    codes = np.zeros(len(frame), int)
-    for _, column in frame.items():
-        own, distinct = pd.factorize(column, use_na_sentinel=False)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
-    return codes
+    return pd.factorize(_cell_hashes(frame).sum(axis=1))[0]
 
 
 def name_mixes(design: pd.DataFrame, given: list[str], sources: list[str]) -> list[str]:
     """A name per row: the `given` one, or else one shared by the rows with equal `design`."""
-    if any(given):
-        homes = Counter(mix for mix, _ in set(zip(given, sources, strict=True)))
-        return [
-            mix if homes[mix] == 1 else f"{source}: {mix}"
-            for mix, source in zip(given, sources, strict=True)
-        ]
-    return [f"mix {code + 1}" for code in equal_rows(design)]
+    homes = Counter(mix for mix, _ in set(zip(given, sources, strict=True)))
+    names = [
+        f"{source}: {mix}" if mix and source and homes[mix] > 1 else mix
+        for mix, source in zip(given, sources, strict=True)
+    ]
+    if all(names):
+        return names
+    codes = equal_rows(design).tolist()
+    by_design = {code: name for code, name in zip(codes, names, strict=True) if name}
+    word = "unnamed mix" if by_design else "mix"
+    for code, source in zip(codes, sources, strict=True):
+        by_design.setdefault(code, f"{source}: " * bool(source) + f"{word} {code + 1}")
+    return [name or by_design[code] for code, name in zip(codes, names, strict=True)]
+
+
+def drifting_inputs(design: pd.DataFrame, cycles: np.ndarray) -> list[str]:
+    """Inputs that change along a mix's curve, and so cut it into several apparent mixes.
+
+    Without such an input, pieces of a curve join up. Without a true ingredient, whole curves
+    fall on top of each other instead, with several readings at the same cycles.
+    """
+    hashes = _cell_hashes(design)
+    whole = hashes.sum(axis=1)
+    pieces = pd.factorize(whole)[0]
+    for suspects in _suspects(hashes, cycles):
+        joined = pd.factorize(whole - hashes[:, suspects].sum(axis=1))[0]
+        if joined.max() < pieces.max() and _rejoins_curves(joined, pieces, cycles):
+            return design.columns[suspects].tolist()
+    return []
+
+
+def _cell_hashes(frame: pd.DataFrame) -> np.ndarray:
+    """(rows, columns) random integers, so that a row's sum stands for any choice of its cells."""
+    rng = np.random.default_rng(0)
+    hashes = np.empty(frame.shape, np.uint64, order="F")
+    for position, (_, column) in enumerate(frame.items()):
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        hashes[:, position] = rng.integers(2**64, size=len(distinct), dtype=np.uint64)[codes]
+    return hashes
+
+
+def _suspects(hashes: np.ndarray, cycles: np.ndarray) -> Iterator[list[int]]:
+    """Each column alone, then those that change down the file, then the most varied ones."""
+    varied = np.argsort([-len(pd.unique(column)) for column in hashes.T], kind="stable").tolist()
+    yield from ([position] for position in varied)
+    steps = np.flatnonzero(np.diff(cycles) > 0)
+    changes = (hashes[steps] != hashes[steps + 1]).sum(axis=0)
+    yield np.flatnonzero(changes > 0.05 * len(steps)).tolist()
+    yield from (varied[:count] for count in (2, 3))
+
+
+def _rejoins_curves(joined: np.ndarray, pieces: np.ndarray, cycles: np.ndarray) -> bool:
+    """Whether a good share of the rows now lie in curves that had been in pieces."""
+    rows = pd.DataFrame({"curve": joined, "piece": pieces, "cycles": cycles})
+    points = rows.groupby(["curve", "cycles"])["piece"].agg(["size", "nunique"])
+    curves = points.groupby("curve").agg(
+        rows=("size", "sum"),
+        points=("size", "size"),
+        fewest=("size", "min"),
+        most=("size", "max"),
+        overlap=("nunique", "max"),
+    )
+    count = rows.groupby("curve")["piece"].nunique()
+    end_to_end = curves["overlap"] == 1
+    replicates = curves["fewest"].eq(curves["most"]) & curves["most"].le(6)
+    weighed_singly = replicates & (count >= 0.7 * curves["rows"])
+    rejoined = curves["rows"][(count > 1) & (curves["points"] >= 3) & (end_to_end | weighed_singly)]
+    return bool(len(rejoined) >= 2 and rejoined.sum() >= 0.15 * len(rows))

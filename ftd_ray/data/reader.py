@@ -1,43 +1,79 @@
-"""Any source of rows as named columns of cells."""
+"""Any source of rows as named columns of cells: the one way in for files, frames and JSON."""
 
-import io
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
+from ftd_ray.data import cells, files, limits
+from ftd_ray.data.decimals import standardise
+from ftd_ray.data.errors import UserError
+from ftd_ray.data.files import Upload
+from ftd_ray.data.grid import split_grid
 from ftd_ray.data.options import Layout
-
-
-class Upload(NamedTuple):
-    name: str
-    content: bytes
-
+from ftd_ray.data.wide import Columns, lengthen
 
 Source = str | os.PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
-Columns = dict[str, list[Any]]
+
 AUTOMATIC = Layout()
 
 
 def read_table(source: Source, layout: Layout = AUTOMATIC) -> pd.DataFrame:
-    """The cells as written, under clean headers."""
-    return pd.DataFrame(read_columns(source, layout), dtype=object)
+    """One row per reading under clean headers, with the cells as written but for decimal marks."""
+    return pd.DataFrame(read_columns(source, layout)[0], dtype=object)
 
 
-def read_columns(source: Source, layout: Layout) -> Columns:
-    if isinstance(source, Upload):
-        source = pd.read_csv(io.BytesIO(source.content), keep_default_na=False)
+def read_columns(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
+    """The columns of `read_table`, and a sentence for each choice made in finding them."""
+    notes: list[str] = []
+    columns = _by_name(_headers_and_cells(source, layout, notes))
+    rows = len(next(iter(columns.values()), ()))
+    if not rows:
+        raise UserError("the table has no data rows")
+    limits.check_shape(rows, len(columns))
+    if blanks := {cells.fold(word) for word in layout.blank}:
+        columns = {name: _without(column, blanks) for name, column in columns.items()}
+    return lengthen(standardise(columns, layout.decimal), layout.wide, notes), notes
+
+
+def _headers_and_cells(
+    source: Source, layout: Layout, notes: list[str]
+) -> list[tuple[Any, list[Any]]]:
     if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        source = (
-            pd.read_parquet(name)
-            if name.endswith("parquet")
-            else pd.read_excel(name)
-            if name.endswith("xlsx")
-            else pd.read_csv(name, keep_default_na=False)
-        )
+        source = files.fetch(source)
+    if isinstance(source, Upload):
+        content = files.parse(source, layout, notes)
+        if isinstance(content, list):
+            return split_grid(content, layout, notes)
+        source = content
     if isinstance(source, pd.DataFrame):
-        return {str(name): column.tolist() for name, column in source.items()}
+        limits.check_shape(*source.shape)
+        levels = [name for name in source.index.names if name and name not in source.columns]
+        index = [(name, source.index.get_level_values(name).tolist()) for name in levels]
+        return index + [(name, column.tolist()) for name, column in source.items()]
+    if not isinstance(source, Sequence) or not all(isinstance(row, Mapping) for row in source):
+        raise UserError("a table is a file's path or URI, a DataFrame, or a list of dicts")
     names = dict.fromkeys(name for row in source for name in row)
-    return {name: [row.get(name) for row in source] for name in names}
+    limits.check_shape(len(source), len(names))
+    return [(name, [row.get(name) for row in source]) for name in names]
+
+
+def _by_name(pairs: list[tuple[Any, list[Any]]]) -> Columns:
+    columns: Columns = {}
+    names = cells.strings(name for name, _ in pairs)
+    for position, (name, (_, column)) in enumerate(zip(names, pairs, strict=True), 1):
+        if name in columns:
+            raise UserError(
+                f"two columns are named {name!r}. Rename one, or use --header-rows "
+                "if the header has more rows"
+            )
+        if name or not all(map(cells.is_empty, column)):
+            columns[name or f"Unnamed {position}"] = column
+    return columns
+
+
+def _without(column: list[Any], blanks: set[str]) -> list[Any]:
+    texts = cells.strings(column)
+    found = {text for text in set(texts) if cells.fold(text) in blanks}
+    return [None if text in found else cell for cell, text in zip(column, texts, strict=True)]

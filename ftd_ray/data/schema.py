@@ -55,6 +55,11 @@ class Schema(BaseModel, frozen=True):
         return [column.name for column in self.inputs]
 
     @property
+    def design_names(self) -> list[str]:
+        """The inputs that describe a mix: all but the cycles and what a test brings."""
+        return [c.name for c in self.inputs if c.name != self.cycles and not c.after_test]
+
+    @property
     def target_names(self) -> list[str]:
         return [target.name for target in self.targets]
 

@@ -34,7 +34,7 @@ _METHOD_WORDS = """specimens prisms were cured placed in rubber boxes a chamber 
 _MORPHOLOGY_WORDS = """the surface mortar paste showed small pits and fine cracks at edges corners
     with coarse aggregate exposed in places pores voids hydration products c-s-h gel appeared"""
 _MECHANISM_WORDS = """pore water freezes and expands so hydraulic osmotic pressure builds in the
-    capillaries microcracks grow along interfacial transition zone air voids relieve stress of ice"""
+    capillaries microcracks grow along interfacial transition zone air voids relieve ice stress"""
 
 
 def simulate(
