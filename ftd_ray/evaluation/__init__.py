@@ -1,0 +1,1 @@
+"""Metrics, honest selection, blends and intervals."""

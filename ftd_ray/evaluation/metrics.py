@@ -14,7 +14,9 @@ def metrics(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         "rmse": float(np.sqrt(np.mean(error**2))),
         "mae": float(np.abs(error).mean()),
         "r2": float(1 - np.mean(error**2) / spread) if spread > 0 else np.nan,
-        "mape": 100 * np.abs(error[nonzero] / measured[nonzero]).mean() if nonzero.any() else np.nan,
+        "mape": 100 * np.abs(error[nonzero] / measured[nonzero]).mean()
+        if nonzero.any()
+        else np.nan,
         "mape_skipped": int((~nonzero).sum()),
         "rows": len(measured),
     }
@@ -32,9 +34,11 @@ def bootstrap_ranges(
     spread = total_squares - total**2 / count
     varies = spread > 1e-12 * total_squares
     rmse = np.quantile(np.sqrt(squares / count), [0.05, 0.95])
-    r2 = np.quantile(1 - (squares / np.where(varies, spread, 1))[varies], [0.05, 0.95]) if (
-        varies.any()
-    ) else [np.nan, np.nan]
+    r2 = (
+        np.quantile(1 - (squares / np.where(varies, spread, 1))[varies], [0.05, 0.95])
+        if (varies.any())
+        else [np.nan, np.nan]
+    )
     return {"rmse_low": rmse[0], "rmse_high": rmse[1], "r2_low": r2[0], "r2_high": r2[1]}
 
 

@@ -1,13 +1,10 @@
 """Each model's intervals, from its out-of-fold predictions."""
 
-from dataclasses import asdict
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ftd_ray.data import Table, Target
-from ftd_ray.evaluation.intervals import calibrate
+from ftd_ray.evaluation.intervals import Interval, calibrate
 
 BASELINE = "mean"
 """Stays a constant: physical curves would give it a skill that is not its own."""
@@ -22,11 +19,11 @@ def prediction_size(target: Target, predicted: np.ndarray) -> np.ndarray:
 
 def calibrate_models(
     table: Table, held_out: pd.DataFrame, holdout: str, physical: bool
-) -> dict[str, dict[str, Any]]:
-    """Per model and target, the fields of an `Interval`, or None."""
+) -> dict[str, dict[str, Interval | None]]:
+    """Per model and target, from out-of-fold rows of `Run.predictions`."""
     schema, groups = table.schema, table.groups(holdout)
     targets = {target.name: target for target in schema.targets}
-    intervals: dict[str, dict[str, Any]] = {}
+    intervals: dict[str, dict[str, Interval | None]] = {}
     for (model, name), rows in held_out.groupby(["model", "target"], sort=False):
         target = targets[name]
         if physical and target.quantity:  # at 0 cycles the answer is known, not predicted
@@ -34,5 +31,5 @@ def calibrate_models(
         predicted = rows["predicted"].to_numpy()
         error = rows["measured"].to_numpy() - predicted
         found = calibrate(prediction_size(target, predicted), error, groups[rows["row"]])
-        intervals.setdefault(model, {})[name] = found and asdict(found)
+        intervals.setdefault(model, {})[name] = found
     return intervals

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import Folder, Layout, Rows, UserError, load_rows
+from ftd_ray.data.errors import checked
 from ftd_ray.data.storage import Location, unpack
-from ftd_ray.evaluation.intervals import LEAST_GROUPS, Interval
+from ftd_ray.evaluation.intervals import LEAST_GROUPS
 from ftd_ray.evaluation.metrics import score_table
 from ftd_ray.models import model_class
 from ftd_ray.predictor.calibration import BASELINE, prediction_size
@@ -29,18 +30,16 @@ class Predictor:
         self.run = Run(run)
         self.names = [WINNER, *self.run.summary.files]
         self.schema = self.run.table.schema
-        stored = self.run.folder.read_json("models/predictor.json")
-        self.knots: list[float] = stored["knots"]
-        self._intervals: dict[str, dict[str, Any]] = stored["intervals"]
+        self.knots = self.run.summary.knots
         self._estimators: dict[str, Model] = {}
 
     def predict(self, table: Any, model: str = WINNER, **layout: Any) -> pd.DataFrame:
         """The rows of a file or DataFrame, each with predictions, 90% intervals and flags."""
-        return self.answer(load_rows(table, self.schema, Layout(**layout)), model)
+        return self.answer(load_rows(table, self.schema, checked(Layout, layout)), model)
 
     def score(self, table: Any, **layout: Any) -> pd.DataFrame:
         """Every saved model's errors, and its intervals' coverage, on new measurements."""
-        rows = load_rows(table, self.schema, Layout(**layout), targets=True)
+        rows = load_rows(table, self.schema, checked(Layout, layout), targets=True)
         if rows.targets.isna().all(axis=None):
             raise UserError(f"there is no measured value of {self.schema.target_names} to score")
         scores = []
@@ -86,8 +85,8 @@ class Predictor:
         """Lower and upper 90% bounds (rows, targets); NaN where none could be calibrated."""
         lower, upper = np.full((2, *predicted.shape), np.nan)
         for t, target in enumerate(self.schema.targets):
-            if stored := self._intervals[model][target.name]:
-                half = Interval(**stored).half_width(prediction_size(target, predicted[:, t]))
+            if interval := self.run.summary.intervals[model].get(target.name):
+                half = interval.half_width(prediction_size(target, predicted[:, t]))
                 lower[:, t], upper[:, t] = predicted[:, t] - half, predicted[:, t] + half
                 if self.knots and target.quantity and model != BASELINE:
                     untested = X[self.schema.cycles].to_numpy() <= 0

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from ftd_ray.data import Finding, Folder, Schema, Table, UserError
 from ftd_ray.data.storage import Location
+from ftd_ray.evaluation.intervals import Interval
 
 FORMAT = 1
 WINNER = "winner"
@@ -41,6 +42,10 @@ class Summary(BaseModel, frozen=True):
     """The winner: per target, each member's weight."""
     files: dict[str, str]
     """Where each saved model lies in the folder."""
+    knots: list[float]
+    """The cycle counts at which curves are made physical; none if they are not."""
+    intervals: dict[str, dict[str, Interval | None]]
+    """Per model and target; None where too few groups could calibrate one."""
     skipped: dict[str, str] = {}
     """Why each of these models has no score."""
     fewer_inputs: list[str] = []

@@ -1,15 +1,16 @@
 """Reaching a Ray cluster, or starting a private one."""
 
+import io
 import logging
 import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
-from ftd_ray.data import UserError
+from ftd_ray.data import Folder, UserError
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -38,11 +39,34 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
         ray.shutdown()
 
 
+def is_embedded(address: str | None) -> bool:
+    """Whether `connect` would start a Ray of its own."""
+    import ray
+
+    return not (address or os.environ.get("RAY_ADDRESS") or ray.is_initialized())
+
+
+@contextmanager
+def logs_to(folder: Folder) -> Iterator[None]:
+    """Send what Ray logs in this process to `ray.log` in the run folder."""
+    earlier = folder.read("ray.log").decode() if folder.exists("ray.log") else ""
+    handler = logging.StreamHandler(log := io.StringIO())
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    with ExitStack() as stack:
+        for name in ("ray", "ray.tune", "ray.train"):
+            logger = logging.getLogger(name)
+            stack.enter_context(mock.patch.multiple(logger, handlers=[handler], propagate=False))
+        try:
+            yield
+        finally:
+            folder.write("ray.log", earlier + log.getvalue())
+
+
 def _join(address: str) -> None:
     import ray
 
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise UserError(f"cannot reach the Ray cluster at {address}: {error}") from error
 
@@ -70,7 +94,7 @@ def _embedded(cpus: int | None) -> Iterator[None]:
                     "local",
                     num_cpus=cpus,
                     include_dashboard=False,
-                    logging_level=logging.ERROR,
+                    logging_level=logging.WARNING,
                     log_to_driver=False,
                 )
             yield

@@ -1,0 +1,52 @@
+"""`ftd predict` and `ftd score`."""
+
+from typing import Any
+
+import click
+
+from ftd_ray.cli.options import given, layout_options
+
+
+@click.command()
+@click.argument("run")
+@click.argument("table")
+@click.option("--out", metavar="FILE", required=True, help="A .csv, .xlsx or .parquet file.")
+@click.option("--model", metavar="NAME", default="winner", help="Another model of the run.")
+@layout_options
+def predict(run: str, table: str, out: str, model: str, **layout: Any) -> None:
+    """Predict TABLE's rows from RUN, with 90% intervals and flags."""
+    from ftd_ray.api import load
+    from ftd_ray.data import write_table
+
+    answer = load(run).predict(table, model, **given(layout))
+    write_table(answer, out)
+    flagged = (answer["flags"] != "").sum()
+    click.echo(f"Wrote {out}: {len(answer):,} rows, {flagged:,} of them flagged.")
+
+
+@click.command()
+@click.argument("run")
+@click.argument("table")
+@click.option("--out", metavar="FILE", help="Also write the scores to this file.")
+@layout_options
+def score(run: str, table: str, out: str | None, **layout: Any) -> None:
+    """Test RUN's saved models against the measurements in TABLE."""
+    from ftd_ray.api import load
+    from ftd_ray.cli.tables import print_grid
+    from ftd_ray.data import write_table
+    from ftd_ray.report.verdict import figure
+
+    scores = load(run).score(table, **given(layout))
+    for target, each in scores.groupby("target", sort=False):
+        each = each.sort_values("rmse")
+        columns = [
+            ("Model", each["model"]),
+            ("RMSE", each["rmse"].map(figure)),
+            ("MAE", each["mae"].map(figure)),
+            ("R²", each["r2"].map("{:.2f}".format, "ignore")),
+            ("MAPE", each["mape"].map("{:.1f}%".format, "ignore")),
+            ("Within interval", each["coverage"].map("{:.0%}".format, "ignore")),
+        ]
+        print_grid(f"{target}, {each['rows'].iloc[0]:,} rows", columns)
+    if out:
+        write_table(scores, out)

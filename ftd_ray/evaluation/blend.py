@@ -1,0 +1,33 @@
+"""The weights that make several models into the winner."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ftd_ray.evaluation.metrics import resample_counts
+
+_RESAMPLES = 60
+_SHRINKAGE = 6.0
+"""The pull toward equal weights, in groups' worth of evidence."""
+_LEAST_WEIGHT = 0.04
+
+
+def blend_weights(errors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Weights of at least 0 that add up to 1, from held-out `errors` (rows, models).
+
+    With few groups the best blend is itself noisy. So it is found again for many resamples of the
+    groups, each time with a pull toward equal weights, and the results are averaged.
+    """
+    codes = np.unique(groups, return_inverse=True)[1]
+    count, models = codes.max() + 1, errors.shape[1]
+    products = np.zeros((count, models, models))
+    np.add.at(products, codes, errors[:, :, None] * errors[:, None, :])
+    weights = np.zeros(models)
+    for gram in np.tensordot(resample_counts(count, _RESAMPLES), products, axes=1):
+        gram /= max(gram.diagonal().min(), 1e-12 * gram.diagonal().max(), 1e-300)
+        gram += np.diag(_SHRINKAGE / count * np.maximum(gram.diagonal(), 1))
+        # Non-negative least squares with a row of ones gives the best blend, up to scale.
+        system = np.vstack([np.linalg.cholesky(gram).T, np.ones(models)])
+        solution = nnls(system, np.append(np.zeros(models), 1))[0]
+        weights += solution / solution.sum() / _RESAMPLES
+    weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
+    return np.asarray(weights / weights.sum())

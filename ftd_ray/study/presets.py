@@ -1,0 +1,54 @@
+"""What each preset compares, and how hard it tries."""
+
+from ftd_ray.models import REGISTRY
+from ftd_ray.models.base import Params
+from ftd_ray.study.settings import Settings
+
+PAPER_MODELS = {
+    "paper-mdl": ("dnn", "mdl-lstm", "mdl-gru", "mdl-lstm-sa", "mdl-msa"),
+    "paper-ssa": ("svm", "elm", "ssa-elm", "rbfnn", "lstm"),
+}
+PAPER_TEST_SHARE = {"paper-mdl": 0.2, "paper-ssa": 0.1}
+
+
+def trial_budget(settings: Settings, model: str) -> int:
+    if model == "mean":
+        return 1
+    if settings.trials:
+        return settings.trials
+    standard = REGISTRY[model].trials
+    return {
+        "quick": max(standard // 3, 1),
+        "standard": standard,
+        "thorough": 32 * min(standard, 8),
+        "paper-mdl": 8 if model == "dnn" else 1,
+        "paper-ssa": 1,
+    }[settings.preset]
+
+
+def in_flight(settings: Settings) -> int:
+    return settings.in_flight or (32 if settings.preset == "thorough" else 4)
+
+
+def sparrow_actors(settings: Settings) -> int:
+    return settings.sparrow_actors or (16 if settings.preset == "thorough" else 2)
+
+
+def paper_arguments(settings: Settings, model: str) -> Params:
+    """Constructor arguments that put a paper's own recipe in place of ours."""
+    if model not in PAPER_MODELS.get(settings.preset, ()):
+        return {}
+    if settings.preset == "paper-mdl":
+        from ftd_ray.models.dnn import PAPER_A
+
+        return PAPER_A
+    if model == "lstm":
+        from ftd_ray.models.lstm import PAPER_B
+
+        return PAPER_B
+    own: dict[str, Params] = {
+        "svm": {"scaling": "minmax"},
+        "elm": {"scaling": "minmax", "ridge": 0.0},
+        "ssa-elm": {"scaling": "minmax", "ridge": 0.0, "fitness": "training", "iterations": 100},
+    }
+    return {"engineered": False} | own.get(model, {})

@@ -1,0 +1,58 @@
+"""Sparrow Search's population, shared among Ray actors."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import ray
+from threadpoolctl import threadpool_limits
+
+from ftd_ray.models.backend import Fitness
+
+_KEPT = 64
+
+
+class SparrowActor:
+    """Holds the rows of the searches under way. If it is restarted, it fetches them again."""
+
+    def __init__(self) -> None:
+        threadpool_limits(1)
+        self._held: OrderedDict[str, Fitness] = OrderedDict()
+
+    def score(self, fitness: list[Any], positions: np.ndarray) -> np.ndarray:
+        """`fitness` is one object reference, in a list so that Ray does not fetch it each time."""
+        key = fitness[0].hex()
+        self._held[key] = self._held.pop(key, None) or ray.get(fitness[0])
+        if len(self._held) > _KEPT:
+            self._held.popitem(last=False)
+        return self._held[key](positions)
+
+
+@dataclass(frozen=True)
+class Flock:
+    actors: list[Any]
+
+    def spread(self, fitness: Fitness) -> Fitness:
+        stored, turns = [ray.put(fitness)], cycle(self.actors)
+
+        def shared(positions: np.ndarray) -> np.ndarray:
+            shares = np.array_split(positions, min(len(self.actors), len(positions)))
+            return np.concatenate(ray.get([next(turns).score.remote(stored, s) for s in shares]))
+
+        return shared
+
+
+@contextmanager
+def flock(size: int) -> Iterator[Flock]:
+    """The actors reserve no CPU: they work while a trial waits for them, so none can deadlock."""
+    actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(SparrowActor)
+    actors = [actor.options(scheduling_strategy="SPREAD").remote() for _ in range(size)]
+    try:
+        yield Flock(actors)
+    finally:
+        for each in actors:
+            ray.kill(each)
