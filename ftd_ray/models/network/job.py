@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ftd_ray.models.network.heads import Arrays, Head
@@ -70,6 +71,10 @@ class Worker:
     def total(self, values: Tensor) -> Tensor:
         """The sum over all workers; it may overwrite `values`."""
         return values
+
+    def any(self, condition: bool) -> bool:
+        """Whether it holds on some worker, so that all take the same branch."""
+        return bool(self.total(torch.tensor([float(condition)])))
 
     def last_checkpoint(self) -> Checkpoint | None:
         """Called once, before the first epoch."""

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ftd_ray.models.backend import Backend
+from ftd_ray.models.backend import OutOfTimeError
 from ftd_ray.models.network.heads import Drop, keep_all
 from ftd_ray.models.network.job import Checkpoint, Job, Trained, Worker
 from ftd_ray.models.network.optimiser import AdamW, Dropout
@@ -99,7 +99,8 @@ class _Loop:
 
         loss = self._tensor(np.zeros(len(order)))
         for first in range(0, self.batches, per_round):
-            Backend(self.job.deadline).check_time()
+            if self.worker.any(time.time() > self.job.deadline):
+                raise OutOfTimeError
             last = first + per_round >= self.batches
             in_round = batches[first : first + per_round]
             features = self._encode([in_round, self.validation] if last else [in_round], rng)

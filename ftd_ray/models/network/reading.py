@@ -90,7 +90,7 @@ class Reading:
     def encode(
         self, weights: Weights, rows: np.ndarray, share: slice, rng: np.random.Generator
     ) -> tuple[Tensor, np.ndarray]:
-        """`Features.own` and `.places`, having encoded a `share` of the distinct texts of `rows`."""
+        """`Features.own` and `.places`, from a `share` of the distinct texts of `rows`."""
         blocks, places, start = [], np.zeros((len(self.row_tokens), len(self.fields)), int), 0
         for number, field in enumerate(self.fields):
             needed, inverse = np.unique(field.text_of_row[rows], return_inverse=True)
