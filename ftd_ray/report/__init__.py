@@ -1,0 +1,1 @@
+"""Figures and one HTML page, from a run folder alone."""

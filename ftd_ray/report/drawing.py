@@ -1,0 +1,42 @@
+"""Runs one section, and turns its plots into files."""
+
+import logging
+import warnings
+from importlib import import_module
+
+from ftd_ray.data import csv_bytes
+from ftd_ray.predictor import Predictor
+from ftd_ray.report.blocks import Block, Picture, Problem
+from ftd_ray.report.canvas import Plot
+from ftd_ray.report.sections import Section
+from ftd_ray.report.style import house_style
+
+MISSING_FONT = Problem(
+    "No installed font has some of the characters in this table, so the PNG figures show boxes in "
+    "their place. For Chinese, install Noto Sans CJK, delete matplotlib's font cache, and run "
+    "ftd report again."
+)
+
+
+def draw_section(section: Section, predictor: Predictor) -> list[Block]:
+    blocks: list[Block] = []
+    simulated = predictor.run.table.simulated
+    with house_style(), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from font")
+        try:
+            for block in import_module(f"ftd_ray.report.sections.{section.module}").blocks(
+                predictor
+            ):
+                blocks.append(_picture(block, simulated) if isinstance(block, Plot) else block)
+        except Exception as error:  # one section's fault must not cost a long study its report
+            logging.getLogger(__name__).exception("The section %r failed", section.title)
+            blocks.append(Problem(f"The section “{section.title}” is incomplete: {error!r}."))
+    if any("missing from font" in str(warning.message) for warning in caught):
+        blocks.append(MISSING_FONT)
+    return blocks
+
+
+def _picture(plot: Plot, simulated: bool) -> Picture:
+    numbers = plot.numbers.assign(simulated=True) if simulated else plot.numbers
+    files = plot.save(("svg", "png"), simulated) | {"csv": csv_bytes(numbers)}
+    return Picture(plot.name, plot.caption, files)

@@ -1,0 +1,72 @@
+"""The classical damage laws against the models, and forecasts from early readings."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ftd_ray.data import Schema, Target
+from ftd_ray.durability import compare_laws, forecast_skill
+from ftd_ray.predictor import Predictor
+from ftd_ray.report.blocks import Block, Listing
+from ftd_ray.report.canvas import Plot
+from ftd_ray.report.charts import BARS_NOTE, metric_bars, stacked
+from ftd_ray.report.scores import METRICS, titled
+from ftd_ray.report.wording import count, file_name, label, metric_label
+
+
+def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
+    schema = predictor.schema
+    if schema.cycles is None:
+        return
+    laws, skill = compare_laws(predictor.run), forecast_skill(predictor)
+    for target in schema.targets:
+        if len(laws) and len(own := laws[laws["target"] == target.name]):
+            yield _laws(own, schema, target)
+        if len(skill) and len(own := skill[skill["target"] == target.name]):
+            yield from _forecasts(own, schema, target)
+
+
+def _laws(scores: pd.DataFrame, schema: Schema, target: Target) -> Listing:
+    scores = scores.set_index("model").sort_values("rmse")
+    caption = (
+        f"{target.name}: the exponential law, D = a·exp(b·n) + c, and the Weibull law, "
+        "D = 1 − exp(−(n/ε)^β), against the models on the same "
+        f"{count(scores['rows'].max(), 'held-out reading')}, with rows split at random. A law is "
+        "fitted to the other readings of the same mix, so it cannot predict an untested mix."
+    )
+    rows = titled(scores[list(METRICS)], target).reset_index(names="Law or model")
+    return Listing(file_name("laws", schema, target), caption, rows)
+
+
+def _forecasts(skill: pd.DataFrame, schema: Schema, target: Target) -> Iterator[Block | Plot]:
+    series = {
+        f"From the {shown}": rows.set_index("method").drop(columns=["target", "shown"])
+        for shown, rows in skill.groupby("shown", sort=False)
+    }
+    figure, key = metric_bars(series, target, ("rmse", "mae"))
+    caption = (
+        f"Can a test stop early? Errors in the later readings of {target.name} for held-out "
+        "mixes, given their early readings. “forecast” is ftd forecast; “winner alone” ignores "
+        f"the readings; the others use only the readings. {BARS_NOTE}"
+    )
+    name = file_name("forecasts", schema, target)
+    yield Plot(
+        name, caption, figure, stacked(series, "shown"), f"Forecasts of {label(target)}", key
+    )
+
+    ours = skill[skill["method"] == "forecast"].set_index("shown")
+    rival = skill[skill["method"] != "forecast"].sort_values("rmse").groupby("shown").first()
+    rows = pd.DataFrame(
+        {
+            "Curves": ours["curves"],
+            "Readings scored": ours["readings"],
+            metric_label("rmse", target): ours["rmse"],
+            "Within the 90% interval (%)": 100 * ours["coverage"],
+            "Best other method": rival["method"],
+            f"Its {metric_label('rmse', target)}": rival["rmse"],
+        },
+        ours.index,
+    )
+    caption = f"How well ftd forecast continues this table's curves of {target.name}."
+    name = file_name("forecast-summary", schema, target)
+    yield Listing(name, caption, rows.reset_index(names="Readings shown"))

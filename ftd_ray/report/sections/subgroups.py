@@ -1,0 +1,89 @@
+"""Errors by type of concrete and by severity of damage."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import Target
+from ftd_ray.evaluation.metrics import metrics
+from ftd_ray.predictor import Predictor, Run
+from ftd_ray.report.canvas import Plot, name_panels, panels, row_names, rows_height, swatch
+from ftd_ray.report.parity import plot_title
+from ftd_ray.report.scores import predictions, ranked
+from ftd_ray.report.style import model_style
+from ftd_ray.report.wording import HOLDOUTS, file_name, metric_label, number, wrap
+
+_MOST_MODELS = 6
+_MOST_LABELS = 8
+_LOWEST_R2 = -1.0
+_SEVERE_MASS_LOSS = 0.025
+_SEVERE_DAMAGE = 0.2
+
+
+def blocks(predictor: Predictor) -> Iterator[Plot]:
+    for target in predictor.schema.targets:
+        yield _errors(predictor.run, target)
+
+
+def _errors(run: Run, target: Target) -> Plot:
+    holdout, schema = run.summary.holdout, run.table.schema
+    models = list(ranked(run, target, holdout).index[:_MOST_MODELS])
+    points = predictions(run, target, holdout)
+    points = points[points["model"].isin(models)]
+    severity, meaning = _severity(target, points["measured"])
+    parts = [_scores(points, severity)]
+    if schema.label:
+        names = run.table.identity["label"].replace("", "(blank)")
+        names = names.where(names.isin(names.value_counts().index[:_MOST_LABELS]), "(others)")
+        parts.insert(0, _scores(points, names.to_numpy()[points["row"]]))
+        meaning = f"{schema.label}, and by {meaning}"
+    numbers = pd.concat(parts, ignore_index=True)
+    sizes = numbers.groupby("group", sort=False)["rows"].max()
+    shown = [f"{wrap(group, 22)}\nn = {rows:,}" for group, rows in sizes.items()]
+    figure, axes = panels(3, 3, rows_height(shown, 0.42), margin=0.6)
+    for ax, metric in zip(axes, ("mae", "rmse", "r2"), strict=True):
+        for index, model in enumerate(models):
+            own = numbers[numbers["model"] == model]
+            at = sizes.index.get_indexer(own["group"]) + 0.7 * ((index + 0.5) / len(models) - 0.5)
+            values, size = own[metric].clip(lower=_LOWEST_R2), 4.5 if index else 8
+            ax.plot(values, at, **model_style(model), linestyle="", ms=size, clip_on=False)
+        between = np.arange(1, len(shown)) - 0.5
+        ax.hlines(between, 0, 1, "#DADADA", linewidth=0.5, transform=ax.get_yaxis_transform())
+        ax.grid(axis="x")
+        highest = 1 if metric == "r2" else 1.08 * numbers[metric].max() or 1
+        lowest = numbers["r2"].fillna(0).clip(_LOWEST_R2, 0).min() if metric == "r2" else 0
+        ax.set(xlim=(1.05 * lowest, highest), xlabel=metric_label(metric, target))
+        row_names(ax, shown, ax is axes[0])
+    name_panels(axes, ["Lower is better", "Lower is better", "Higher is better"])
+    caption = (
+        f"Errors of the leading models for {target.name} on {HOLDOUTS[holdout]}, by {meaning}. "
+        "R² is taken within each group, so it is low where the values hardly vary; below −1 it is "
+        "drawn at −1."
+    )
+    key = {name: swatch(**model_style(name), markersize=6) for name in models}
+    name = file_name("errors-by-group", schema, target)
+    return Plot(name, caption, figure, numbers, plot_title(target, holdout), {**key})
+
+
+def _severity(target: Target, measured: pd.Series) -> tuple[np.ndarray, str]:
+    """Each row's group, and what the groups are."""
+    if target.quantity is None:
+        middle = measured.median()
+        names = f"Above {number(middle)}", f"At most {number(middle)}"
+        return np.where(measured > middle, *names), "measured value, split at the median"
+    limit = _SEVERE_MASS_LOSS if target.quantity == "mass_loss" else _SEVERE_DAMAGE
+    value = f"{float(target.from_damage(np.array(limit))):g}"
+    mild, severe = ("≥", "<") if target.quantity == "modulus" else ("≤", ">")
+    names = f"Severe ({severe} {value})", f"Mild ({mild} {value})"
+    damage = np.abs(target.to_damage(measured.to_numpy()))
+    size = " (absolute value)" if target.quantity == "mass_loss" else ""
+    return np.where(damage > limit + 1e-12, *names), f"severity of the measured damage{size}"
+
+
+def _scores(points: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"group": group, "model": model}
+        | metrics(rows["measured"].to_numpy(), rows["predicted"].to_numpy())
+        for (group, model), rows in points.assign(group=groups).groupby(["group", "model"])
+    )

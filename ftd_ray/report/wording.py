@@ -1,0 +1,80 @@
+"""Names, units and numbers, spelt the same way throughout a report."""
+
+import math
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+
+from ftd_ray.data import Column, Schema, Target
+
+HOLDOUTS = {
+    "mix": "unseen mixes",
+    "source": "unseen sources",
+    "rows": "rows split at random",
+    "train": "training rows",
+    "test": "test rows",
+}
+_METRICS = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "mape": "MAPE (%)"}
+_MOST_LINES = 6
+
+
+def label(column: Column | Target) -> str:
+    """The column's name, with its unit."""
+    return column.name if column.unit in column.name else f"{column.name} ({column.unit})"
+
+
+def labels(schema: Schema) -> dict[str, str]:
+    columns: tuple[Column | Target, ...] = (*schema.inputs, *schema.targets)
+    return {column.name: label(column) for column in columns}
+
+
+def in_units(quantity: str, target: Target) -> str:
+    return f"{quantity} ({target.unit})" if target.unit else quantity
+
+
+def metric_label(metric: str, target: Target) -> str:
+    name = _METRICS[metric]
+    return in_units(name, target) if metric in ("rmse", "mae") else name
+
+
+def file_name(stem: str, schema: Schema, target: Target) -> str:
+    """A safe name for one target's file."""
+    if len(schema.targets) == 1:
+        return stem
+    words = re.findall(r"[a-z0-9]+", target.name.lower())
+    return "-".join([stem, str(schema.targets.index(target) + 1), *words])[:60]
+
+
+def number(value: float, decimals: int | None = None) -> str:
+    """Three significant digits unless `decimals` is given; a dash for a missing value."""
+    if not math.isfinite(value):
+        return "–"
+    if value == 0:
+        return f"{0:.{decimals or 0}f}"
+    if decimals is None or abs(value) >= 10:
+        decimals = max(2 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:z,.{decimals}f}" if decimals < 7 and abs(value) < 1e6 else f"{value:.2e}"
+    return text.replace("-", "−")
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *rest, last = items
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def width(text: str) -> int:
+    """In Latin characters, of which a Chinese one takes two."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def wrap(text: str, room: int, lines: int = _MOST_LINES) -> str:
+    """`text` in lines of about `room` Latin characters, without what SVG cannot hold."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    letters = max(room * len(text) // max(width(text), 1), 2)
+    wrapped = textwrap.wrap(text, letters)
+    return "\n".join(wrapped[:lines]) + "…" * (len(wrapped) > lines)
