@@ -8,7 +8,7 @@ import pandas as pd
 
 from ftd_ray.data import RowError, Source, Target, UserError, cells, headers
 from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
-from ftd_ray.data.quantities import QUANTITIES, _whole, check_scale, describe_target, is_terse
+from ftd_ray.data.quantities import QUANTITIES, check_scale, describe_target, is_terse, whole_of
 from ftd_ray.data.reader import read_columns
 from ftd_ray.data.wide import Columns
 from ftd_ray.durability.criteria import (
@@ -166,7 +166,7 @@ def _damage(columns: Columns, name: str, form: str, rows: pd.DataFrame) -> np.nd
         QUANTITIES[form],
         cells.unit_of(columns[name], name, headers.split_unit(name)[1]),
     )
-    whole = _whole(quantity, values[~np.isnan(values)], unit)
+    whole = whole_of(quantity, values[~np.isnan(values)], unit)
     if whole is None and unit != "%" and np.nanmax(values) >= _HARMLESS:
         raise UserError(
             f"{name!r} could be in % or a fraction: end its header with (%) or (fraction)"
