@@ -1,6 +1,8 @@
 """The few training mixes that every prediction is compared with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from ftd_ray.predictor import Predictor
 
 _ROWS, _CURVES, _READINGS = 16, 8, 5
 _MOST_CANDIDATES = 1000
+_CHOSEN: "WeakKeyDictionary[Predictor, Background]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,16 @@ class Background:
     """Training rows, the most typical first; without the cycles, if `cycles` has them."""
     cycles: pd.Series | None
     """Where the run predicts whole curves: the cycle counts at which every mix is read."""
+    _bases: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, predictor: Predictor) -> "Background":
+        if predictor not in _CHOSEN:
+            _CHOSEN[predictor] = cls._choose(predictor)
+        return _CHOSEN[predictor]
+
+    @classmethod
+    def _choose(cls, predictor: Predictor) -> "Background":
         table, axis = predictor.run.table, predictor.schema.cycles
         if not predictor.knots:
             return cls(_representatives(table.inputs, table.targets, _ROWS), None)
@@ -31,9 +41,16 @@ class Background:
             _representatives(table.inputs.drop(columns=axis), table.targets, _CURVES), cycles
         )
 
-    @property
+    @cached_property
     def rows(self) -> pd.DataFrame:
         return self.mixes if self.cycles is None else self.mixes.merge(self.cycles, how="cross")
+
+    def base(self, predictor: Predictor, model: str) -> np.ndarray:
+        """Per target, the mean prediction."""
+        if model not in self._bases:
+            X = self.rows[predictor.schema.input_names]
+            self._bases[model] = predictor.values(X, model).mean(axis=0)
+        return self._bases[model].copy()
 
 
 def _representatives(X: pd.DataFrame, Y: pd.DataFrame, count: int) -> pd.DataFrame:

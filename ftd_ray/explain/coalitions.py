@@ -53,7 +53,8 @@ def _complete(players: int, free: bool) -> Design:
 
 def _sample(players: int, pairs: int, seed: int) -> np.ndarray:
     """The prefixes of random orders. The first order alone tells every player apart."""
-    random, found = np.random.default_rng([players, seed]), {}
+    random = np.random.default_rng([players, seed])
+    found: dict[bytes, np.ndarray] = {}
     while len(found) < pairs:
         prefixes = random.permutation(players) < np.arange(players)[:, None]
         for mask in prefixes[[0, *1 + random.permutation(players - 1)]]:

@@ -65,7 +65,7 @@ def explain(
     """
     background, schema = Background.of(predictor), predictor.schema
     features, rows = schema.input_names, background.rows[schema.input_names]
-    base = predictor.values(rows, model).mean(axis=0)
+    base = background.base(predictor, model)
     if budget is None:
         affordable = _EVALUATIONS // (len(background.mixes) * max(len(predictor.knots), 1))
         budget = 2**MOST_EXACT if len(features) <= MOST_EXACT else affordable

@@ -8,6 +8,10 @@ from ftd_ray.data import Column, Schema, Table, Target
 from ftd_ray.explain import BASE, explain
 
 
+class Formula:
+    evaluated = 0
+
+
 def formula(numbers, curves):
     """A predictor of two targets whose inputs interact strongly, with a category and blanks."""
     random = np.random.default_rng(0)
@@ -26,7 +30,8 @@ def formula(numbers, curves):
 
     columns = [Column(name=n, kind="category" if n == "fibre" else "number") for n in inputs]
     schema = Schema(inputs=columns, targets=[Target(name="a"), Target(name="b")], cycles="cycles")
-    predictor = SimpleNamespace(schema=schema, values=values, evaluated=0)
+    predictor = Formula()
+    predictor.schema, predictor.values = schema, values
     predictor.knots = [50, 100, 200] if curves else []
     targets = pd.DataFrame(values(inputs), columns=["a", "b"])
     predictor.run = SimpleNamespace(table=Table(schema, inputs, targets, pd.DataFrame()))
@@ -93,6 +98,7 @@ def test_background_rows_and_long_curves_add_up(curves):
 
 def test_repeated_rows_are_evaluated_once():
     predictor, inputs = formula(4, curves=False)
+    explain(predictor, inputs[:1])
     counts = []
     for rows in ([7], [7] * 20):
         predictor.evaluated = 0

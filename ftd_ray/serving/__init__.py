@@ -1,0 +1,1 @@
+"""A run's models over HTTP, on Ray Serve. `app.build` is the application."""

@@ -1,0 +1,42 @@
+"""Serving from one command, until it is interrupted."""
+
+import os
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from ray import serve
+
+from ftd_ray.data import UserError
+from ftd_ray.serving.access import check_address, token_digest
+from ftd_ray.serving.app import Arguments, build
+from ftd_ray.study.cluster import connect
+
+_QUIET = {"log_level": "WARNING", "enable_access_log": False}
+
+
+def serve_until_stopped(args: Arguments, host: str, port: int, ready: Callable[[], None]) -> None:
+    """Ctrl-C and SIGTERM both let the requests under way finish, and then stop Ray."""
+    check_address(host, token_digest())
+    _check_free(host, port)
+    application = build(args)
+    os.environ.pop("RAY_ADDRESS", None)  # stopping must not take a shared cluster's Serve along
+    os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112
+    with suppress(KeyboardInterrupt), connect():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # after Ray has set its own
+        try:
+            serve.start(http_options={"host": host, "port": port}, logging_config=_QUIET)
+            serve.run(application, name="ftd")
+            ready()
+            signal.pause()
+        finally:
+            serve.shutdown()
+
+
+def _check_free(host: str, port: int) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise UserError(f"cannot listen on {host} port {port}: {error.strerror}") from error

@@ -1,0 +1,58 @@
+"""Prometheus metrics of all replicas, kept in one place so that a scrape sees them all."""
+
+import asyncio
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from ray.serve.handle import DeploymentHandle
+
+_SEND_AFTER = 0.25
+_BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+Event = tuple[str, int, float, int]
+"""One request's route, status, seconds and flagged rows."""
+
+
+class Tally:
+    """The deployment that counts."""
+
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        labels = ["route", "status"]
+        self._requests = Counter("ftd_requests", "Requests answered.", labels, registry=registry)
+        self._errors = Counter("ftd_errors", "Answers of 400 and up.", labels, registry=registry)
+        self._flagged = Counter("ftd_flagged_rows", "Rows answered with flags.", registry=registry)
+        self._seconds = Histogram(
+            "ftd_request_seconds", "Time to answer.", ["route"], registry=registry, buckets=_BUCKETS
+        )
+
+    async def add(self, events: list[Event]) -> None:
+        for route, status, seconds, flagged in events:
+            self._requests.labels(route, status).inc()
+            self._seconds.labels(route).observe(seconds)
+            self._flagged.inc(flagged)
+            if status >= 400:
+                self._errors.labels(route, status).inc()
+
+    async def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+class Recorder:
+    """A replica's side. It sends its events in bundles, so that no request waits for the tally."""
+
+    def __init__(self, tally: DeploymentHandle) -> None:
+        self._tally = tally
+        self._events: list[Event] = []
+
+    def record(self, event: Event) -> None:
+        if not self._events:
+            asyncio.get_running_loop().call_later(_SEND_AFTER, self._send)
+        self._events.append(event)
+
+    async def render(self) -> bytes:
+        await asyncio.sleep(1.5 * _SEND_AFTER)  # for every replica's latest bundle
+        return bytes(await self._tally.render.remote())
+
+    def _send(self) -> None:
+        events, self._events = self._events, []
+        self._tally.add.remote(events)

@@ -1,0 +1,34 @@
+"""Ask a running server about its run's typical mix: python serve/example_requests.py [URL]"""
+
+import json
+import os
+import sys
+from typing import Any
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+URL = sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:8000"
+
+
+def ask(path: str, **body: Any) -> Any:
+    request = Request(URL + path, json.dumps(body).encode() if body else None)
+    request.add_header("Content-Type", "application/json")
+    if token := os.environ.get("FTD_TOKEN"):
+        request.add_header("Authorization", f"Bearer {token}")
+    try:
+        with urlopen(request) as response:
+            return json.load(response)
+    except HTTPError as refusal:
+        return {"status": refusal.code, "answer": refusal.read().decode()}
+
+
+run = ask("/models")
+mix, target = run["example"], run["targets"][0]["name"]
+answers = {
+    "predict": ask("/predict", rows=[mix]),
+    "explain": ask("/explain", rows=[mix]),
+    "grade": ask("/grade", rows=[mix]),
+}
+reading = mix | {target: answers["predict"]["rows"][0][f"{target} predicted"]}
+answers["forecast"] = ask("/forecast", rows=[reading], to=300)
+print(json.dumps(answers, indent=1, ensure_ascii=False))

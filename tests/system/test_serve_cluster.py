@@ -1,0 +1,163 @@
+"""`serve run` and `serve deploy` with the shipped config, on a Ray cluster of the test's own."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from ftd_ray.predictor import Run
+from tests.serving.server import BIN, client_for, free_port, metric
+
+
+def until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.HTTPError, KeyError):
+            if condition():
+                return
+        time.sleep(0.3)
+    pytest.fail("the cluster never reached the expected state")
+
+
+class Cluster:
+    def __init__(self, home):
+        self.home, self.port, self.gcs, self.dashboard = home, *(free_port() for _ in range(3))
+        token = secrets.token_hex()
+        # With this file at home, Ray does not ask cloud metadata addresses where it runs.
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        self.environment = os.environ | {
+            "HOME": str(home),
+            "FTD_TOKEN": "",
+            "RAY_AUTH_TOKEN": token,
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{self.dashboard}/",
+        }
+        self.client, self.control = client_for(self.port), client_for(self.dashboard, token)
+
+    def serve(self, *arguments):
+        subprocess.run([BIN / "serve", *arguments], env=self.environment, check=True)
+
+    def config(self, run, host="127.0.0.1", deployments=(), **arguments):
+        config = yaml.safe_load(Path("serve/config.yaml").read_text())
+        config["http_options"] = {"host": host, "port": self.port}
+        config["applications"][0]["args"] |= {"run": str(run), **arguments}
+        config["applications"][0]["deployments"] = list(deployments)
+        (self.home / "config.yaml").write_text(yaml.safe_dump(config))
+        return self.home / "config.yaml"
+
+    def deploy(self, run, status="RUNNING", **settings):
+        self.serve("deploy", self.config(run, **settings), "--address", str(self.control.base_url))
+        until(lambda: self.application()["status"] == status)
+
+    def application(self):
+        details = self.control.get("/api/serve/applications/").raise_for_status()
+        return details.json()["applications"]["ftd"]
+
+    def replicas(self):
+        replicas = self.application()["deployments"]["api"]["replicas"]
+        return [replica["pid"] for replica in replicas if replica["state"] == "RUNNING"]
+
+    @contextmanager
+    def load(self, clients=2, pause=0.05):
+        """Counts of the statuses that predictions get during the block."""
+        body, done, statuses = {"rows": [self.about()["example"]]}, threading.Event(), []
+
+        def ask():
+            while not done.wait(pause):
+                statuses.append(self.client.post("/predict", json=body).status_code)
+
+        counts = Counter()
+        with ThreadPoolExecutor(clients) as pool:
+            running = [pool.submit(ask) for _ in range(clients)]
+            try:
+                yield counts
+            finally:
+                done.set()
+        for each in running:
+            each.result()
+        counts.update(statuses)
+
+    def about(self):
+        return self.client.get("/models").raise_for_status().json()
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with tempfile.TemporaryDirectory() as home:  # short, since Ray's sockets live in it
+        cluster = Cluster(Path(home))
+        command = [BIN / "ray", "start", "--head", "--block", "--num-cpus=4", f"--temp-dir={home}"]
+        command += [f"--port={cluster.gcs}", f"--dashboard-port={cluster.dashboard}"]
+        command += ["--dashboard-agent-listen-port=0", f"--ray-client-server-port={free_port()}"]
+        command += ["--min-worker-port=0", "--max-worker-port=0"]
+        with subprocess.Popen(command, env=cluster.environment) as head:
+            try:
+                until(lambda: cluster.control.get("/api/serve/applications/").is_success)
+                yield cluster
+            finally:
+                head.terminate()
+
+
+def test_serve_run_refuses_another_address_without_a_token(cluster, numeric_run):
+    config = cluster.config(numeric_run, host="0.0.0.0")
+    cluster.serve("run", config, "--non-blocking", "--address", f"127.0.0.1:{cluster.gcs}")
+    until(lambda: cluster.application()["status"] == "DEPLOY_FAILED")
+    assert "FTD_TOKEN" in cluster.application()["deployments"]["api"]["message"]
+    assert cluster.client.get("/models").status_code == 503
+    cluster.serve("shutdown", "--yes", "--address", str(cluster.control.base_url))
+
+
+def test_a_swap_fails_no_request_and_a_broken_run_changes_nothing(cluster, numeric_run, tmp_path):
+    old, new, broken = (
+        shutil.copytree(numeric_run, tmp_path / n) for n in ("old", "new", "broken")
+    )
+    (broken / Run(broken).summary.files["ridge"]).write_text("cut short")
+    cluster.deploy(old)
+    with cluster.load() as statuses:
+        cluster.deploy(new)
+        assert cluster.about()["run"] == "new"
+        cluster.deploy(broken, status="DEPLOY_FAILED")
+        assert "damaged" in cluster.application()["message"]
+        rows = {"rows": [cluster.about()["example"]]}
+        assert cluster.client.post("/explain?model=ridge", json=rows).status_code == 200
+    assert cluster.about()["run"] == "new"
+    assert set(statuses) == {200}
+
+
+def test_replicas_scale_up_share_metrics_survive_a_kill_and_scale_down(cluster, numeric_run):
+    eager = {"min_replicas": 1, "max_replicas": 2, "target_ongoing_requests": 1}
+    eager |= {"upscale_delay_s": 0, "downscale_delay_s": 5}
+    eager |= {"metrics_interval_s": 0.5, "look_back_period_s": 2}
+    cluster.deploy(numeric_run, deployments=[{"name": "api", "autoscaling_config": eager}])
+    assert len(cluster.replicas()) == 1
+    with cluster.load(clients=8, pause=0) as statuses:
+        until(lambda: len(cluster.replicas()) == 2)
+        time.sleep(2)  # so that both have answered
+    assert metric(cluster.client, "ftd_requests_total", route="/predict") == statuses.total()
+
+    with cluster.load(clients=8, pause=0) as statuses:
+        until(lambda: len(cluster.replicas()) == 2)
+        os.kill(killed := cluster.replicas()[0], signal.SIGKILL)
+        until(lambda: len(set(cluster.replicas()) - {killed}) == 2)
+    assert statuses.total() - statuses[200] <= 8  # only those under way on the killed replica
+    until(lambda: len(cluster.replicas()) == 1)
+
+
+def test_overload_gets_503(cluster, numeric_run):
+    tight = {"name": "api", "max_ongoing_requests": 2, "max_queued_requests": 2}
+    cluster.deploy(numeric_run, deployments=[tight])
+    with cluster.load(clients=24, pause=0) as statuses:
+        time.sleep(2)
+    assert set(statuses) == {200, 503}
