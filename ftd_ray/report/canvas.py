@@ -47,9 +47,7 @@ class Plot:
         figure = self.figure
         body = figure.get_figheight()
         self._add_heading(simulated)
-        below = (0, 0, 1, body / figure.get_figheight())
-        ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.05, rect=below).execute(figure)
-        figure.set_layout_engine(None)  # or else each format is laid out, and drawn twice
+        _lay_out(figure, body / figure.get_figheight())
         files = {}
         for suffix in formats:
             buffer = io.BytesIO()
@@ -82,6 +80,17 @@ class Plot:
             stamp = "Simulated data" if simulated else ""
             figure.text(across - 0.05, top - 0.05, stamp, ha="right", color=RED, **place)
         figure.set_figheight(top)
+
+
+def _lay_out(figure: Figure, share: float) -> None:
+    """Fit the panels into the lower `share` of the figure."""
+    aspects = {ax: ax.get_aspect() for ax in figure.axes}
+    for ax in aspects:  # the engine leaves too little room for the labels of a fixed shape
+        ax.set_aspect("auto")
+    ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.05, rect=(0, 0, 1, share)).execute(figure)
+    for ax, aspect in aspects.items():
+        ax.set_aspect(aspect)
+    figure.set_layout_engine(None)  # or else each format is laid out again, and drawn twice
 
 
 def panels(

@@ -11,11 +11,11 @@ from matplotlib.patches import Patch
 
 from ftd_ray.data import Target
 from ftd_ray.report.canvas import name_panels, panels, row_names, rows_height
-from ftd_ray.report.style import INK, PALETTE
+from ftd_ray.report.style import GREY, INK, PALETTE
 from ftd_ray.report.wording import metric_label, number, wrap
 
-BARS_NOTE = "A hatched bar runs off the scale; its value is printed."
 _LOWEST_R2 = -0.5
+_CUT = "////"
 
 
 def metric_bars(
@@ -42,7 +42,10 @@ def metric_bars(
             ax.set_xticks([tick for tick in (-0.5, 0, 0.5, 1) if tick >= low])
         row_names(ax, shown, ax is axes[0])
     name_panels(axes, [f"{'Higher' if m == 'r2' else 'Lower'} is better" for m in metrics])
-    return figure, {name: Patch(color=PALETTE[index]) for index, name in enumerate(series)}
+    key: dict[str, Artist] = {name: Patch(color=PALETTE[at]) for at, name in enumerate(series)}
+    if any(bar.get_hatch() for ax in axes for bar in ax.patches):
+        key["Runs off the scale"] = Patch(facecolor=GREY, edgecolor="white", hatch=_CUT)
+    return figure, key
 
 
 def stacked(series: dict[str, pd.DataFrame], name: str) -> pd.DataFrame:
@@ -73,7 +76,7 @@ def _bars(
     ends = reach = values.clip(*scale)
     bars = ax.barh(at, ends, thickness * 0.92, color=colour, edgecolor="white", linewidth=0)
     for index in np.flatnonzero(ends != values):
-        bars[index].set_hatch("////")
+        bars[index].set_hatch(_CUT)
     if f"{metric}_low" in frame:
         low, high = (frame[f"{metric}_{end}"].clip(*scale).to_numpy() for end in ("low", "high"))
         ax.hlines(at, low, high, color=INK, linewidth=0.6)

@@ -74,5 +74,6 @@ def _cell(value: Any, heading: str) -> str:
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):
-        return number(float(value), 3 if heading.startswith("R²") else None)
+        whole = 0 if value % 1 == 0 else None
+        return number(float(value), 3 if heading.startswith("R²") else whole)
     return str(value)

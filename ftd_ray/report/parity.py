@@ -48,7 +48,7 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
             notes.append(f"{outside:,} off scale")
         box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
         ax.text(0.04, 0.98, "\n".join(notes), transform=ax.transAxes, va="top", size=6.5, bbox=box)
-        ax.set_box_aspect(1)
+        ax.set_aspect(1)
     same_limits(axes, limits, limits)
     name_panels(axes, scores.index)
     label_grid(figure, in_units("Measured", target), in_units("Predicted", target))

@@ -30,7 +30,7 @@ def taylor_and_radar(run: Run, target: Target, holdout: str) -> Iterator[Plot]:
     points = predictions(run, target, holdout).groupby("model")[["measured", "predicted"]]
     numbers = scores[list(METRICS)].join(points.apply(_taylor_statistics))
     fits = (numbers["correlation"] >= 0) & (numbers["relative_sd"] <= _MOST_SPREAD)
-    figure, axes = panels(2, 2, 3.3)
+    figure, axes = panels(2, 2, 3.2)
     _taylor(axes[0], numbers[fits])
     _radar(axes[1], numbers.head(_RADAR_MODELS))
     for ax in axes:

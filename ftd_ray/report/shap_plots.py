@@ -20,14 +20,14 @@ from ftd_ray.report.canvas import WIDTH, name_panels, panel_letters, panels, row
 from ftd_ray.report.style import BLUE, INK, LOW_TO_HIGH, RED
 from ftd_ray.report.wording import in_units, number, wrap
 
-_MOST_INPUTS = 14
-_FORCE_LABELS = 4
-_FORCE_COLOURS = {"#ff0d57": RED, "#1e88e5": BLUE, "#ffc3d5": "white", "#d1e6fa": "white"}
+MOST_INPUTS = 14
+_FORCE_LABELS = 3
+_FORCE_COLOURS = {"#ff0d57": RED, "#1e88e5": BLUE, "#f2f2f2": INK}
 
 
 def summary(values: pd.DataFrame, X: pd.DataFrame, target: Target) -> Figure:
     """The beeswarm, and each input's mean absolute value beside it."""
-    values = values.iloc[:, :_MOST_INPUTS]
+    values = values.iloc[:, :MOST_INPUTS]
     names = [wrap(name, 28) for name in values]
     cells = X[values.columns].to_numpy(dtype=object, copy=True)
     cells[:, ~values.columns.isin(X.select_dtypes("number").columns)] = np.nan
@@ -42,7 +42,6 @@ def summary(values: pd.DataFrame, X: pd.DataFrame, target: Target) -> Figure:
             max_display=None,
             order=np.arange(len(names)),
             color=LOW_TO_HIGH,
-            color_bar_label="Input's value",
             s=7,
             ax=swarm,
             plot_size=None,
@@ -52,7 +51,7 @@ def summary(values: pd.DataFrame, X: pd.DataFrame, target: Target) -> Figure:
         dots.set_rasterized(True)
     for ax in figure.axes:
         ax.tick_params(labelsize=7)
-        ax.yaxis.label.set_fontsize(7.5)
+    figure.axes[-1].set_ylabel("Input's value", size=7, labelpad=-16)
     swarm.tick_params(axis="y", length=0)
     swarm.set_xlabel(in_units("SHAP value", target), size=7.5)
     means = values.abs().mean()[::-1]
@@ -110,18 +109,25 @@ def force(values: pd.Series, cells: pd.Series, base: float) -> Figure:
         )
     lines = max(names[at].count("\n") for at in values.index.get_indexer(strongest))
     figure.set_size_inches(WIDTH, 1.2 + 0.12 * lines)
-    _restyle_force(figure, base + values.sum())
+    figure.axes[0].set_ylim(-0.2 - 0.07 * lines, 0.42)
+    _restyle_force(figure, base, base + values.sum())
     return figure
 
 
-def _restyle_force(figure: Figure, predicted: float) -> None:
+def _restyle_force(figure: Figure, base: float, predicted: float) -> None:
     ax = figure.axes[0]
     for image in list(ax.images):
         image.remove()
-    ax.set(xlim=span(ax.get_xlim(), 0.02), ylim=(-0.2, 0.15))
-    for artist in [*ax.texts, *ax.lines]:
-        assert isinstance(artist, Text | Line2D)
+    ax.set_xlim(span(ax.get_xlim(), 0.02))
+    ax.spines["top"].set(position=("data", 0.13), visible=True)
+    ax.tick_params(pad=2)
+    for tick in ax.get_xticklabels():
+        tick.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.5})
+    artists: list[Text | Line2D] = [*ax.texts, *ax.lines]
+    for artist in artists:
         artist.set_color(_FORCE_COLOURS.get(to_hex(artist.get_color()), artist.get_color()))
+    for line in ax.lines:
+        line.set(linewidth=0.7, zorder=0)
     for patch in ax.patches:
         if colour := _FORCE_COLOURS.get(to_hex(patch.get_facecolor())):
             patch.set_facecolor(colour)
@@ -135,7 +141,8 @@ def _restyle_force(figure: Figure, predicted: float) -> None:
         elif height >= 0.4:  # a key to the colours, which the caption gives
             text.remove()
         elif text.get_fontweight() == "bold":
-            text.set_text(number(predicted))
+            text.set(text=number(predicted), y=0.26)
+    ax.text(base, 0.26, number(base), size=7, weight="bold", ha="center")
 
 
 @contextmanager

@@ -21,7 +21,8 @@ _MOST_LINES = 6
 
 def label(column: Column | Target) -> str:
     """The column's name, with its unit."""
-    return column.name if column.unit in column.name else f"{column.name} ({column.unit})"
+    named = column.unit in column.name or column.unit in unicodedata.normalize("NFKC", column.name)
+    return column.name if named else f"{column.name} ({column.unit})"
 
 
 def labels(schema: Schema) -> dict[str, str]:
@@ -52,7 +53,7 @@ def number(value: float, decimals: int | None = None) -> str:
         return "–"
     if value == 0:
         return f"{0:.{decimals or 0}f}"
-    if decimals is None or abs(value) >= 10:
+    if decimals is None or (decimals and abs(value) >= 10):
         decimals = max(2 - math.floor(math.log10(abs(value))), 0)
     text = f"{value:z,.{decimals}f}" if decimals < 7 and abs(value) < 1e6 else f"{value:.2e}"
     return text.replace("-", "−")

@@ -9,7 +9,7 @@ from ftd_ray.models import REGISTRY
 from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
 from ftd_ray.report.blocks import Block, Listing, Paragraph
 from ftd_ray.report.canvas import Plot
-from ftd_ray.report.charts import BARS_NOTE, metric_bars, stacked
+from ftd_ray.report.charts import metric_bars, stacked
 from ftd_ray.report.scores import METRICS, ranked, titled
 from ftd_ray.report.wording import HOLDOUTS, count, file_name, label, listed, number
 from ftd_ray.report.wording import metric_label as heading
@@ -37,7 +37,7 @@ def _bars(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Plot:
     figure, key = metric_bars(series, target)
     caption = (
         f"Out-of-fold scores for {target.name} on {listed(HOLDOUTS[h] for h in boards)}. Whiskers "
-        f"are 90% bootstrap ranges. {BARS_NOTE}"
+        "are 90% bootstrap ranges."
     )
     name = file_name("scores", run.table.schema, target)
     return Plot(

@@ -11,9 +11,9 @@ from ftd_ray.data import Table
 from ftd_ray.explain.correlation import pearson
 from ftd_ray.predictor import Predictor
 from ftd_ray.report.blocks import Block, Listing
-from ftd_ray.report.canvas import Plot, panel_letters, panels, row_names
+from ftd_ray.report.canvas import LETTERS_PER_INCH, WIDTH, Plot, panel_letters, panels, row_names
 from ftd_ray.report.style import BLUE, ORANGE, SIGNED, Look
-from ftd_ray.report.wording import labels, wrap
+from ftd_ray.report.wording import labels, number, width, wrap
 
 _MOST_COLUMNS = 20
 _MOST_GROUPS = 20
@@ -50,7 +50,7 @@ def _statistics(table: Table, numbers: pd.DataFrame) -> Listing:
             "Median": numbers.median(),
             "75%": numbers.quantile(0.75),
             "Max": numbers.max(),
-            "Skew": numbers.skew().round(2),
+            "Skew": numbers.skew().round(3),
         }
     )
     rows = rows.rename(index=labels(table.schema)).reset_index(names="Column")
@@ -115,7 +115,10 @@ def _correlations(
     stars = (p.loc[names, names].to_numpy()[..., None] <= _STARS).sum(axis=-1)
     headings = [wrap(labels(table.schema)[name], 30) for name in names]
     lines = max(heading.count("\n") + 1 for heading in headings)
-    figure, (ax,) = panels(1, 1, max(min(0.48 * size, 5.2), 0.115 * lines * size) + 0.3)
+    around = max(map(width, "\n".join(headings).split("\n"))) / LETTERS_PER_INCH + 1.1
+    side, needed = min(0.5 * max(size, 4), WIDTH - around), 0.115 * lines * size
+    figure, (ax,) = panels(1, 1, max(side, needed))
+    figure.set_figwidth(side + around)
     upper, right = np.nonzero(np.triu(np.isfinite(values), 1))
     shown = values[upper, right]
     ellipses = EllipseCollection(
@@ -132,9 +135,12 @@ def _correlations(
         linewidth=0.3,
     )
     ax.add_collection(ellipses)
-    font: Look = {"ha": "center", "va": "center", "size": 7 if size < 15 else 5.5}
+    font: Look = {"ha": "center", "va": "center", "size": 7 if size < 15 else 6}
     for row, column, value in zip(upper.tolist(), right.tolist(), shown, strict=True):
-        ax.text(row, column, f"{value:z.2f}".replace("-", "−"), **font, in_layout=False)
+        digits = number(value, 2)
+        ax.text(
+            row, column, digits.replace("0.", ".") if size > 12 else digits, **font, in_layout=False
+        )
         if stars[row, column]:
             ax.text(column, row + 0.06, "*" * stars[row, column], **font, in_layout=False)
     # Numbers on one axis and names on the other keep long names level and apart.
@@ -145,7 +151,8 @@ def _correlations(
     ax.vlines(edges, *ends, "#E4E4E4", linewidth=0.5, clip_on=False)
     ax.set(xlim=ends, ylim=ends[::-1], frame_on=False)
     ax.tick_params(length=0)
-    figure.colorbar(ellipses, ax=ax, label="Pearson's r", aspect=35, pad=0.02, ticks=[-1, 0, 1])
+    scale = ax.inset_axes((1 + 0.1 / side, 0, 0.12 / side, 1))
+    figure.colorbar(ellipses, scale, label="Pearson's r", ticks=[-1, -0.5, 0, 0.5, 1])
     caption = (
         "Pearson correlations. The narrower an ellipse, the stronger the correlation; * p ≤ 0.05, "
         "** p ≤ 0.01, *** p ≤ 0.001. The test takes rows as independent, so it overstates "

@@ -39,7 +39,7 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         "A SHAP value is how far an input moves one prediction from the base value, in the "
         "target's units. It describes the model, not cause and effect. The winner is explained "
         f"for {len(X):,} of {count(len(predictor.run.table), 'row')}, against "
-        f"{count(len(found.background), 'typical training row')}. {accuracy}"
+        f"{count(len(found.background), 'background row')} typical of the table. {accuracy}"
     )
     for t, target in enumerate(schema.targets):
         values = pd.DataFrame(found.values[:, :, t], X.index, found.features)
@@ -78,6 +78,8 @@ def _plots(
         f"SHAP values for {target.name}. (a) A dot per row, coloured by the input's value; grey is "
         "a category, a text or a blank. (b) The mean absolute value."
     )
+    if values.shape[1] > shap_plots.MOST_INPUTS:
+        caption += f" The top {shap_plots.MOST_INPUTS} of {values.shape[1]} inputs are drawn."
     figure = shap_plots.summary(values, X, target)
     yield Plot(file_name("shap", schema, target), caption, figure, numbers, title)
 
@@ -94,7 +96,7 @@ def _plots(
     row = values.sum(axis=1).abs().idxmax()
     predicted = base + values.loc[row].sum()
     caption = (
-        f"Force plot for the explained row that lies furthest from the base value (mix "
+        f"Force plot for the explained row that lies furthest from the base value ("
         f"{predictor.run.table.identity['mix'][row]}). Red inputs raise the predicted "
         f"{target.name} and blue ones lower it, from {number(base)} to {number(predicted)}."
     )

@@ -9,7 +9,7 @@ from ftd_ray.durability import compare_laws, forecast_skill
 from ftd_ray.predictor import Predictor
 from ftd_ray.report.blocks import Block, Listing
 from ftd_ray.report.canvas import Plot
-from ftd_ray.report.charts import BARS_NOTE, metric_bars, stacked
+from ftd_ray.report.charts import metric_bars, stacked
 from ftd_ray.report.scores import METRICS, titled
 from ftd_ray.report.wording import count, file_name, label, metric_label
 
@@ -47,7 +47,8 @@ def _forecasts(skill: pd.DataFrame, schema: Schema, target: Target) -> Iterator[
     caption = (
         f"Can a test stop early? Errors in the later readings of {target.name} for held-out "
         "mixes, given their early readings. “forecast” is ftd forecast; “winner alone” ignores "
-        f"the readings; the others use only the readings. {BARS_NOTE}"
+        "the readings; the others use only the readings. A curve counts if it shows two readings "
+        "after 0 cycles, so the two colours may cover different curves."
     )
     name = file_name("forecasts", schema, target)
     yield Plot(

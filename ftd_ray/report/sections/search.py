@@ -50,9 +50,9 @@ def _history(run: Run) -> Iterator[Plot]:
         ceiling = 2 * best[model]
         order, within = own["trial"] + 1, own["score"] <= ceiling
         ax.step(order, own["score"].cummin().clip(upper=ceiling), where="post", color=look["color"])
-        ax.plot(order[within], own["score"][within], "o", color=look["color"], ms=3, alpha=0.6)
+        ax.plot(order[within], own["score"][within], "o", color=look["color"], ms=3.5)
         ax.plot(order[~within], own["score"][~within].clip(upper=ceiling), "^", color=GREY, ms=3)
-        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         ax.set_ylim(span(own["score"].clip(upper=ceiling), 0.1))
     name_panels(axes, best.index)
     objective = run.summary.objective.upper()
@@ -74,7 +74,11 @@ def _choices(run: Run) -> Listing:
     rows = []
     for model, params in run.summary.params.items():
         trials = run.trials[run.trials["model"] == model]
-        chosen = (f"{k} = {_spell(v)}" for k, v in params.items() if k not in _FROM_THE_TABLE)
+        chosen = (
+            f"{name}={_spell(value)}"
+            for name, value in params.items()
+            if name not in _FROM_THE_TABLE and value is not None
+        )
         rows.append(
             {
                 "Model": model,
@@ -104,7 +108,7 @@ def _losses(chosen: pd.DataFrame) -> Plot:
         own, colour = curves[curves["model"] == model], model_style(model)["color"]
         ax.plot(own["epoch"], own["loss"], color=colour, linewidth=1)
         ax.plot(own["epoch"], own["validation_loss"], color=INK, linewidth=0.8, linestyle="--")
-        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         ax.set_ylim(bottom=0)
     name_panels(axes, models)
     label_grid(figure, "Epoch", "Loss on scaled targets")
