@@ -30,8 +30,8 @@ def print_table(table: "Table") -> None:
     schema, counts = table.schema, table.identity.nunique()
     rows = [(t.name, "target", _target_values(t, table)) for t in schema.targets]
     for column in schema.inputs:
-        role = "cycles" if column.name == schema.cycles else column.kind
-        rows.append((column.name, role + ", after test" * column.after_test, _input_values(column)))
+        kind = "cycles" if column.name == schema.cycles else column.kind
+        rows.append((column.name, kind + ", after test" * column.after_test, _input_values(column)))
     for role in ("mix", "source", "label"):
         if name := getattr(schema, role):
             rows.append((name, role, f"{counts[role]:,} different"))
@@ -42,8 +42,8 @@ def print_table(table: "Table") -> None:
         grid.add_row(*map(Text, row))
 
     console = Console(markup=False, highlight=False, emoji=False)
-    kind = "simulated rows" if table.simulated else "rows"
-    console.print(f"{len(table):,} {kind} of {counts['mix']:,} mixes", style="bold")
+    noun = "simulated rows" if table.simulated else "rows"
+    console.print(f"{len(table):,} {noun} of {counts['mix']:,} mixes", style="bold")
     console.print(grid)
     for finding in table.findings:
         style = "yellow" if finding.level == "warning" else None

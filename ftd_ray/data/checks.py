@@ -55,7 +55,13 @@ def _unclear_quantities(table: Table) -> Iterator[str]:
 
 def _targets_on_two_scales(table: Table) -> Iterator[str]:
     for target in table.schema.targets:
-        if target.whole == 100 and target.quantity != "modulus":
+        top = table.targets[target.name].max()
+        if target.quantity == "mass_loss" and target.whole == 100 and 0 < top <= 0.1:
+            yield (
+                f"{target.name!r} is in percent, but never exceeds {top:.2g}. If these are "
+                "fractions, as in cells that Excel formats as %, end the header with (fraction)."
+            )
+        elif target.whole == 100 and target.quantity != "modulus":
             tops = table.targets[target.name].groupby(table.identity["source"]).max()
             small = tops[(tops > 0) & (tops <= (0.1 if target.quantity == "mass_loss" else 1))]
             if len(small) and tops.median() > 10 * small.median():

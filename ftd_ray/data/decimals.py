@@ -8,6 +8,7 @@ from ftd_ray.data.errors import RowError
 from ftd_ray.data.wide import Columns
 
 _SEPARATED = re.compile(r"\d[,\s'’]\d")
+_PLAIN = re.compile(r"[+\-−]?[\d.]+([eE][+-]?\d+)?")
 _SPELLINGS = {
     mark: re.compile(
         rf"\s*([+\-−]?)([1-9]\d{{0,2}}(?:[{other}\s'’]\d{{3}})+|\d+)(?:[{mark}](\d+))?"
@@ -74,4 +75,10 @@ def _rewrite(
             meanings = " or ".join(readings[cell].values())
             fix = "Give the decimal mark with --decimal . or --decimal ,"
             raise RowError(row, name, f"{cell!r} could be {meanings}. {fix}")
-    return [standard.get(cell, cell) if isinstance(cell, str) else cell for cell in column]
+    # As numbers, rewritten cells cannot be taken for the other spelling if they are read again.
+    changed = {
+        text: cells.number(new) if _PLAIN.fullmatch(new) else new
+        for text, new in standard.items()
+        if new != text.strip()
+    }
+    return [changed.get(cell, cell) if isinstance(cell, str) else cell for cell in column]

@@ -2,14 +2,22 @@
 
 import csv
 import io
+import math
 import os
 import zipfile
 from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
 from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import UserError
@@ -36,7 +44,7 @@ def locate(location: Location) -> tuple[Folder, str]:
     text = os.fspath(location)
     path, mark, query = text.partition("?") if "://" in text else (text, "", "")
     parent, name = os.path.split(path)
-    return Folder(parent + mark + query), name
+    return Folder(parent + mark + query), unquote(name) if "://" in text else name
 
 
 def fetch(location: Location) -> Upload:
@@ -55,18 +63,22 @@ def parse(file: Upload, layout: Layout, notes: list[str]) -> Grid | pd.DataFrame
         return _parquet(file)
     if file.content.startswith((_ZIP, _OLD_EXCEL)):
         return _workbook(file, layout.sheet, notes)
-    return _delimited(_text(file, layout.encoding), file.name)
+    return _delimited(_text(file, layout.encoding, notes), file.name)
 
 
-def _text(file: Upload, encoding: str | None) -> str:
+def _text(file: Upload, encoding: str | None, notes: list[str]) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(file.content, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
+    allowed = [encoding] if encoding else _ENCODINGS
+    # No threshold: a table of symbols and numbers is not prose, and would be refused as noise.
+    best = from_bytes(file.content, cp_isolation=allowed, threshold=math.inf).best()
     if best is None:
         raise UserError(
             f"{file.name!r} is not Excel, Parquet or text in {encoding or 'a usual encoding'}. "
             "Save it as UTF-8 CSV, or name its encoding with --encoding"
         )
+    if not encoding and not best.encoding.startswith("utf"):
+        notes.append(f"Read as {best.encoding}. If letters look wrong, give --encoding.")
     return str(best)
 
 
@@ -107,8 +119,6 @@ def _parquet(file: Upload) -> pd.DataFrame:
 
 
 def _workbook(file: Upload, wanted: str | None, notes: list[str]) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     try:
         if file.content.startswith(_ZIP):
             parts = zipfile.ZipFile(io.BytesIO(file.content)).infolist()
@@ -116,9 +126,9 @@ def _workbook(file: Upload, wanted: str | None, notes: list[str]) -> Grid:
             limits.check_limit(unpacked, limits.MOST_UNPACKED_BYTES, "bytes once unpacked")
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         if wanted:
-            return _sheet(book.get_sheet_by_name(_sheet_name(wanted, book.sheet_names)))
+            return _sheet(book, _sheet_name(wanted, book.sheet_names))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        grids = {name: _sheet(book.get_sheet_by_name(name)) for name in shown}
+        grids = {name: _sheet(book, name) for name in shown}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(f"{file.name!r} cannot be opened as a workbook: {error}") from error
 
@@ -138,10 +148,14 @@ def _sheet_name(wanted: str, names: list[str]) -> str:
     raise UserError(f"--sheet {wanted!r}: the workbook's sheets are {listed(names, 30)}")
 
 
-def _sheet(sheet: Any) -> Grid:
+def _sheet(book: CalamineWorkbook, name: str) -> Grid:
     """The cells from A1 on, with a merged cell's value in every place that it covers."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     limits.check_shape(sheet.total_height - limits.HEADER_ALLOWANCE, sheet.total_width)
-    grid: Grid = sheet.to_python(skip_empty_area=False)
+    grid: Grid = [
+        [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row in grid[top : bottom + 1]:
             for column in range(left, min(right + 1, len(row))):

@@ -57,10 +57,9 @@ def _header_span(grid: Grid, filled: list[int], layout: Layout) -> tuple[int, in
 
     top = filled[: limits.HEADER_ALLOWANCE]
     first = last = _main_header(grid, top)
-    below = grid[last + 1] if last + 1 < len(grid) else []
-    if _is_units(below) or (_is_counts(below) and _lacks_names(grid[last], len(below))):
+    while last + 1 in top and _continues(grid[last], grid[last + 1]):
         last += 1
-    elif _lacks_names(grid[first], len(below)) or _is_counts(grid[first]):
+    if len(set(_filled(grid[first]))) < len(grid[first]) or _is_counts(grid[first]):
         while first - 1 in top and _is_groups(grid[first - 1]):
             first -= 1
     return first, last
@@ -111,8 +110,14 @@ def _filled(row: list[Any]) -> list[str]:
     return [text for text in cells.strings(row) if text]
 
 
-def _lacks_names(row: list[Any], width: int) -> bool:
-    return len(set(_filled(row))) < width
+def _continues(upper: list[Any], lower: list[Any]) -> bool:
+    """Whether `lower` is more header: units, or names for columns that `upper` only groups."""
+    above = ["", *cells.strings(upper)]
+    below = zip(pairwise(above), cells.strings(lower), strict=False)
+    named = sum(bool(text) and name in ("", left) for (left, name), text in below)
+    if any(map(cells.looks_numeric, lower)) or _is_counts(lower):
+        return _is_counts(lower) and 2 * named >= len(_filled(lower))
+    return bool(named) or _is_units(lower)
 
 
 def _is_units(row: list[Any]) -> bool:

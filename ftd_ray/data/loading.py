@@ -4,11 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
 from ftd_ray.data import cells, headers, screening
 from ftd_ray.data.checks import warnings_about
-from ftd_ray.data.errors import UserError
+from ftd_ray.data.errors import UserError, checked
 from ftd_ray.data.inputs import describe_input, read_input
 from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
 from ftd_ray.data.options import Roles
@@ -23,7 +22,8 @@ from ftd_ray.data.wide import Columns
 
 def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> Table:
     """Read a table, work out its columns' roles and check it. Keywords add to `roles`."""
-    roles = _merged(roles, given)
+    said = roles.model_dump(include=set(Roles.model_fields)) if roles else {}
+    roles = checked(Roles, said | given)
     columns, notes = read_columns(source, roles)
     roles = resolve_roles(columns, roles)
 
@@ -67,14 +67,6 @@ def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> T
     return Table(schema, inputs, targets, identity, tuple(findings), _is_simulated(source, columns))
 
 
-def _merged(roles: Roles | None, given: dict[str, Any]) -> Roles:
-    try:
-        return Roles(**(roles.model_dump(include=set(Roles.model_fields)) if roles else {}) | given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise UserError(f"{problem['loc'][0]}: {problem['msg']}") from None
-
-
 def _identity(columns: Columns, roles: Roles, rows: int, notes: list[str]) -> pd.DataFrame:
     identity = {role: block_names(columns, getattr(roles, role), rows) for role in IDENTITY}
     for role, names in identity.items():
@@ -89,7 +81,8 @@ def _inputs(
 ) -> tuple[pd.DataFrame, dict[str, Column]]:
     """Every row of the inputs, and their description from the `measured` rows."""
     names = _input_names(columns, roles, notes)
-    filled = fill_blocks(columns, [name for name in names if name != roles.cycles], roles.mix)
+    design = [name for name in names if name != roles.cycles]
+    filled = fill_blocks(columns, design, roles.mix) if roles.cycles else {}
     if filled:
         notes.append(f"Each mix's first row gives {headers.listed(filled)} to the rows below it.")
     values, described, constant = {}, {}, []

@@ -80,7 +80,8 @@ def drifting_inputs(design: pd.DataFrame, cycles: np.ndarray) -> list[str]:
     for suspects in _suspects(hashes, cycles):
         joined = pd.factorize(whole - hashes[:, suspects].sum(axis=1))[0]
         if joined.max() < pieces.max() and _rejoins_curves(joined, pieces, cycles):
-            return design.columns[suspects].tolist()
+            found = design.columns[suspects].tolist()
+            return found + drifting_inputs(design.drop(columns=found), cycles)
     return []
 
 

@@ -44,11 +44,11 @@ def describe_target(
         or not (abbreviation or unit in ("", "-", "%", *_FRACTION))
     ):
         return plain
-    whole = _whole(quantity, values[measured], unit)
+    whole = whole_of(quantity, values[measured], unit)
     if whole is None:
         return plain
     if quantity == "modulus" and not is_terse(name):
-        _check_one_scale(name, values)
+        check_one_scale(name, values)
     target = Target(name=name, unit=unit, quantity=quantity, whole=whole)
     exposure = np.array([]) if cycles is None else cycles[measured]
     agrees = _behaves_like_damage(
@@ -61,7 +61,7 @@ def check_scale(target: Target, header: str, values: np.ndarray, unit: str) -> N
     """Refuse new readings of a known quantity that are plainly on the other scale."""
     top = np.nanmax(values, initial=0)
     if target.quantity == "modulus":
-        _check_one_scale(header, values)
+        check_one_scale(header, values)
         other = top > 2 if target.whole == 1 else 0.3 < top <= 2
     else:
         other = top > 1.5 or (top > 0 and unit == "%") if target.whole == 1 else unit in _FRACTION
@@ -73,7 +73,7 @@ def check_scale(target: Target, header: str, values: np.ndarray, unit: str) -> N
         )
 
 
-def _whole(quantity: Quantity, values: np.ndarray, unit: str) -> float | None:
+def whole_of(quantity: Quantity, values: np.ndarray, unit: str) -> float | None:
     """100 for percentages, 1 for fractions, None if the values could be either."""
     top = values.max()
     if quantity == "modulus":
@@ -88,7 +88,8 @@ def _whole(quantity: Quantity, values: np.ndarray, unit: str) -> float | None:
     return None if unit == "%" else 1
 
 
-def _check_one_scale(name: str, values: np.ndarray) -> None:
+def check_one_scale(name: str, values: np.ndarray) -> None:
+    """Refuse a relative modulus that is a percentage in some rows and a fraction in others."""
     fractions, percentages = (values > 0.3) & (values < 1.3), values > 30
     if fractions.any() and percentages.any():
         fewer, more = sorted((fractions, percentages), key=np.count_nonzero)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from ftd_ray.data.grid import split_grid
 from ftd_ray.data.options import Layout
 from ftd_ray.data.wide import Columns, lengthen
 
-Source = str | os.PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
+Source: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
 
 AUTOMATIC = Layout()
 
@@ -52,11 +52,15 @@ def _headers_and_cells(
         levels = [name for name in source.index.names if name and name not in source.columns]
         index = [(name, source.index.get_level_values(name).tolist()) for name in levels]
         return index + [(name, column.tolist()) for name, column in source.items()]
-    if not isinstance(source, Sequence) or not all(isinstance(row, Mapping) for row in source):
+    return _from_records(source)
+
+
+def _from_records(records: Any) -> list[tuple[Any, list[Any]]]:
+    if not isinstance(records, Sequence) or not all(isinstance(row, Mapping) for row in records):
         raise UserError("a table is a file's path or URI, a DataFrame, or a list of dicts")
-    names = dict.fromkeys(name for row in source for name in row)
-    limits.check_shape(len(source), len(names))
-    return [(name, [row.get(name) for row in source]) for name in names]
+    names = dict.fromkeys(name for row in records for name in row)
+    limits.check_shape(len(records), len(names))
+    return [(name, [row.get(name) for row in records]) for name in names]
 
 
 def _by_name(pairs: list[tuple[Any, list[Any]]]) -> Columns:

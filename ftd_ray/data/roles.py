@@ -98,7 +98,7 @@ def _is_mostly_numbers(column: list[Any]) -> bool:
 
 
 def _changes_often(values: np.ndarray) -> bool:
-    return 2 * np.count_nonzero(values[1:] != values[:-1]) > len(values)
+    return bool(2 * np.count_nonzero(values[1:] != values[:-1]) > len(values))
 
 
 def _is_measurement(name: str, columns: Columns) -> bool:

@@ -53,7 +53,8 @@ def load_rows(
     if isinstance(source, list):
         _check_keys(source, list(found.values()))
     mix = _match_role(given, schema.mix, "mix")
-    columns = given | fill_blocks(given, [found[name] for name in schema.design_names], mix)
+    design = [found[name] for name in schema.design_names]
+    columns = given | fill_blocks(given, design, mix) if schema.cycles else given
     inputs = pd.DataFrame(
         {
             column.name: _read(column, columns[found[column.name]], found[column.name], schema)

@@ -32,7 +32,7 @@ def is_after_test(name: str, roles: Roles) -> bool:
 def bookkeeping(name: str, column: list[Any]) -> str | None:
     """Why a column is no property of the concrete, if its header or its cells show that."""
     reason = _BOOKKEEPING.get(headers.meaning(name) or "")
-    if reason and not headers.split_unit(name)[1]:
+    if reason and not headers.split_unit(name)[1] and not all(map(cells.is_empty, column)):
         return reason
     if len(column) < _FEWEST_ROWS:
         return None

@@ -25,6 +25,8 @@ def count_in(header: str) -> int | None:
 
 def lengthen(columns: Columns, quantity: str | None, notes: list[str]) -> Columns:
     """`columns` in the long layout. `quantity` names readings whose headers do not."""
+    if quantity and headers.match(quantity, columns):
+        return columns
     if cycles := headers.find(columns, "cycles"):
         return _from_mix_columns(columns, cycles[0], quantity) if quantity else columns
     series = _series(columns, _COUNT)
@@ -34,7 +36,7 @@ def lengthen(columns: Columns, quantity: str | None, notes: list[str]) -> Column
     unnamed = series.pop("", {})
     if quantity and unnamed:
         series[quantity] = unnamed
-    elif len(unnamed) > 2:
+    elif len(unnamed) > 2 and max(unnamed) > len(columns) and not headers.find(columns, "age"):
         raise UserError(
             f"the columns {headers.listed(unnamed.values(), 4)} look like cycle counts. "
             'Say what they hold with --wide, such as --wide "RDME (%)"'
@@ -68,8 +70,6 @@ def _series(columns: Columns, count_pattern: str) -> dict[str, dict[Any, str]]:
 
 def _from_mix_columns(columns: Columns, cycles: str, quantity: str) -> Columns:
     """The other wide layout: cycles down the side and a column per mix."""
-    if headers.match(quantity, columns):
-        return columns
     mixes = {header: header for header in columns if header != cycles}
     return _stack(columns, "Mix", list(mixes), {quantity: mixes})
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -37,8 +38,10 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def _defused(cell: Any) -> Any:
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and number(cell) is None
-    return f"'{cell}" if risky else cell
+    if not isinstance(cell, str):
+        return cell
+    text = cell.replace("\r\n", "\n").replace("\r", "\n")  # a bare return would go unquoted
+    return f"'{text}" if _FORMULA.match(text) and number(text) is None else text
 
 
 def _excel_bytes(frame: pd.DataFrame) -> bytes:
@@ -52,7 +55,7 @@ def _excel_bytes(frame: pd.DataFrame) -> bytes:
             for row, cell in enumerate([name, *column.tolist()]):
                 if is_empty(cell):
                     continue
-                if isinstance(cell, int | float):
+                if isinstance(cell, Real):
                     sheet.write(row, position, cell)
                 else:
                     sheet.write_string(row, position, str(cell))

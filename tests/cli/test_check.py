@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+from click.testing import CliRunner
+
+from ftd_ray.cli import main
+from ftd_ray.cli.check import check
+from ftd_ray.data import Roles, simulate, write_table
+
+
+def run(tmp_path, frame, *options):
+    write_table(frame, tmp_path / "mixes.csv")
+    return CliRunner().invoke(main, ["check", str(tmp_path / "mixes.csv"), *options])
+
+
+def test_roles_and_findings_are_printed_with_the_users_text_as_typed(tmp_path):
+    frame = simulate(mixes=4).rename(columns={"W": "[/bold] :smile:"}).assign(fold=1)
+    result = run(tmp_path, frame, "--ignore", "CA")
+    lines = [" ".join(line.split()) for line in result.output.splitlines()]
+    assert result.exit_code == 0
+    assert lines[0] == "36 simulated rows of 4 mixes"
+    assert "NFTC cycles 0 to 300" in lines
+    assert any(line.startswith("[/bold] :smile: number") for line in lines)
+    assert any(line.startswith("Note: Left out 'fold'") for line in lines)
+    assert not any(line.startswith("CA ") for line in lines)
+
+
+def test_a_mistake_exits_with_2_and_the_fix(tmp_path):
+    result = run(tmp_path, simulate(mixes=4).drop(columns="D_N"))
+    assert result.exit_code == 2
+    assert "--target" in result.output
+
+
+def test_every_role_has_an_option():
+    assert {parameter.name for parameter in check.params} == {"table", *Roles.model_fields}
+
+
+def test_checking_loads_no_heavy_library(tmp_path):
+    write_table(simulate(mixes=4), tmp_path / "mixes.xlsx")
+    script = (
+        "import sys; from ftd_ray.cli import main; main(sys.argv[1:], standalone_mode=False);"
+        "print({'scipy', 'sklearn', 'torch', 'ray', 'matplotlib'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, "check", tmp_path / "mixes.xlsx"]
+    assert subprocess.check_output(command, text=True).endswith("set()\n")
