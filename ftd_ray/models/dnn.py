@@ -47,6 +47,7 @@ class DNNRegressor(Network):
         "learning_rate": [0.01, 0.001, 0.0005],
     }
     first_trials: ClassVar[list[Params]] = [_PAPER_SIZES]
+    _epochs_on_1000_rows: ClassVar[int] = 90
 
     def __init__(
         self,
@@ -111,7 +112,7 @@ class DNNRegressor(Network):
             return self.epochs
         if self._as_published:
             return round(PAPER_EPOCHS * self.effort)
-        return affordable_epochs(len(X), 100 * self.effort)
+        return affordable_epochs(len(X), self._epochs_on_1000_rows * self.effort)
 
     def _training(self, X: pd.DataFrame) -> Training:
         epochs, rate = self._epochs(X), self.learning_rate

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,8 @@ class MDLRegressor(DNNRegressor):
     the encoders after every batch, as the paper does; "epoch" is many times faster where texts
     repeat. The `copies` share their encoders.
     """
+
+    _epochs_on_1000_rows: ClassVar[int] = 60  # with more, it learns sources by their wording
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ftd_ray.models.network.gru import GRUStates
 from ftd_ray.models.network.heads import Arrays, Weights, uniform
 from ftd_ray.models.network.tokens import PADDING, pad
 
@@ -16,6 +17,7 @@ EMBEDDING, FEATURES = 64, 32
 HIDDEN = FEATURES // 2
 """For each direction."""
 TOKENS_PER_BUCKET = 32_768
+PADDING_PER_CALL = 1000
 CELL_WEIGHTS = ("input", "state", "input_bias", "state_bias")
 
 
@@ -57,17 +59,9 @@ class Encoder:
 
     def states(self, weights: Weights, tokens: Tensor) -> Tensor:
         """(2 directions, texts, length, HIDDEN), each in the order in which it read the text."""
-        start = weights["state"].new_zeros(1, len(tokens), HIDDEN)
-        directions = []
-        for side, ordered in enumerate([tokens, tokens.gather(1, mirror(tokens))]):
-            words = functional.embedding(ordered.T, weights["embedding"])
-            cell = [weights[name][side] for name in CELL_WEIGHTS]
-            options = (True, 1, 0.0, words.requires_grad, False, False)
-            if self.cell == "lstm":
-                directions.append(torch.lstm(words, (start, start), cell, *options)[0])
-            else:
-                directions.append(torch.gru(words, start, cell, *options)[0])
-        return torch.stack(directions).transpose(1, 2)
+        both_ways = torch.stack([tokens.T, tokens.gather(1, mirror(tokens)).T])
+        read = _lstm if self.cell == "lstm" else _gru
+        return read(weights, both_ways).transpose(1, 2)
 
     def attention_inputs(self, weights: Weights, tokens: Tensor) -> Sequence[Tensor]:
         """Queries, keys and values, each (texts, heads, length, FEATURES / heads)."""
@@ -87,6 +81,28 @@ ENCODERS = {
     "lstm-sa": Encoder("lstm", heads=1),
     "msa": Encoder(heads=4),
 }
+
+
+def _lstm(weights: Weights, both_ways: Tensor) -> Tensor:
+    """Tokens (2, length, texts) to states (2, length, texts, HIDDEN)."""
+    start = weights["state"].new_zeros(1, both_ways.shape[2], HIDDEN)
+    states = []
+    for side, tokens in enumerate(both_ways):
+        words = functional.embedding(tokens, weights["embedding"])
+        cell = [weights[name][side] for name in CELL_WEIGHTS]
+        has_bias, layers, dropout, training, both, batch_first = True, 1, 0.0, True, False, False
+        options = (has_bias, layers, dropout, training, both, batch_first)
+        states.append(torch.lstm(words, (start, start), cell, *options)[0])
+    return torch.stack(states)
+
+
+def _gru(weights: Weights, both_ways: Tensor) -> Tensor:
+    """As `_lstm`. The input's part of the gates is worked out once per distinct word."""
+    present, places = both_ways.unique(return_inverse=True)
+    words = functional.embedding(present, weights["embedding"])
+    by_word = words @ weights["input"].mT + weights["input_bias"][:, None]
+    driven = torch.stack([functional.embedding(places[side], by_word[side]) for side in (0, 1)], 1)
+    return GRUStates.apply(driven, weights["state"], weights["state_bias"]).transpose(0, 1)
 
 
 def mirror(tokens: Tensor) -> Tensor:
@@ -111,10 +127,7 @@ def _buckets(lengths: np.ndarray) -> Iterator[np.ndarray]:
     while len(order):
         longest = lengths[order[0]]
         saved = (longest - lengths[order]) * np.arange(len(order), 0, -1)
-        size = len(order) if saved.max() < SAVING else saved.argmax()
+        size = len(order) if saved.max() < PADDING_PER_CALL else saved.argmax()
         size = min(size, TOKENS_PER_BUCKET // longest)
         yield order[:size]
         order = order[size:]
-
-
-SAVING = 1000

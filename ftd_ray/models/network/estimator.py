@@ -22,7 +22,7 @@ from ftd_ray.models.network.reading import Reading
 
 VALIDATION_FOLDS = 10
 MOST_VALIDATION_ROWS = 256
-SOFT_LIMIT = 3.0
+SOFT_LIMIT = 6.0
 ROWS_AT_ONCE = 1024
 
 

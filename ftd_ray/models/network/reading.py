@@ -82,7 +82,9 @@ class Reading:
 
     def seconds_per_epoch(self, batch_size: int) -> float:
         calls = self._rounds(batch_size) * len(self.fields)
-        return calls * 2e-3 + self.tokens_per_epoch(batch_size) * 4e-6
+        longest = max(field.lengths.max() for field in self.fields)
+        per_token = 5e-6 * bool(self.encoder.cell) + 1e-8 * longest * self.encoder.heads
+        return float(calls * 2e-3 + self.tokens_per_epoch(batch_size) * per_token)
 
     def _rounds(self, batch_size: int) -> int:
         return math.ceil(len(self.row_tokens) / batch_size / self.batches_per_round(batch_size))
