@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import os
 import zipfile
 from collections import Counter
@@ -27,7 +26,8 @@ from ftd_ray.data.storage import Folder, Location
 
 Grid = list[list[Any]]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+# Tried in order. GB2312 is the everyday part of GBK; all of GBK would also fit most cp1252 files.
+_ENCODINGS = ["utf-8", "gb2312", "cp1252", "gb18030"]
 _SEPARATORS = "\t;|,"  # a comma last, since it may be a decimal mark
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
@@ -67,19 +67,21 @@ def parse(file: Upload, layout: Layout, notes: list[str]) -> Grid | pd.DataFrame
 
 
 def _text(file: Upload, encoding: str | None, notes: list[str]) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    allowed = [encoding] if encoding else _ENCODINGS
-    # No threshold: a table of symbols and numbers is not prose, and would be refused as noise.
-    best = from_bytes(file.content, cp_isolation=allowed, threshold=math.inf).best()
-    if best is None:
+    named = [encoding.lower()] if encoding else []
+    read = UnicodeDammit(file.content, known_definite_encodings=named, user_encodings=_ENCODINGS)
+    used = read.original_encoding or "utf-8"
+    if named and used not in named:
+        raise UserError(f"--encoding {encoding!r}: {file.name!r} is not text in that encoding")
+    if read.contains_replacement_characters:
         raise UserError(
-            f"{file.name!r} is not Excel, Parquet or text in {encoding or 'a usual encoding'}. "
+            f"{file.name!r} is not Excel, Parquet or text in a usual encoding. "
             "Save it as UTF-8 CSV, or name its encoding with --encoding"
         )
-    if not encoding and not best.encoding.startswith("utf"):
-        notes.append(f"Read as {best.encoding}. If letters look wrong, give --encoding.")
-    return str(best)
+    if not named and not used.startswith("utf"):
+        notes.append(f"Read as {used}. If letters look wrong, name the encoding with --encoding.")
+    return read.unicode_markup or ""
 
 
 def _delimited(text: str, name: str) -> Grid:

@@ -98,6 +98,17 @@ def require(name: str, headers: Iterable[str], option: str) -> str:
     raise UserError(f"{option} {name!r}: the table has no such column. {hint}")
 
 
+def select(names: Iterable[str], headers: Iterable[str], option: str) -> tuple[str, ...]:
+    """`require` for a repeatable option, in whose names * matches any text."""
+    headers, found = list(headers), []
+    for name in names:
+        pattern = ".*".join(map(re.escape, fold(name).split("*")))
+        matches = [header for header in headers if re.fullmatch(pattern, fold(header))]
+        is_pattern = "*" in name and name not in headers
+        found += matches if is_pattern and matches else [require(name, headers, option)]
+    return tuple(dict.fromkeys(found))
+
+
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Names as quoted in a message."""
     quoted = [repr(name) for name in names]

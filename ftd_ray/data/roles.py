@@ -1,6 +1,5 @@
 """Which column plays which role: as the user said, or else as its header and cells suggest."""
 
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,10 @@ _LISTS = ("target", "text", "category", "after_test", "ignore", "input", "keep")
 
 def resolve_roles(columns: Columns, roles: Roles) -> Roles:
     """`roles` with every name spelt as its header is, and with the gaps filled."""
-    said: dict[str, Any] = {role: _expand(getattr(roles, role), columns, role) for role in _LISTS}
+    said: dict[str, Any] = {
+        role: headers.select(getattr(roles, role), columns, "--" + role.replace("_", "-"))
+        for role in _LISTS
+    }
     for role in ("cycles", *IDENTITY):
         name = getattr(roles, role)
         said[role] = headers.require(name, columns, f"--{role}") if name else None
@@ -43,17 +45,6 @@ def resolve_roles(columns: Columns, roles: Roles) -> Roles:
             f"The columns are {headers.listed(columns, 30)}"
         )
     return roles.model_copy(update=said)
-
-
-def _expand(names: tuple[str, ...], columns: Columns, role: str) -> tuple[str, ...]:
-    found = []
-    for name in names:
-        pattern = cells.fold(name).replace("[", "[[]").replace("?", "[?]")
-        matches = [header for header in columns if fnmatchcase(cells.fold(header), pattern)]
-        if "*" not in name or name in columns or not matches:
-            matches = [headers.require(name, columns, "--" + role.replace("_", "-"))]
-        found += matches
-    return tuple(dict.fromkeys(found))
 
 
 def _find_cycles(columns: Columns) -> str | None:

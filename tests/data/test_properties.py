@@ -27,7 +27,7 @@ SEEDS = st.integers(0, 2**31)
 @given(
     ROWS,
     st.sampled_from([",.", ";,", ";.", "\t.", "\t,"]),
-    st.sampled_from(["utf-8-sig", "utf-16"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from([[], [["Frost tests"], []]]),
 )

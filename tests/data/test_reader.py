@@ -96,7 +96,8 @@ def test_a_spelling_gives_the_clean_table(spelling):
         ("配合比,冻融循环次数,相对动弹性模量", "gbk"),
         ("配合比,冻融循环次数,相对动弹性模量", "utf-8"),
         ("Béton,Température (°C),Dosage (kg/m³)", "cp1252"),
-        ("Béton,Température (°C),Dosage (kg/m³)", "utf-8"),
+        ("Müller,Mix,Cycles", "cp1252"),
+        ("Mix,−18 ℃,Cycles", "utf-8"),
     ],
 )
 def test_usual_encodings_need_no_option(header, encoding):
@@ -106,6 +107,9 @@ def test_usual_encodings_need_no_option(header, encoding):
 def test_another_encoding_is_named():
     file = csv("Смесь,Циклы\nА,1", "cp1251")
     assert list(read_table(file, Layout(encoding="cp1251"))) == ["Смесь", "Циклы"]
+    for wrong in ("utf-8", "nonsense"):
+        with pytest.raises(UserError, match="--encoding"):
+            read_table(file, Layout(encoding=wrong))
 
 
 def test_a_header_of_several_rows_names_columns_by_their_groups_where_it_must():
