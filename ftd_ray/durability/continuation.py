@@ -5,6 +5,7 @@ no reading), predicted and reach (half the width of the prediction's interval; N
 none), all in the target's units. They are sorted, with one row per mix and cycle count.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
@@ -23,6 +24,9 @@ SIGMAS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 _LEARNED_MIXES, _LEARNED_READINGS = 200, 16
 _CELLS_AT_ONCE = 200_000
 _TRIAL_SHARES = (1 / 4, 1 / 2, 3 / 4)
+_DOUBTS = 2 ** np.arange(-2, 5.5, 0.5)
+"""Times the plain prediction's RMSE."""
+_NORMAL = Interval(SIGMAS, 0.0)
 
 
 @dataclass(frozen=True)
@@ -31,43 +35,51 @@ class Continuation:
     process: Process
     shift: float
     """Added to the cycles, where a curve need not start from nothing at 0."""
-    interval: Interval
+    doubt: float = np.inf
+    """The process's deviation at which the plain prediction counts as much as it does.
+
+    Far ahead of a few faint readings, a model that knows the mix is the better guide.
+    """
+    interval: Interval = _NORMAL
     """In standard deviations of the process."""
 
     @classmethod
     def learn(cls, target: Target, held_out: pd.DataFrame) -> Self | None:
         """From curves whose predictions come from models that had not seen the mix."""
-        curves = _thinned(held_out[informative(target, held_out)])
+        curves = _thinned(held_out[_informative(target, held_out)])
         if curves.empty:
             return None
         cycles = curves["cycles"]
         shift = 0.0 if cycles.min() > 0 else (cycles.mean() - 2 * cycles.min()) or 1.0
         process = Process.learn(_batch(curves, target, shift))
-        assumed = cls(target, process, shift, Interval(SIGMAS, 0.0))
-        return replace(assumed, interval=assumed._calibrated(curves) or assumed.interval)
+        return cls(target, process, shift)._tried_on(curves)
 
     def __call__(self, curves: pd.DataFrame) -> pd.DataFrame:
         """`curves` with `predicted` and `reach` updated, for the mixes that have readings."""
         curves = curves.copy()
-        useful = informative(self.target, curves)
+        useful = _informative(self.target, curves)
         chosen = useful.groupby(curves["mix"]).transform("any") & _exposed(self.target, curves)
         if chosen.any():
-            mean, deviation = self._conditioned(curves[chosen])
+            mean, deviation = self._forecast(curves[chosen])
             reach = deviation * self.interval.half_width(prediction_size(self.target, mean))
             curves.loc[chosen, "predicted"] = mean
             curves.loc[chosen, "reach"] = np.minimum(reach, curves.loc[chosen, "reach"])
         return curves
 
-    def _conditioned(self, curves: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def _forecast(self, curves: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Per row, the expected value and its standard deviation."""
         mean, deviation = np.empty((2, len(curves)))
+        for rows, batch in self._batches(curves):
+            expected, spread = _hedged(batch.predicted, *self.process.condition(batch), self.doubt)
+            mean[rows], deviation[rows] = self._physical(expected).ravel(), spread.ravel()
+        return mean, deviation * self.target.whole if self.target.quantity else deviation
+
+    def _batches(self, curves: pd.DataFrame) -> Iterator[tuple[np.ndarray, Batch]]:
+        """Curves of one length at a time, with their row numbers."""
         _, mix, sizes = np.unique(curves["mix"], return_inverse=True, return_counts=True)
         size = sizes[mix]
         for rows in curves.groupby([size, mix * size**2 // _CELLS_AT_ONCE]).indices.values():
-            expected, spread = self.process.condition(
-                _batch(curves.iloc[rows], self.target, self.shift)
-            )
-            mean[rows], deviation[rows] = self._physical(expected).ravel(), spread.ravel()
-        return mean, deviation * self.target.whole if self.target.quantity else deviation
+            yield rows, _batch(curves.iloc[rows], self.target, self.shift)
 
     def _physical(self, expected: np.ndarray) -> np.ndarray:
         """In the target's units, within bounds and never healing, once water uptake is over."""
@@ -80,29 +92,57 @@ class Continuation:
         rising = np.maximum.accumulate(np.where(uptake, -np.inf, expected), axis=1)
         return bounded(self.target, self.target.from_damage(np.where(uptake, expected, rising)))
 
-    def _calibrated(self, curves: pd.DataFrame) -> Interval | None:
-        """From continuing the learned curves themselves, cut off at several points."""
-        trials = []
-        for share in _TRIAL_SHARES:
-            shown = shown_part(curves, share)
-            trial = curves.assign(actual=curves["measured"], measured=curves["measured"][shown])
-            trial = trial[shown.groupby(curves["mix"]).transform("any")]
-            trial["mean"], trial["deviation"] = self._conditioned(trial)
-            trials.append(trial[trial["measured"].isna()])
-        rest = pd.concat(trials)
-        size = prediction_size(self.target, rest["mean"].to_numpy())
-        error = (rest["actual"] - rest["mean"]) / rest["deviation"]
-        return calibrate(size, error.to_numpy(), rest["mix"].to_numpy())
+    def _tried_on(self, curves: pd.DataFrame) -> Self:
+        """With the doubt and the interval that suit these curves, cut off at several points."""
+        trials = [cut_short(curves, share, least=1) for share in _TRIAL_SHARES]
+        trial = pd.concat(trials, keys=_TRIAL_SHARES, names=["share", None]).reset_index("share")
+        trial = trial.assign(group=trial["mix"], mix=trial.groupby(["share", "mix"]).ngroup())
+        hidden = trial["measured"].isna().to_numpy()
+        if not hidden.any():
+            return self
+        found = np.empty((3, len(trial)))
+        for rows, batch in self._batches(trial):
+            found[:, rows] = np.reshape([batch.predicted, *self.process.condition(batch)], (3, -1))
+        plain, mean, deviation = found[:, hidden]
+        actual = trial["actual"].to_numpy()[hidden]
+        truth = _as_damage(self.target, actual)
+        doubts = _DOUBTS * np.sqrt(np.mean((plain - truth) ** 2) + 1e-24)
+        errors = _hedged(plain, mean, deviation, doubts[:, None])[0] - truth
+        tuned = replace(self, doubt=float(doubts[(errors**2).sum(1).argmin()]))
+
+        mean, deviation = (each[hidden] for each in tuned._forecast(trial))
+        size, groups = prediction_size(self.target, mean), trial["group"].to_numpy()[hidden]
+        return replace(
+            tuned, interval=calibrate(size, (actual - mean) / deviation, groups) or _NORMAL
+        )
 
 
-def informative(target: Target, curves: pd.DataFrame) -> pd.Series:
+def _informative(target: Target, curves: pd.DataFrame) -> pd.Series:
     """The readings that tell mixes apart."""
     return curves["measured"].notna() & _exposed(target, curves)
 
 
-def shown_part(curves: pd.DataFrame, share: float) -> pd.Series:
-    """The rows up to a share of their mix's last cycle."""
-    return curves["cycles"] <= share * curves.groupby("mix")["cycles"].transform("max") + 1e-9
+def cut_short(curves: pd.DataFrame, share: float, least: int = 2) -> pd.DataFrame:
+    """The readings up to a share of each mix's last cycle; the column `actual` keeps them all.
+
+    Mixes that are left with fewer than `least` readings after 0 cycles are dropped.
+    """
+    mix, cycles, measured = (curves[name] for name in ("mix", "cycles", "measured"))
+    shown = cycles <= share * cycles.groupby(mix).transform("max") + 1e-9
+    enough = (shown & (cycles > 0)).groupby(mix).transform("sum") >= least
+    return curves.assign(actual=measured, measured=measured.where(shown))[enough]
+
+
+def _hedged(
+    plain: np.ndarray, mean: np.ndarray, deviation: np.ndarray, doubt: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The process and the plain prediction, each weighted by its precision."""
+    trust = 1 / (1 + (deviation / doubt) ** 2)
+    return plain + trust * (mean - plain), deviation * np.sqrt(trust)
+
+
+def _as_damage(target: Target, values: np.ndarray) -> np.ndarray:
+    return target.to_damage(values) if target.quantity else values
 
 
 def _exposed(target: Target, curves: pd.DataFrame) -> pd.Series:
@@ -127,6 +167,5 @@ def _batch(curves: pd.DataFrame, target: Target, shift: float) -> Batch:
     cells[:] = np.reshape([1, np.nan, 0], (3, 1, 1))
     cells[0, mix, point] = np.maximum(curves["cycles"].to_numpy() + shift, 1e-9)
     for layer, name in enumerate(["measured", "predicted"], start=1):
-        values = curves[name].to_numpy()
-        cells[layer, mix, point] = target.to_damage(values) if target.quantity else values
+        cells[layer, mix, point] = _as_damage(target, curves[name].to_numpy())
     return Batch(*cells)

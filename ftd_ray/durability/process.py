@@ -15,6 +15,7 @@ import numpy as np
 _POWERS = np.linspace(-1, 4, 51)
 _BENDS = -np.array([0, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4])
 _ROUNDS = 30
+_EARLY_SHARE = 0.5
 _TAILS = 4
 """Student's degrees of freedom while learning, so that one wild curve cannot set the spread."""
 _JITTER = 1e-8
@@ -71,7 +72,9 @@ class Process:
         read = ~np.isnan(batch.measured)
         unit = float(np.sqrt(np.mean(batch.measured[read] ** 2))) or 1.0
         typical = TypicalCurve.learn(batch.cycles, batch.measured / unit)
-        moves, kernels = _departures(batch, unit, typical)
+        # A forecast takes the level from early readings alone, so learning must do the same.
+        early = read.cumsum(1) - 1 < _EARLY_SHARE * read.sum(1, keepdims=True)
+        moves, kernels = _departures(batch, early & read, unit, typical)
         moves, kernels = moves * read[..., None], kernels * _outer(read)
         error = np.nan_to_num(batch.measured - batch.predicted) / unit
 
@@ -94,7 +97,7 @@ class Process:
     def condition(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The expected curve, and a new reading's standard deviation. Each mix has a reading."""
         read = ~np.isnan(batch.measured)
-        moves, kernels = _departures(batch, self.unit, self.typical)
+        moves, kernels = _departures(batch, read, self.unit, self.typical)
         total = np.tensordot(self.variances, kernels, 1)
         smooth = np.tensordot(self.variances[:-2], kernels[:-2], 1) * read[:, None, :]
         gain = smooth @ _precision(total, read)
@@ -104,14 +107,16 @@ class Process:
         return mean, self.unit * np.sqrt(variance.clip(_JITTER))
 
 
-def _departures(batch: Batch, unit: float, curve: TypicalCurve) -> tuple[np.ndarray, np.ndarray]:
+def _departures(
+    batch: Batch, early: np.ndarray, unit: float, curve: TypicalCurve
+) -> tuple[np.ndarray, np.ndarray]:
     """The ways to depart from a prediction: those of the mean, and the random ones.
 
     They are (mixes, points, 2) and (kernels, mixes, points, points), the last two being noise.
     """
     typical, predicted = curve(batch.cycles), batch.predicted / unit
-    where_read = typical * ~np.isnan(batch.measured)
-    level = typical * ((where_read * predicted).sum(1) / (where_read**2).sum(1))[:, None]
+    anchor = typical * early
+    level = typical * ((anchor * predicted).sum(1) / (anchor**2).sum(1))[:, None]
     detail = predicted - level
     x = np.log(batch.cycles)
     apart = np.abs(x[:, :, None] - x[:, None, :])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ftd_ray.data import Target
 from ftd_ray.data.splits import grouped_folds, sample_groups
-from ftd_ray.durability.continuation import Continuation, shown_part
+from ftd_ray.durability.continuation import Continuation, cut_short
 from ftd_ray.durability.held_out import held_out_curves
 from ftd_ray.durability.laws import apply_laws
 from ftd_ray.evaluation.metrics import metrics
@@ -41,18 +41,6 @@ def forecast_skill(predictor: Predictor) -> pd.DataFrame:
                 found[0]["coverage"] = _coverage(forecast)
                 scores += [{"target": target.name, "shown": name, **score} for score in found]
     return pd.DataFrame(scores, columns=_COLUMNS)
-
-
-def cut_short(curves: pd.DataFrame, share: float) -> pd.DataFrame:
-    """The mixes with two readings after 0 cycles in their first `share`, with the rest hidden.
-
-    The column `actual` keeps every reading.
-    """
-    shown = shown_part(curves, share)
-    enough = (shown & (curves["cycles"] > 0)).groupby(curves["mix"]).transform("sum") >= 2
-    return curves.assign(actual=curves["measured"], measured=curves["measured"].where(shown))[
-        enough
-    ]
 
 
 def score_methods(target: Target, trial: pd.DataFrame, forecast: pd.Series) -> list[dict[str, Any]]:

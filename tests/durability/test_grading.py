@@ -1,0 +1,188 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ftd_ray.cli import main
+from ftd_ray.data import UserError, simulate
+from ftd_ray.durability import grade, grade_predicted
+from ftd_ray.predictor import Predictor
+
+
+def one_mix(cycles, modulus=None, mass_loss=None, **options):
+    columns = {"Mix": "A", "Cycles": cycles, "RDME (%)": modulus, "Mass loss (%)": mass_loss}
+    table = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+    return grade(table, **options).iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("cycles", "modulus", "factor", "frost_grade", "failure"),
+    [
+        ([0, 150, 300], [100, 95, 85], 85, "at least F300", np.nan),
+        ([0, 100, 150], [100, 80, 60], 30, "F150", 150),
+        ([0, 100, 200], [100, 80, 40], 30, "F150", 150),
+        ([0, 25, 50], [100, 70, 50], 7.5, "below F50", 37.5),
+        ([0, 250, 350], [100, 90, 70], 80, "at least F350", np.nan),
+        ([0, 300, 500], [100, 90, 50], 90, "F400", 450),
+        ([0, 50, 100, 150], [100, 50, 70, 40], 8, "below F50", 40),
+        ([200], [20], 20, "F100", 100),
+    ],
+)
+def test_indices_follow_the_standards(cycles, modulus, factor, frost_grade, failure):
+    row = one_mix(cycles, modulus)
+    assert row["durability_factor"] == pytest.approx(factor)
+    assert row["frost_grade"] == frost_grade
+    assert row["cycles_to_failure"] == pytest.approx(failure, nan_ok=True)
+
+
+def test_a_test_that_ended_early_gives_only_bounds():
+    row = one_mix([0, 100, 175], [100, 95, 90])
+    assert row[["durability_factor", "cycles_to_failure", "cycles_to_failure_high"]].isna().all()
+    assert (row["durability_factor_low"], row["durability_factor_high"]) == (35, 90)
+    assert (row["frost_grade"], row["cycles_to_failure_low"]) == ("at least F150", 175)
+    assert one_mix([0, 25], [100, 99])["frost_grade"] == "too early to grade"
+
+
+def test_mass_loss_ends_the_grade_but_not_the_durability_factor():
+    row = one_mix([0, 100, 200, 300], [100, 95, 90, 80], [0, 4, 8, 9])
+    assert (row["frost_grade"], row["criterion"]) == ("F100", "mass loss")
+    assert (row["cycles_to_failure"], row["durability_factor"]) == (125, 80)
+
+
+def test_a_grade_reaches_only_as_far_as_both_quantities_were_measured():
+    row = one_mix([0, 100, 300], [100, 95, 90], [0, 1, None])
+    assert row["frost_grade"] == "at least F100"
+    assert row["notes"] == "mass loss measured only to 100 cycles"
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "options"),
+    [
+        ("RDME", [1, 0.8, 0.6], {}),
+        ("RDME", ["100%", "80%", "60%"], {}),
+        ("D_N", [0, 0.2, 0.4], {}),
+        ("Damage (%)", [0, 20, 40], {}),
+        ("相对动弹性模量", [100, 80, 60], {}),
+        ("Frequency (Hz)", 2000 * np.sqrt([1, 0.8, 0.6]), {}),
+        ("Dynamic modulus (GPa)", [40, 32, 24], {}),
+        ("Ping", 2000 * np.sqrt([1, 0.8, 0.6]), {"frequency": "Ping"}),
+    ],
+)
+def test_every_form_of_modulus_gives_the_same_grade(header, values, options):
+    row = grade(pd.DataFrame({"Cycles": [0, 100, 150], header: values}), **options).iloc[0]
+    assert (row["durability_factor"], row["frost_grade"]) == (pytest.approx(30), "F150")
+
+
+def test_specimens_are_averaged_from_their_own_start_in_any_row_order():
+    table = pd.DataFrame(
+        {
+            "Mix": "A",
+            "Specimen": [1, 1, 2, 2],
+            "Cycles": [0, 100, 0, 100],
+            "Mass (g)": [1000, 800, 5000, 5200],  # losses of 20% and, counted as 0, -4%
+        }
+    )
+    assert grade(table.iloc[[3, 0, 1, 2]])["cycles_to_failure"].item() == 50
+
+
+def test_a_lost_specimen_is_noted():
+    row = one_mix([0, 0, 100, 100, 200], [100, 100, 90, 62, 80])
+    assert "1 of 2 specimens" in row["notes"]
+
+
+def test_a_wide_table_is_graded():
+    table = pd.DataFrame({"Mix": ["A", "B"], "0": 100, "150": [60, 90], "300": [None, 85]})
+    assert grade(table, wide="RDME (%)")["durability_factor"].tolist() == [30, 85]
+
+
+def test_mixes_without_names_are_told_apart_by_their_design():
+    table = simulate(mixes=6)
+    named, unnamed = grade(table), grade(table.drop(columns="Mix"))
+    pd.testing.assert_frame_equal(named.drop(columns="mix"), unnamed.drop(columns="mix"))
+
+
+def test_a_mix_without_readings_keeps_its_row():
+    table = pd.DataFrame({"Mix": ["A", "A", "B"], "N": [0, 300, 0], "RDME": [100, 85, None]})
+    assert grade(table)["notes"].tolist() == ["mass loss not measured", "no readings"]
+
+
+def test_limits_are_settings():
+    row = one_mix([0, 100, 200], [100, 90, 70], modulus_limit=80, test_cycles=200)
+    assert (row["cycles_to_failure"], row["durability_factor"]) == (150, 60)
+
+
+def test_years_appear_only_when_asked_for():
+    assert "years" not in one_mix([0, 150], [100, 60])
+    assert one_mix([0, 150], [100, 60], cycles_per_year=60, lab_to_field=12)["years"] == 30
+
+
+@pytest.mark.parametrize("values", [[10, 30, 50], [70, 50, 30]])
+def test_a_threshold_gives_cycles_and_no_grade(values):
+    table = pd.DataFrame({"Age": [1, 7, 28], "Reading": values})
+    row = grade(table, target="Reading", threshold=40).iloc[0]
+    assert (row["cycles_to_failure"], row["frost_grade"]) == (17.5, "")
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"Cycles": [25, 50], "Frequency": [2000, 1900]}, {}, "at 0 cycles"),
+        ({"Cycles": [0, 50], "RDME": [2000, 1900]}, {}, "cannot be a relative modulus"),
+        ({"Cycles": [0, 50], "RDME": [100, "broken"]}, {}, "row 2.*not a number"),
+        ({"Cycles": [0, 50], "Mass loss": [0, 0.06]}, {}, "in % or a fraction"),
+        ({"Cycles": [0, 50], "Strength loss (%)": [0, 9]}, {}, "--threshold"),
+        ({"Step": [0, 50], "RDME": [100, 90]}, {}, "--cycles"),
+        ({"Cycles": [0, 50], "RDME": [100, 90], "Date": ["May", "June"]}, {}, "--mix"),
+        ({"Cycles": [0, 50], "RDME": [100, 90]}, {"lab_to_field": 12}, "both"),
+        ({"Cycles": [0, 50], "RDME": [100, 90]}, {"modulus_limit": np.nan}, "--modulus-limit"),
+    ],
+)
+def test_mistakes_name_their_fix(columns, options, message):
+    with pytest.raises(UserError, match=message):
+        grade(pd.DataFrame(columns), **options)
+
+
+def test_the_command_grades_readings_without_loading_any_model_library(tmp_path):
+    simulate("a", mixes=4).to_csv(tmp_path / "readings.csv", index=False)
+    script = (
+        "import sys; from ftd_ray.cli import main;"
+        "main(['grade', 'readings.csv', '--out', 'grades.csv'], standalone_mode=False);"
+        "assert not {'sklearn', 'scipy', 'torch', 'ray', 'ftd_ray.predictor'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert pd.read_csv(tmp_path / "grades.csv")["mix"].tolist() == ["M1", "M2", "M3", "M4"]
+
+
+def test_a_predicted_grade_is_that_of_the_predicted_curve(numeric_run):
+    predictor, table = Predictor(numeric_run), simulate(mixes=8, seed=5, cycles=range(0, 301, 5))
+    designs = table.drop(columns=[predictor.schema.cycles, "D_N"]).drop_duplicates()
+    found = grade_predicted(predictor, designs)
+    expected = grade(table.assign(D_N=predictor.predict(table)["D_N predicted"]))
+    np.testing.assert_allclose(found["durability_factor"], expected["durability_factor"], atol=0.01)
+    assert found["frost_grade"].equals(expected["frost_grade"])
+    assert (found["durability_factor_low"] < found["durability_factor"]).all()
+    assert (found["durability_factor"] <= found["durability_factor_high"]).all()
+
+
+def test_the_command_gives_predicted_cycles_to_a_threshold(text_run, tmp_path):
+    table, out = tmp_path / "mixes.csv", tmp_path / "out.csv"
+    simulate("a", mixes=3, words=12).to_csv(table, index=False)
+    command = [
+        "grade",
+        str(table),
+        "--run",
+        str(text_run),
+        "--out",
+        str(out),
+        "--threshold",
+        "0.97",
+    ]
+    refused = CliRunner().invoke(main, command)
+    assert refused.exit_code == 2 and "--target" in refused.output
+    assert CliRunner().invoke(main, [*command, "--target", "RDME"]).exit_code == 0
+    grades = pd.read_csv(out)
+    assert grades["frost_grade"].isna().all()
+    assert (grades["cycles_to_failure_low"] <= grades["cycles_to_failure"]).all()
