@@ -16,7 +16,9 @@ import ray.train
 import torch
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
-from ray.train.torch import TorchConfig, TorchTrainer
+from ray.train.torch import TorchConfig
+from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 from torch import Tensor, distributed
 
 from ftd_ray.data.storage import Folder, pack, unpack
@@ -57,17 +59,17 @@ def ray_train(
         trainer = TorchTrainer(
             partial(_work, job, checkpoint_seconds),
             torch_config=_SelfConnecting(),
-            scaling_config=ray.train.ScalingConfig(
+            scaling_config=ScalingConfig(
                 num_workers=workers,
                 resources_per_worker={"CPU": 0, "memory": 1e6},  # a bundle cannot be empty
                 label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
             ),
-            run_config=ray.train.RunConfig(
+            run_config=RunConfig(
                 name=digest,
                 storage_path=root,
                 storage_filesystem=storage.filesystem,
-                failure_config=ray.train.FailureConfig(max_failures=MOST_RESTARTS),
-                checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
+                failure_config=FailureConfig(max_failures=MOST_RESTARTS),
+                checkpoint_config=CheckpointConfig(num_to_keep=2),
                 worker_runtime_env={"env_vars": _lend_gpus()} if gpu else None,
             ),
         )

@@ -51,9 +51,9 @@ class Encoder:
             last = real.sum(1) - 1
             states = self.states(weights, tokens)[:, torch.arange(len(tokens)), last]
             return torch.cat(states.unbind(), dim=1)
-        attended = functional.scaled_dot_product_attention(
-            *self.attention_inputs(weights, tokens), attn_mask=real[:, None, None]
-        )
+        queries, keys, values = self.attention_inputs(weights, tokens)
+        mask = real[:, None, None]
+        attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
         mixed = functional.linear(attended.transpose(1, 2).flatten(2), weights["mixing"])
         return mixed.masked_fill(~real[..., None], -math.inf).max(1).values
 

@@ -1,0 +1,151 @@
+"""The four text models against the plain recipe, on one core.
+
+speed     per fit at the paper's size, from a few epochs of each scaled to 700
+distinct  per epoch when no text repeats
+memory    one epoch of 20,000 rows in which no text repeats
+error     held-out RMSE at equal epochs, on uhpc_text.csv in --data or else on simulated rows
+planted   where the word that drives the simulated damage ranks by token weight
+"""
+
+import argparse
+import resource
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from plain_networks import PlainNetwork
+
+from ftd_ray.data import PLANTED_WORD, load_table, simulate
+from ftd_ray.data.splits import grouped_folds
+from ftd_ray.models.dnn import PAPER_A, PAPER_EPOCHS
+from ftd_ray.models.mdl import MDLRegressor
+
+TEXTS = ["Medium", "Method", "Morphology", "Mechanism"]
+UHPC_TEXTS = ["Cement type", "Sand type", "Fibre type", "Curing regime"]
+Lines = Iterator[list[str]]
+
+
+def paper_sized(rows: int, *, repeats: bool = True) -> tuple[pd.DataFrame, np.ndarray]:
+    """All four texts, of up to 8, 150, 200 and 300 words."""
+    frame = simulate("a", mixes=max(206, rows // 8), sources=44)
+    table = load_table(frame)
+    X = table.inputs.assign(**frame[TEXTS]).sample(rows, random_state=0)
+    if not repeats:
+        rng = np.random.default_rng(0)
+        for name in TEXTS:
+            shuffled = (" ".join(rng.permutation(text.split())[1:]) for text in X[name])
+            X[name] = [f"{text} n{row}" for row, text in enumerate(shuffled)]
+    return X, table.targets.loc[X.index].to_numpy()
+
+
+def cpu_seconds(model: Any, X: pd.DataFrame, Y: np.ndarray) -> float:
+    started = time.process_time()
+    model.fit(X, Y)
+    return time.process_time() - started
+
+
+def plain_epoch(encoder: str, X: pd.DataFrame, Y: np.ndarray) -> float:
+    """Without set-up, and with the same handling of denormals as our own loop."""
+    torch.set_flush_denormal(True)
+    PlainNetwork(1, 0, encoder, TEXTS).fit(X[:64], Y[:64])
+    set_up = cpu_seconds(PlainNetwork(0, 0, encoder, TEXTS), X, Y)
+    return cpu_seconds(PlainNetwork(1, 0, encoder, TEXTS), X, Y) - set_up
+
+
+def our_epoch(encoder: str, X: pd.DataFrame, Y: np.ndarray, epochs: int) -> float:
+    """Set-up included. No row is left out for validation, so that both train on the same."""
+    model = MDLRegressor(encoder, epochs=epochs, validate=False, text_columns=TEXTS)
+    return cpu_seconds(model, X, Y) / epochs
+
+
+def speed(options: argparse.Namespace) -> Lines:
+    yield ["Encoder", "Plain, minutes per fit", "Ours, minutes per fit", "Speed-up"]
+    X, Y = paper_sized(1480)
+    for encoder in options.encoders:
+        plain, ours = plain_epoch(encoder, X, Y), our_epoch(encoder, X, Y, 20)
+        minutes = [f"{epoch * PAPER_EPOCHS / 60:.1f}" for epoch in (plain, ours)]
+        yield [encoder, *minutes, f"{plain / ours:.0f}x"]
+
+
+def distinct(options: argparse.Namespace) -> Lines:
+    yield ["Encoder", "Plain, s per epoch", "Ours, s per epoch", "Speed-up"]
+    X, Y = paper_sized(512, repeats=False)
+    for encoder in options.encoders:
+        plain, ours = plain_epoch(encoder, X, Y), our_epoch(encoder, X, Y, 2)
+        yield [encoder, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.1f}x"]
+
+
+def memory(options: argparse.Namespace) -> Lines:
+    yield ["Encoder", "CPU seconds", "Peak memory of the process so far, GB"]
+    X, Y = paper_sized(20_000, repeats=False)
+    for encoder in options.encoders:
+        seconds = cpu_seconds(MDLRegressor(encoder, epochs=1, text_columns=TEXTS), X, Y)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        yield [encoder, f"{seconds:.0f}", f"{peak:.2f}"]
+
+
+def error(options: argparse.Namespace) -> Lines:
+    """Each seed holds out a different fifth; the error is pooled over them."""
+    yield ["Encoder", "Held out", "Plain", "Paper's recipe, encoders once an epoch", "Default"]
+    if options.data:
+        roles = {"target": ["Strength 28d (MPa)"], "text": UHPC_TEXTS, "ignore": ["fold"]}
+        table = load_table(options.data / "uhpc_text.csv", source="Source", **roles)
+    else:
+        table = load_table(simulate("a", mixes=88, words=12))
+    X, Y, texts = table.inputs, table.targets.to_numpy()[:, -1:], table.schema.text_names
+    for encoder in options.encoders:
+        for holdout in ("rows", "source"):
+            groups, misses = table.groups(holdout), []
+            for seed, (train, test) in enumerate(grouped_folds(groups, 5, 0)[: options.seeds]):
+                rows = X.iloc[train], Y[train]
+                same = {"epochs": options.epochs, "text_columns": texts, "random_state": seed}
+                models = [
+                    PlainNetwork(options.epochs, seed, encoder, texts).fit(*rows),
+                    MDLRegressor(encoder, **same, **PAPER_A, validate=False).fit(*rows),
+                    MDLRegressor(encoder, **same).fit(*rows, groups[train]),
+                ]
+                misses.append(np.hstack([m.predict(X.iloc[test]) - Y[test] for m in models]))
+            pooled = np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))
+            yield [encoder, holdout, *(f"{value:.3g}" for value in pooled)]
+
+
+def planted(options: argparse.Namespace) -> Lines:
+    yield ["Encoder", "Rank among the column's words by mean weight, for each seed"]
+    for encoder in options.encoders:
+        ranks = []
+        for seed in range(options.seeds):
+            table = load_table(simulate("a", seed))
+            model = MDLRegressor(encoder, cycles=table.schema.cycles, random_state=seed)
+            model.fit(table.inputs, table.targets, table.groups("mix"))
+            weights = model.token_weights(table.inputs.drop_duplicates("Method"))
+            means = weights[weights["column"] == "Method"].groupby("token")["weight"].mean()
+            ranks.append(f"{means.rank(ascending=False)[PLANTED_WORD]:.0f} of {len(means)}")
+        yield [encoder, ", ".join(ranks)]
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, distinct, memory, error, planted)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--parts", nargs="+", choices=parts, default=["speed", "distinct"])
+    parser.add_argument("--encoders", nargs="+", default=["lstm", "gru", "lstm-sa", "msa"])
+    parser.add_argument("--data", type=Path, help="the folder that holds uhpc_text.csv")
+    parser.add_argument("--epochs", type=int, default=50, help="for the error")
+    parser.add_argument("--seeds", type=int, default=3, choices=range(1, 6))
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    for name in options.parts:
+        lines = parts[name](options)
+        header = next(lines)
+        print(f"\n{name}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+        for line in lines:
+            print(f"| {' | '.join(line)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
