@@ -59,6 +59,8 @@ def fetch(location: Location) -> Upload:
 def parse(file: Upload, layout: Layout, notes: list[str]) -> Grid | pd.DataFrame:
     """The file's rows, or a frame if its format names the columns. The content tells the format."""
     limits.check_limit(len(file.content), limits.MOST_BYTES, "bytes")
+    if not file.content:
+        return []
     if file.content.startswith(_PARQUET):
         return _parquet(file)
     if file.content.startswith((_ZIP, _OLD_EXCEL)):

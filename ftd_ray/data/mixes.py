@@ -96,13 +96,14 @@ def _cell_hashes(frame: pd.DataFrame) -> np.ndarray:
 
 
 def _suspects(hashes: np.ndarray, cycles: np.ndarray) -> Iterator[list[int]]:
-    """Each column alone, then those that change down the file, then the most varied ones."""
-    varied = np.argsort([-len(pd.unique(column)) for column in hashes.T], kind="stable").tolist()
-    yield from ([position] for position in varied)
+    """Each column alone, then those that change down the file, then those that seldom repeat."""
+    distinct = np.array([len(pd.unique(column)) for column in hashes.T])
+    yield from ([position] for position in np.argsort(-distinct, kind="stable").tolist())
     steps = np.flatnonzero(np.diff(cycles) > 0)
-    changes = (hashes[steps] != hashes[steps + 1]).sum(axis=0)
-    yield np.flatnonzero(changes > 0.05 * len(steps)).tolist()
-    yield from (varied[:count] for count in (2, 3))
+    if len(steps) > 0.6 * len(cycles):  # the rows run along the curves
+        changes = (hashes[steps] != hashes[steps + 1]).sum(axis=0)
+        yield np.flatnonzero(changes > 0.05 * len(steps)).tolist()
+    yield np.flatnonzero(2 * distinct > len(cycles)).tolist()
 
 
 def _rejoins_curves(joined: np.ndarray, pieces: np.ndarray, cycles: np.ndarray) -> bool:

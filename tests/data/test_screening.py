@@ -68,6 +68,12 @@ def test_drift_is_found_in_shuffled_rows_of_three_specimens(frame):
         load_table(frame.assign(Mass=9500 + 30 * noise(len(frame))))
 
 
+def test_two_drifting_inputs_are_found_in_shuffled_rows(frame):
+    mass, speed = noise((2, len(frame)))
+    with pytest.raises(UserError, match="'Mass', 'Speed' change"):
+        load_table(frame.assign(Mass=mass, Speed=speed).sample(frac=1, random_state=0))
+
+
 def test_mixes_read_once_are_ordinary():
     frame = simulate("b", mixes=200).drop(columns="Mix").groupby("CA").sample(1, random_state=0)
     assert load_table(frame).identity["mix"].nunique() == len(frame)
