@@ -37,7 +37,7 @@ def metric_bars(
             _bars(ax, at, frame.reindex(names), metric, (low, high), thickness, PALETTE[index])
         ax.axvline(0, color=INK, linewidth=0.6)
         ax.spines["left"].set_visible(False)
-        ax.set(xlim=(low, high + 0.24 * (high - low)), xlabel=metric_label(metric, target))
+        ax.set(xlim=(low, high + 0.28 * (high - low)), xlabel=metric_label(metric, target))
         if metric == "r2":
             ax.set_xticks([tick for tick in (-0.5, 0, 0.5, 1) if tick >= low])
         row_names(ax, shown, ax is axes[0])

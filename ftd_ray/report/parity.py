@@ -17,7 +17,7 @@ from ftd_ray.report.canvas import (
     swatch,
 )
 from ftd_ray.report.scores import predictions, ranked
-from ftd_ray.report.style import DENSE, GREY, INK, Look, model_style
+from ftd_ray.report.style import BACKING, DENSE, GREY, INK, Look, model_style
 from ftd_ray.report.wording import HOLDOUTS, file_name, in_units, label, number
 
 _BEHIND = "#C4C4C4"
@@ -31,8 +31,11 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
     if len(scores) > 1:
         scores = scores.drop(index="mean", errors="ignore")
     others = predictions(run, target, behind) if behind else points[:0]
-    limits = span(pd.concat([points, others])["measured"], 0.08)
-    columns = 4 if len(scores) in (7, 8) or len(scores) > 9 else 3
+    values = pd.concat([points, others])[["measured", "predicted"]]
+    limits = span(values.clip(*span(values["measured"], 0.15)), 0.03)
+    x, y = ((values - limits[0]) / np.ptp(limits)).to_numpy().T
+    lower_right = np.sum((x > 0.5) & (y < 0.3)) < np.sum((x < 0.5) & (y > 0.7))
+    columns = 4 if len(scores) in (4, 7, 8) or len(scores) > 9 else 3
     figure, axes = panels(len(scores), columns, 6.2 / columns)
     for ax, (model, score) in zip(axes, scores.iterrows(), strict=True):
         own = points[points["model"] == model]
@@ -46,8 +49,7 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
             notes.append(f"slope {number(slope, 2)}")
         if outside := (~own["predicted"].between(*limits)).sum():
             notes.append(f"{outside:,} off scale")
-        box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
-        ax.text(0.04, 0.98, "\n".join(notes), transform=ax.transAxes, va="top", size=6.5, bbox=box)
+        _annotate(ax, "\n".join(notes), lower_right)
         ax.set_aspect(1)
     same_limits(axes, limits, limits)
     name_panels(axes, scores.index)
@@ -106,6 +108,11 @@ def by_sample(run: Run, target: Target, holdout: str, models: list[str]) -> Plot
 
 def plot_title(target: Target, holdout: str) -> str:
     return f"{label(target)}, {HOLDOUTS[holdout]}"
+
+
+def _annotate(ax: Axes, text: str, lower_right: bool) -> None:
+    x, y, across, up = (1, 0.03, "right", "bottom") if lower_right else (0.04, 0.98, "left", "top")
+    ax.text(x, y, text, transform=ax.transAxes, ha=across, va=up, size=6.5, bbox=BACKING)
 
 
 def _dots(ax: Axes, points: pd.DataFrame, colour: str) -> None:

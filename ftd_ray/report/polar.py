@@ -12,7 +12,7 @@ from ftd_ray.predictor import WINNER, Run
 from ftd_ray.report.canvas import Plot, name_panels, panels, swatch
 from ftd_ray.report.parity import plot_title
 from ftd_ray.report.scores import METRICS, predictions, ranked
-from ftd_ray.report.style import GREY, INK, RED, Look, model_style
+from ftd_ray.report.style import BACKING, GREY, INK, RED, Look, model_style
 from ftd_ray.report.wording import HOLDOUTS, file_name, listed
 
 _CORRELATIONS = (0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -98,7 +98,9 @@ def _radar(ax: Axes, numbers: pd.DataFrame) -> None:
     for level in (0.25, 0.5, 0.75, 1):
         ax.plot(level * spokes.real, level * spokes.imag, **_FAINT)
         place = level * (spokes[0] + spokes[-2]) / 2
-        ax.text(place.real, place.imag, f"{level:g}", size=6, color=GREY, va="bottom")
+        ax.text(
+            place.real, place.imag, f"{level:g}", size=6, ha="center", va="center", bbox=BACKING
+        )
     for spoke, metric in zip(spokes, shares.columns, strict=False):
         ax.plot([0, spoke.real], [0, spoke.imag], **_FAINT)
         ax.text(1.19 * spoke.real, 1.12 * spoke.imag, _SPOKES[metric], ha="center", va="center")

@@ -17,7 +17,7 @@ from matplotlib.text import Text
 
 from ftd_ray.data import Target
 from ftd_ray.report.canvas import WIDTH, name_panels, panel_letters, panels, rows_height, span
-from ftd_ray.report.style import BLUE, INK, LOW_TO_HIGH, RED
+from ftd_ray.report.style import BACKING, BLUE, INK, LOW_TO_HIGH, RED
 from ftd_ray.report.wording import in_units, number, wrap
 
 MOST_INPUTS = 14
@@ -122,7 +122,7 @@ def _restyle_force(figure: Figure, base: float, predicted: float) -> None:
     ax.spines["top"].set(position=("data", 0.13), visible=True)
     ax.tick_params(pad=2)
     for tick in ax.get_xticklabels():
-        tick.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.5})
+        tick.set_bbox(BACKING)
     artists: list[Text | Line2D] = [*ax.texts, *ax.lines]
     for artist in artists:
         artist.set_color(_FORCE_COLOURS.get(to_hex(artist.get_color()), artist.get_color()))

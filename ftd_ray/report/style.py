@@ -22,6 +22,8 @@ LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#9A7FA8",
 WEIGHT = LinearSegmentedColormap.from_list("weight", ["#FFFFFF", "#FBD9A0", "#EE8A3C"])
 Look = dict[str, Any]
 """Keyword arguments for matplotlib."""
+BACKING: Look = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6}
+"""For text that may lie over lines or points."""
 DENSE = 400
 """More points than this are one image within an SVG file, which keeps it small."""
 

@@ -50,7 +50,7 @@ def _statistics(table: Table, numbers: pd.DataFrame) -> Listing:
             "Median": numbers.median(),
             "75%": numbers.quantile(0.75),
             "Max": numbers.max(),
-            "Skew": numbers.skew().round(3),
+            "Skew": numbers.skew().round(9),
         }
     )
     rows = rows.rename(index=labels(table.schema)).reset_index(names="Column")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ftd_ray.models import REGISTRY
-from ftd_ray.predictor import Predictor, Run
+from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
 from ftd_ray.report.blocks import Block, Paragraph
 from ftd_ray.report.wording import count, listed
 
@@ -31,6 +31,11 @@ def blocks(predictor: Predictor) -> Iterator[Block]:
             yield Paragraph(text)
 
 
+def encoder_update(run: Run) -> Iterator[str]:
+    if any(REGISTRY[name].needs_text for name in run.summary.params):
+        yield _ENCODER_UPDATES[run.manifest.settings["encoder_update"]]
+
+
 def _data(run: Run) -> Iterator[str]:
     table, schema = run.table, run.table.schema
     kinds = Counter(_KINDS[column.kind] for column in schema.inputs)
@@ -51,7 +56,7 @@ def _protocol(run: Run) -> Iterator[str]:
     preset = run.manifest.settings["preset"]
     if preset not in _PAPERS:
         return
-    yield f"Models from {_PAPERS[preset]} used that paper's preprocessing and training."
+    yield f"The models of {_PAPERS[preset]} followed that paper's preprocessing and settings."
     sizes = run.scores.groupby("holdout")["rows"].max()
     if "test" in sizes:
         yield (
@@ -67,8 +72,6 @@ def _protocol(run: Run) -> Iterator[str]:
 def _search(run: Run) -> Iterator[str]:
     settings, summary, trials = run.manifest.settings, run.summary, run.trials
     yield f"The models were {listed(summary.params)}."
-    if any(REGISTRY[name].needs_text for name in summary.params):
-        yield _ENCODER_UPDATES[settings["encoder_update"]]
     most = trials["model"].value_counts().max()
     if most == 1:
         yield "Each was run with one fixed configuration."
@@ -78,10 +81,13 @@ def _search(run: Run) -> Iterator[str]:
             where = f"{_cross_validation(run, 'rows')} within the training rows"
         yield (
             f"They were tuned in {count(len(trials), 'trial')} (at most {most} for one model): "
-            "preset configurations first, then Optuna's tree-structured Parzen estimator, which "
-            f"starts at random. The search minimised {summary.objective.upper()}, divided by each "
-            f"target's standard deviation and averaged over targets, in {where}."
+            "preset configurations first, then Optuna's tree-structured Parzen estimator, whose "
+            f"first trials are random. The search minimised {summary.objective.upper()}, divided "
+            f"by each target's standard deviation and averaged over targets, in {where}."
         )
+    yield from encoder_update(run)
+    if (run.scores["model"] == SOURCE_CONTROL).any():
+        yield f"As a control, {SOURCE_CONTROL} is dnn with an indicator for each source."
     states = trials["state"].value_counts()
     endings = {"pruned": "pruned after one fold", "failed": "failed", "timeout": "out of time"}
     if ended := [f"{states[state]} {words}" for state, words in endings.items() if state in states]:
@@ -105,7 +111,11 @@ def _scoring(run: Run) -> Iterator[str]:
     summary, holdout = run.summary, run.summary.holdout
     yield f"Scores are pooled over the predictions of {_cross_validation(run, holdout)}."
     if run.manifest.settings["preset"] == "paper-mdl" and holdout != "rows":
-        yield "They use the settings chosen above; each fold's weights came from the other folds."
+        yield (
+            "Each model kept its configuration from the paper's protocol, and the winner's weights "
+            "for each fold came from the other folds. The scores for rows split at random come "
+            f"from {summary.folds['rows']}-fold cross-validation within the training rows."
+        )
     else:
         yield (
             "To correct for selection, the configuration and the weights used for each fold were "

@@ -11,6 +11,7 @@ from ftd_ray.report.canvas import Plot
 from ftd_ray.report.parity import by_sample, parity
 from ftd_ray.report.polar import taylor_and_radar
 from ftd_ray.report.scores import METRICS, ranked, titled
+from ftd_ray.report.sections.methods import encoder_update
 from ftd_ray.report.wording import HOLDOUTS, count, file_name
 
 _MOST_PANELS = 8
@@ -20,10 +21,11 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
     targets = [target for target in run.table.schema.targets if len(ranked(run, target, "test"))]
     if targets:
-        yield Paragraph(
+        warning = (
             "The paper splits rows at random, so readings of one mix lie on both sides. Use these "
             "scores to compare with the literature, not to judge a prediction for a new mix."
         )
+        yield Paragraph(" ".join([warning, *encoder_update(run)]))
     for target in targets:
         for inputs in ("all", "fewer"):
             if len(ranked(run, target, "test", inputs)):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ftd_ray.data import Target
 from ftd_ray.evaluation.metrics import metrics
-from ftd_ray.predictor import Predictor, Run
+from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Predictor, Run
 from ftd_ray.report.canvas import Plot, name_panels, panels, row_names, rows_height, swatch
 from ftd_ray.report.parity import plot_title
 from ftd_ray.report.scores import predictions, ranked
@@ -28,7 +28,12 @@ def blocks(predictor: Predictor) -> Iterator[Plot]:
 
 def _errors(run: Run, target: Target) -> Plot:
     holdout, schema = run.summary.holdout, run.table.schema
-    models = list(ranked(run, target, holdout).index[:_MOST_MODELS])
+    errors = ranked(run, target, holdout)["rmse"].drop(SOURCE_CONTROL, errors="ignore")
+    # One model that explodes would flatten the scale for all the others.
+    ranking = errors.index[errors <= 2 * errors[[WINNER, "mean"]].max()]
+    models = list(ranking[:_MOST_MODELS])
+    if schema.text_names and "dnn" in ranking[_MOST_MODELS:]:  # what the text models must beat
+        models[-1] = "dnn"
     points = predictions(run, target, holdout)
     points = points[points["model"].isin(models)]
     severity, meaning = _severity(target, points["measured"])
@@ -57,7 +62,7 @@ def _errors(run: Run, target: Target) -> Plot:
         row_names(ax, shown, ax is axes[0])
     name_panels(axes, ["Lower is better", "Lower is better", "Higher is better"])
     caption = (
-        f"Errors of the leading models for {target.name} on {HOLDOUTS[holdout]}, by {meaning}. "
+        f"Errors of selected models for {target.name} on {HOLDOUTS[holdout]}, by {meaning}. "
         "R² is taken within each group, so it is low where the values hardly vary; below −1 it is "
         "drawn at −1."
     )
