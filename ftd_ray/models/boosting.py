@@ -22,10 +22,12 @@ class BoostedTreesRegressor(PerTarget):
         "learning_rate": Range(0.02, 0.2, log=True),
         "l2": Range(1.0, 30.0, log=True),
         "columns": Range(0.2, 1.0),
+        "trend": [False, True],
     }
     first_trials: ClassVar[list[Params]] = [
-        {"depth": 5, "learning_rate": 0.08, "l2": 3.0, "columns": 0.4},
-        {"depth": 3, "learning_rate": 0.06, "l2": 10.0, "columns": 0.4},
+        {"depth": 5, "learning_rate": 0.08, "l2": 3.0, "columns": 0.4, "trend": False},
+        {"depth": 6, "learning_rate": 0.06, "l2": 3.0, "columns": 0.3, "trend": True},
+        {"depth": 3, "learning_rate": 0.03, "l2": 10.0, "columns": 0.3, "trend": False},
     ]
     blocks = False
 
@@ -36,6 +38,7 @@ class BoostedTreesRegressor(PerTarget):
         learning_rate: float = 0.08,
         l2: float = 3.0,
         columns: float = 0.4,
+        trend: bool = False,
         cycles: str | None = None,
         engineered: bool = True,
         random_state: int | None = None,
@@ -45,6 +48,7 @@ class BoostedTreesRegressor(PerTarget):
         self.learning_rate = learning_rate
         self.l2 = l2
         self.columns = columns
+        self.trend = trend
         self.cycles = cycles
         self.engineered = engineered
         self.random_state = random_state

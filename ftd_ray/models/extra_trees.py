@@ -19,10 +19,14 @@ _MOST_LEAVES = 2000  # keeps the saved forest small on large tables
 class ExtraTreesRegressor(PerTarget):
     """The mean of `trees` trees, each split the best of a random cut in some of the `columns`."""
 
-    space: ClassVar[Space] = {"leaf": Range(1, 12, log=True), "columns": Range(0.15, 1.0)}
+    space: ClassVar[Space] = {
+        "leaf": Range(1, 12, log=True),
+        "columns": Range(0.15, 1.0),
+        "trend": [False, True],
+    }
     first_trials: ClassVar[list[Params]] = [
-        {"leaf": 1, "columns": 0.5},
-        {"leaf": 4, "columns": 0.3},
+        {"leaf": 1, "columns": 0.5, "trend": True},
+        {"leaf": 4, "columns": 0.5, "trend": False},
     ]
     blocks = False
 
@@ -31,6 +35,7 @@ class ExtraTreesRegressor(PerTarget):
         trees: int = 100,
         leaf: int = 1,
         columns: float = 0.5,
+        trend: bool = False,
         cycles: str | None = None,
         engineered: bool = True,
         random_state: int | None = None,
@@ -38,6 +43,7 @@ class ExtraTreesRegressor(PerTarget):
         self.trees = trees
         self.leaf = leaf
         self.columns = columns
+        self.trend = trend
         self.cycles = cycles
         self.engineered = engineered
         self.random_state = random_state

@@ -13,6 +13,7 @@ Recipe = dict[str, Any]
 Scaling = Literal["standard", "minmax"]
 
 MOST_LEVELS = 24
+_SOFT_LIMIT = 3.0
 
 
 def learn_recipe(
@@ -28,7 +29,8 @@ def learn_recipe(
 
     A blank number becomes the median and sets an indicator, or else 0 with `zero_blanks`. The
     commonest categories get an indicator each, so that an unseen one sets none. `engineered`
-    adds the logarithm of the exposure and ratios such as water/binder.
+    adds the logarithm of the exposure and ratios such as water/binder, and draws in far values:
+    an ingredient that few mixes hold lies many deviations out, and would swamp the rest.
     """
     names = [name for name in X.columns if name not in skip]
     numbers = [name for name in names if pd.api.types.is_numeric_dtype(X[name])]
@@ -40,6 +42,7 @@ def learn_recipe(
         "levels": {name: _common_levels(X[name]) for name in names if name not in numbers},
         "exposure": None,
         "ingredients": {},
+        "limit": _SOFT_LIMIT if engineered else None,
     }
     if engineered:
         ingredients = find_ingredients(values).items()
@@ -61,8 +64,10 @@ def learn_recipe(
 
 def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
     """A finite float64 matrix (rows, `recipe["width"]`); `recipe["numbers"]` come first."""
-    measures = (_measures(recipe, X) - recipe["centre"]) * recipe["gain"]
-    return np.hstack([np.clip(measures, -1e6, 1e6), _indicators(recipe, X)])
+    measures = np.clip((_measures(recipe, X) - recipe["centre"]) * recipe["gain"], -1e6, 1e6)
+    if recipe["limit"]:
+        measures /= np.sqrt(1 + (measures / recipe["limit"]) ** 2)
+    return np.hstack([measures, _indicators(recipe, X)])
 
 
 def _common_levels(column: pd.Series) -> list[str]:

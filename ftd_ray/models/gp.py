@@ -13,15 +13,24 @@ from ftd_ray.models.base import Params, Range, Space
 from ftd_ray.models.linalg import squared_distances
 from ftd_ray.models.per_target import Fit, PerTarget
 
-# Variances: the smooth surface, a linear trend, a group's offset, its own surface, and noise.
-_PRIOR_VARIANCES = np.log([1.0, 0.2, 0.05, 0.05, 0.05])
+_PRIOR_VARIANCES = {
+    "broad surface": 1.0,
+    "fine surface": 0.1,
+    "linear trend": 0.2,
+    "a group's offset": 0.05,
+    "a group's own surface": 0.05,
+    "noise": 0.05,
+}
+_VARIANCES = len(_PRIOR_VARIANCES)
 _VARIANCE_SPREAD = 1.5
-_TUNING_ROWS = 500
-_STEPS = 20
+_PRIOR_LENGTHS = (2.0, 0.7)
+"""Of the broad and the fine surface, relative to the spread of all inputs together."""
+_TUNING_ROWS = 600
+_STEPS = 25
 
 
 class GPRegressor(PerTarget):
-    """A Matérn 3/2 kernel with a length for each input, fitted by marginal likelihood.
+    """Two Matérn 3/2 surfaces, each with a length per input, fitted by marginal likelihood.
 
     Rows of one group share an offset and a surface of their own, which prediction leaves out.
     The lengths have a log-normal prior with deviation `freedom`: small tables overfit without it.
@@ -44,14 +53,15 @@ class GPRegressor(PerTarget):
         self.random_state = random_state
 
     def seconds(self, X: pd.DataFrame) -> float:
-        return 0.5 * min(len(X) / _TUNING_ROWS, 1) ** 2 + 0.1 * (min(len(X), 3000) / 1000) ** 2.3
+        return 0.6 * min(len(X) / _TUNING_ROWS, 1) ** 2 + 0.06 * (min(len(X), 3000) / 1000) ** 2.3
 
     def _fit_target(
         self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
     ) -> Fit:
         total_variance = Z.var(axis=0).sum() or 1.0
-        prior = np.append(_PRIOR_VARIANCES, np.full(Z.shape[1], np.log(2 * total_variance**0.5)))
-        spread = np.append(np.full(5, _VARIANCE_SPREAD), np.full(Z.shape[1], self.freedom))
+        lengths = np.repeat(_PRIOR_LENGTHS, Z.shape[1]) * total_variance**0.5
+        prior = np.log([*_PRIOR_VARIANCES.values(), *lengths])
+        spread = np.repeat([_VARIANCE_SPREAD, self.freedom], [_VARIANCES, len(lengths)])
         rows = sample_groups(groups, _TUNING_ROWS, self.random_state or 0)
         sample = Likelihood(Z[rows], y[rows], groups[rows], total_variance)
 
@@ -68,36 +78,41 @@ class GPRegressor(PerTarget):
             bounds=[(-5, 5)] * len(prior),
             options={"maxfun": _STEPS, "ftol": 1e-4},
         )
-        theta = prior + spread * found.x
-        covariance = Likelihood(Z, y, groups, total_variance).covariance(theta)[0]
+        variances, lengths = _unpack(prior + spread * found.x)
+        whole = Likelihood(Z, y, groups, total_variance)
+        covariance = whole.covariance(variances, [_matern(Z, Z, each)[0] for each in lengths])
         weights = cho_solve(cho_factor(covariance, overwrite_a=True, check_finite=False), y)
-        (surface, trend), lengths = np.exp(theta[:2]), np.exp(theta[5:])
         return {
+            "points": Z,
             "lengths": lengths,
-            "points": Z / lengths,
-            "weights": surface * weights,
-            "slopes": trend / total_variance * (weights @ Z),
+            "weights": np.outer(variances[:2], weights),
+            "slopes": variances[2] / total_variance * (weights @ Z),
         }
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
         fit = self.fits_[target]
-        kernel = _matern(Z / fit["lengths"], fit["points"])[0]
-        return np.asarray(kernel @ fit["weights"] + Z @ fit["slopes"])
+        surfaces = zip(fit["lengths"], fit["weights"], strict=True)
+        values = sum(_matern(Z, fit["points"], each)[0] @ weights for each, weights in surfaces)
+        return np.asarray(values + Z @ fit["slopes"])
 
 
-def _matern(A: np.ndarray, B: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _unpack(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variances and the lengths (surfaces, inputs), from their logarithms."""
+    return np.exp(theta[:_VARIANCES]), np.exp(theta[_VARIANCES:]).reshape(2, -1)
+
+
+def _matern(A: np.ndarray, B: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The kernel (1 + s)·exp(-s) at s = √3·distance, and its factor exp(-s)."""
-    s = squared_distances(3**0.5 * A, 3**0.5 * B)
+    s = squared_distances(A * (3**0.5 / lengths), B * (3**0.5 / lengths))
     np.sqrt(s, out=s)
-    decay = np.exp(-s)
+    decay = np.negative(s)
+    np.exp(decay, out=decay)
     s += 1
     s *= decay
     return s, decay
 
 
 class Likelihood:
-    """Of `theta`: the logarithms of the five variances, then of the inputs' lengths."""
-
     def __init__(
         self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, total_variance: float
     ) -> None:
@@ -105,36 +120,36 @@ class Likelihood:
         self.linear = Z @ Z.T / total_variance
         self.pairs = np.nonzero(groups[:, None] == groups)
 
-    def covariance(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Between the rows, with the two results of `_matern`."""
-        surface, trend, offset, own, noise = np.exp(theta[:5])
-        points = self.Z / np.exp(theta[5:])
-        kernel, decay = _matern(points, points)
-        result = surface * kernel + trend * self.linear
-        result[self.pairs] += offset + own * kernel[self.pairs]
+    def covariance(self, variances: np.ndarray, kernels: list[np.ndarray]) -> np.ndarray:
+        broad, fine, trend, offset, own, noise = variances
+        result = broad * kernels[0]
+        result += fine * kernels[1]
+        result += trend * self.linear
+        result[self.pairs] += offset + own * kernels[0][self.pairs]
         result.flat[:: len(result) + 1] += noise + 1e-6
-        return result, kernel, decay
+        return np.asarray(result)
 
     def misfit(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log marginal likelihood, less a constant, and its gradient."""
-        variances, points = np.exp(theta[:5]), self.Z / np.exp(theta[5:])
-        covariance, kernel, decay = self.covariance(theta)
+        variances, lengths = _unpack(theta)
+        kernels, decays = zip(*(_matern(self.Z, self.Z, each) for each in lengths), strict=True)
+        covariance = self.covariance(variances, list(kernels))
         factor = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
         alpha = cho_solve((factor, True), self.y, check_finite=False)
         value = self.y @ alpha / 2 + np.log(factor.diagonal()).sum()
         half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-        W = half.T + half  # twice the misfit's derivative by the covariance
+        W = half.T + half  # becomes twice the misfit's derivative by the covariance
         W.flat[:: len(W) + 1] /= 2
         W -= np.outer(alpha, alpha)
         within = W[self.pairs]
-        by_variance = [
-            np.einsum("ij,ij", W, kernel),
-            np.einsum("ij,ij", W, self.linear),
-            within.sum(),
-            within @ kernel[self.pairs],
-            W.trace(),
-        ]
-        W *= decay
-        W[self.pairs] *= 1 + variances[3] / variances[0]
-        by_length = W.sum(axis=1) @ points**2 - np.einsum("ij,ij->j", points, W @ points)
-        return float(value), np.append(variances * by_variance / 2, 3 * variances[0] * by_length)
+        by_variance = [np.vdot(W, each) for each in (*kernels, self.linear)]
+        by_variance += [within.sum(), within @ kernels[0][self.pairs], W.trace()]
+        gradient = [variances * by_variance / 2]
+        decays[0][self.pairs] *= 1 + variances[4] / variances[0]
+        for variance, decay, points in zip(
+            variances, decays, self.Z / lengths[:, None], strict=False
+        ):
+            decay *= W
+            cross = np.einsum("ij,ij->j", points, decay @ points)
+            gradient.append(3 * variance * (decay.sum(axis=1) @ points**2 - cross))
+        return float(value), np.concatenate(gradient)

@@ -9,8 +9,10 @@ from ftd_ray.data.splits import sample_groups
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Model
 from ftd_ray.models.features import Scaling, encode, learn_recipe
+from ftd_ray.models.linalg import ridge_solution
 
 Fit = dict[str, Any]
+_TREND_PENALTY = 30.0
 _ROWS_AT_ONCE = 512  # keeps a block of kernel values in the processor's cache
 
 
@@ -19,6 +21,8 @@ class PerTarget(Model):
     engineered: bool
     scaling: Scaling = "standard"
     random_state: int | None = 0
+    trend: bool = False
+    """Whether a linear trend is taken out first. Trees cannot follow one past their data."""
     blocks: ClassVar[bool] = True
     """Whether predictions are made a few hundred rows at a time."""
 
@@ -41,14 +45,19 @@ class PerTarget(Model):
             rows = np.flatnonzero(~np.isnan(y))
             if self.most_rows and len(rows) > self.most_rows:
                 rows = rows[sample_groups(groups[rows], self.most_rows, self.random_state or 0)]
-            self.fits_.append(self._fit_target(Z[rows], y[rows], groups[rows], backend))
+            slopes = np.zeros(Z.shape[1])
+            if self.trend:
+                slopes = ridge_solution(Z[rows], y[rows], _TREND_PENALTY)[0]
+            fit = self._fit_target(Z[rows], y[rows] - Z[rows] @ slopes, groups[rows], backend)
+            self.fits_.append(fit | {"trend": slopes})
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
         Z = encode(self.recipe_, X)
         blocks = np.split(Z, range(_ROWS_AT_ONCE, len(Z), _ROWS_AT_ONCE)) if self.blocks else [Z]
         return np.column_stack(
             [
-                np.concatenate([self._predict_target(target, block) for block in blocks])
-                for target in range(len(self.fits_))
+                np.concatenate([self._predict_target(t, block) for block in blocks])
+                + Z @ fit["trend"]
+                for t, fit in enumerate(self.fits_)
             ]
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import Folder, Layout, Rows, UserError, load_rows
+from ftd_ray.data import Folder, Layout, Rows, Source, UserError, load_rows
 from ftd_ray.data.errors import checked
 from ftd_ray.data.storage import Location, unpack
 from ftd_ray.evaluation.intervals import LEAST_GROUPS
@@ -33,13 +33,13 @@ class Predictor:
         self.knots = self.run.summary.knots
         self._estimators: dict[str, Model] = {}
 
-    def predict(self, table: Any, model: str = WINNER, **layout: Any) -> pd.DataFrame:
+    def predict(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
         """The rows of a file or DataFrame, each with predictions, 90% intervals and flags."""
-        return self.answer(load_rows(table, self.schema, checked(Layout, layout)), model)
+        return self.answer(self.read(table, **layout), model)
 
-    def score(self, table: Any, **layout: Any) -> pd.DataFrame:
+    def score(self, table: Source, **layout: Any) -> pd.DataFrame:
         """Every saved model's errors, and its intervals' coverage, on new measurements."""
-        rows = load_rows(table, self.schema, checked(Layout, layout), targets=True)
+        rows = self.read(table, targets=True, **layout)
         if rows.targets.isna().all(axis=None):
             raise UserError(f"there is no measured value of {self.schema.target_names} to score")
         scores = []
@@ -48,6 +48,10 @@ class Predictor:
             bounds = self.interval(rows.inputs, predicted, model)
             scores.append(score_table(rows.targets, predicted, *bounds).assign(model=model))
         return pd.concat(scores).set_index("model").reset_index()
+
+    def read(self, table: Source, *, targets: bool = False, **layout: Any) -> Rows:
+        """A table's rows, checked against this run's columns."""
+        return load_rows(table, self.schema, checked(Layout, layout), targets=targets)
 
     def answer(self, rows: Rows, model: str = WINNER) -> pd.DataFrame:
         added = pd.DataFrame(self.columns(rows.inputs, model), index=rows.cells.index)

@@ -17,11 +17,15 @@ def conclusions(run: Run) -> list[str]:
     if run.table.simulated:
         sentences.append("The data is simulated, so these scores say nothing about real concrete.")
     for target in run.table.schema.targets:
-        board = run.leaderboard[run.leaderboard["target"] == target.name]
-        scores = {str(name): rows.set_index("model") for name, rows in board.groupby("holdout")}
-        sentences.append(_winner(run, target, scores[run.summary.holdout]))
-        sentences += _expected_error(run, target, scores) + _text(run, target, scores)
+        sentences += about_target(run, target)
     return sentences
+
+
+def about_target(run: Run, target: Target) -> list[str]:
+    board = run.leaderboard[run.leaderboard["target"] == target.name]
+    scores = {str(name): rows.set_index("model") for name, rows in board.groupby("holdout")}
+    winner = _winner(run, target, scores[run.summary.holdout])
+    return [winner, *_expected_error(run, target, scores), *_text(run, scores)]
 
 
 def _winner(run: Run, target: Target, scores: pd.DataFrame) -> str:
@@ -61,7 +65,7 @@ def _expected_error(run: Run, target: Target, scores: dict[str, pd.DataFrame]) -
     return sentences
 
 
-def _text(run: Run, target: Target, scores: dict[str, pd.DataFrame]) -> list[str]:
+def _text(run: Run, scores: dict[str, pd.DataFrame]) -> list[str]:
     """The text models against the same network without text, and with only the source's id."""
     sentences = []
     readers = [name for name in run.summary.params if REGISTRY[name].needs_text]

@@ -13,9 +13,6 @@ from ftd_ray.study.plan import Plan
 from ftd_ray.study.progress import Display
 from ftd_ray.study.settings import Settings
 
-_REPORT_SECONDS = 30.0
-"""Under a time limit, the report is written only if this much is left."""
-
 
 def run_study(
     table: Any,
@@ -47,21 +44,14 @@ def run_study(
     ):
         from ftd_ray.study.stages import Study  # Ray loads only once the input is known to be good
 
-        study = Study(plan, folder, display, started)
-        with study.running():
-            run = SavedRun(folder)
-        if settings.report and study.deadline - time.time() > _REPORT_SECONDS:
-            display.stage("report", "Writing the report")
-            run.report()
-        else:
-            folder.delete("report.html")  # it would describe an earlier state of the run
-    return run
+        Study(plan, folder, display, started).run()
+    return SavedRun(folder)
 
 
 def run_demo(**options: Any) -> SavedRun:
     """A short study of every model, on a small simulated table in paper A's shape."""
-    table = simulate("a", mixes=48, sources=12, words=30)
-    return run_study(table, **{"out": "runs/demo", "preset": "quick"} | options)
+    table = simulate("a", mixes=60, sources=15, words=16, cycles=(0, 50, 100, 150, 200, 300))
+    return run_study(table, **{"out": "runs/demo", "preset": "quick", "folds": 3} | options)
 
 
 def _lasting(out: str) -> str:

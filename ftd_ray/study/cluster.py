@@ -82,6 +82,7 @@ def _embedded(cpus: int | None) -> Iterator[None]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         environment = ONE_THREAD | {
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the workers
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
         }

@@ -56,6 +56,7 @@ def write_results(folder: Folder, results: Results, seconds: float) -> None:
     held_out = whole[whole["holdout"] == plan.holdout]
     intervals = calibrate_models(plan.table, held_out, plan.holdout, physical=bool(plan.knots))
     rows, groups = np.arange(len(plan.table)), plan.groups(plan.holdout)
+    scores = _scores(plan, predictions)
     summary = Summary(
         holdout=plan.holdout,
         folds={split: n for split, n in results.folds.items() if split not in (FINAL, PAPER)},
@@ -73,9 +74,10 @@ def write_results(folder: Folder, results: Results, seconds: float) -> None:
         notes=_notes(results),
         seconds=seconds,
     )
-    write_trials(folder, results.searches)
+    if not folder.exists("scores.parquet") or not Run(folder).scores.equals(scores):
+        folder.delete("report.html")  # it describes an earlier state of the run
     folder.write("predictions.parquet", predictions.to_parquet())
-    folder.write("scores.parquet", _scores(plan, predictions).to_parquet())
+    folder.write("scores.parquet", scores.to_parquet())
     folder.write("histories.parquet", _histories(results).to_parquet())
     folder.write("leaderboard.csv", csv_bytes(Run(folder).leaderboard))
     folder.write_json("summary.json", summary.model_dump(mode="json"))

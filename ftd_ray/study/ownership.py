@@ -19,7 +19,15 @@ from ftd_ray.study.settings import SHAPES_RESULTS, Settings
 
 HEARTBEAT = 2.0
 _LOCK = ".lock"
-_OURS = {"ledger", "models", "figures", "leaderboard.csv", "trials.csv", "report.html"} | {
+_OURS = {
+    "ledger",
+    "models",
+    "figures",
+    "tables",
+    "leaderboard.csv",
+    "trials.csv",
+    "report.html",
+} | {
     f"{name}.{kind}"
     for name in ("table", "summary", "scores", "predictions", "histories")
     for kind in ("json", "parquet")

@@ -1,9 +1,8 @@
-"""A study's stages: search, finish the chosen models, write the results."""
+"""A study's stages: search, finish the chosen models, write the results and the report."""
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import cached_property
 
 import ray
@@ -11,6 +10,7 @@ import ray
 from ftd_ray.data import Folder, UserError
 from ftd_ray.models import REGISTRY
 from ftd_ray.models.backend import Backend
+from ftd_ray.predictor import Predictor
 from ftd_ray.predictor.calibration import BASELINE
 from ftd_ray.study.cluster import connect, is_embedded, logs_to
 from ftd_ray.study.ledger import FINAL, Job, Ledger, Outcome
@@ -26,6 +26,8 @@ from ftd_ray.study.workers import Order, Workers, hire
 
 LEAST_TIME_FOR_RAY = 30.0
 """With a shorter time limit, starting Ray would cost more than its workers give back."""
+_REPORT_SECONDS = 45.0
+"""Under a time limit, the report is written only if this much is left."""
 _WRITING_SECONDS = 3.5
 _WRITING_SECONDS_PER_CELL = 1.5e-5  # per row, target and model
 
@@ -42,9 +44,7 @@ class Study:
         self._stack = ExitStack()
         self._shown_at = 0.0
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """Run the study. Ray, if it was needed, stays up until the block ends."""
+    def run(self) -> None:
         with self._stack:
             try:
                 self._search()
@@ -56,7 +56,7 @@ class Study:
             self._refuse_if_all_failed(list(results.saved()))
             self.display.stage("results", "Blending and scoring")
             write_results(self.folder, results, time.time() - self.started)
-            yield
+            self._report()
 
     @cached_property
     def workers(self) -> Workers | None:
@@ -140,6 +140,15 @@ class Study:
             return *optional, job.split != FINAL, -schedule.seconds(job)
 
         return sorted(finals + others(), key=need)
+
+    def _report(self) -> None:
+        if not self.plan.settings.report or self.deadline - time.time() < _REPORT_SECONDS:
+            return
+        from ftd_ray.report.build import write_report
+
+        self.display.stage("report", "Writing the report")
+        workers = vars(self).get("workers")  # not worth starting Ray for
+        write_report(Predictor(self.folder), workers.map if workers else map)
 
     def _order(self, workers: Workers, job: Job, deadline: float) -> Order:
         fit_seconds = self.schedule.searches[job.model].guess(job.trial, job.point)

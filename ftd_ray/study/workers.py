@@ -77,6 +77,10 @@ class Workers:
                 order = running.pop(task)
                 record(order.job, self.outcome(order, task))
 
+    def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        task = ray.remote(num_cpus=1)(function)
+        return list(ray.get([task.remote(item) for item in items]))
+
 
 @contextmanager
 def hire(plan: "Plan", joined: bool) -> Iterator[Workers]:
