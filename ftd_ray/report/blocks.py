@@ -7,8 +7,9 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Headline:
-    """A sentence for the first screen."""
+    """A sentence about one target, for the first screen."""
 
+    target: str
     text: str
 
 

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ftd_ray.data import Target
 from ftd_ray.predictor import Run
 from ftd_ray.report.blocks import Block, Headline, Problem
 from ftd_ray.report.sections import Section
-from ftd_ray.report.verdict import conclusions
+from ftd_ray.report.verdict import about_target
 from ftd_ray.report.wording import count, listed, number
 
 
@@ -39,10 +40,10 @@ def render_page(run: Run, sections: dict[Section, list[Block]]) -> str:
         title=listed(run.table.schema.target_names),
         facts=_facts(run),
         simulated=run.table.simulated,
-        conclusions=[*conclusions(run), *_texts(everything, Headline)],
+        conclusions=[_conclusions(run, target, everything) for target in run.table.schema.targets],
         warnings=[finding.message for finding in findings if finding.level == "warning"],
         data_notes=[finding.message for finding in findings if finding.level == "note"],
-        problems=_texts(everything, Problem),
+        problems=dict.fromkeys(block.text for block in everything if isinstance(block, Problem)),
         study_notes=[
             *summary.notes,
             *(f"{model} has no score: {reason}" for model, reason in summary.skipped.items()),
@@ -51,8 +52,9 @@ def render_page(run: Run, sections: dict[Section, list[Block]]) -> str:
     )
 
 
-def _texts(blocks: Sequence[Block], kind: type[Headline | Problem]) -> list[str]:
-    return list(dict.fromkeys(block.text for block in blocks if isinstance(block, kind)))
+def _conclusions(run: Run, target: Target, blocks: Sequence[Block]) -> list[str]:
+    headlines = (block for block in blocks if isinstance(block, Headline))
+    return about_target(run, target) + [h.text for h in headlines if h.target == target.name]
 
 
 def _facts(run: Run) -> list[str]:

@@ -18,7 +18,7 @@ from ftd_ray.report.canvas import (
 )
 from ftd_ray.report.scores import predictions, ranked
 from ftd_ray.report.style import BACKING, DENSE, GREY, INK, Look, model_style
-from ftd_ray.report.wording import HOLDOUTS, file_name, in_units, label, number
+from ftd_ray.report.wording import HOLDOUTS, file_name, label, number
 
 _BEHIND = "#C4C4C4"
 _MOST_POINTS = 2500
@@ -53,7 +53,7 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
         ax.set_aspect(1)
     same_limits(axes, limits, limits)
     name_panels(axes, scores.index)
-    label_grid(figure, in_units("Measured", target), in_units("Predicted", target))
+    label_grid(figure, f"Measured {label(target)}", f"Predicted {label(target)}")
     key: dict[str, Artist] = {
         "Perfect agreement": swatch(color=GREY, linewidth=0.7, linestyle="--"),
         "Least-squares line": swatch(color=INK, linewidth=0.8, linestyle="-"),

@@ -34,7 +34,7 @@ def test_the_rebuilt_report_opens_offline_on_its_own(text_run, tmp_path):
         for link in page.locator(".files a").all():
             assert (run / link.get_attribute("href")).is_file()
 
-        conclusions = page.locator(".conclusions")
+        conclusions = page.locator("#summary")
         for phrase in ("simulated", "winner", "expect an error", "random split", "text", "most"):
             assert phrase in conclusions.inner_text()
         box = conclusions.bounding_box()

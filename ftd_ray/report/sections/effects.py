@@ -64,7 +64,7 @@ def _headline(importance: pd.Series, target: Target) -> Headline:
     shares = shares[(shares >= _MINOR) | (shares == shares.max())]
     names = listed(f"{name} ({share:.0%})" for name, share in shares.items())
     subject = "input that matters most is" if len(shares) == 1 else "inputs that matter most are"
-    return Headline(f"For {target.name}, the {subject} {names}, by share of the SHAP values.")
+    return Headline(target.name, f"The {subject} {names}, by share of the SHAP values.")
 
 
 def _plots(
