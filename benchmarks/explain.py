@@ -1,7 +1,8 @@
 """The winner's SHAP values against shap's KernelExplainer on its `predict`, same background.
 
 Errors are against exact values: every coalition, which the tests check against shap's exact
-explainer. Times are of one core, and leave out what either does once per model.
+explainer; beyond 13 inputs, a far larger sample.
+Times are of one core, and leave out what either does once per model.
 """
 
 import argparse
@@ -39,7 +40,7 @@ def compare(run: str, count: int) -> None:
     if predictor.knots:  # at 0 cycles there is little to explain
         X = X[X[predictor.schema.cycles] > 0]
     X = X.sample(count, random_state=0)
-    exact = explain(predictor, X, budget=2 ** min(X.shape[1], 15))
+    exact = explain(predictor, X, budget=2 ** min(X.shape[1], 13))
     methods: dict[str, Callable[[int], np.ndarray]] = {
         "ftd explain": lambda at: explain(predictor, X[at : at + 1]).values,
         "KernelExplainer": kernel_explainer(predictor, X, exact.background),

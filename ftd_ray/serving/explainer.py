@@ -10,7 +10,7 @@ import pandas as pd
 
 from ftd_ray.data import UserError
 from ftd_ray.explain import explain, token_weights
-from ftd_ray.predictor import WINNER, Predictor
+from ftd_ray.predictor import Predictor
 
 Explained = tuple[pd.DataFrame, pd.DataFrame | None]
 """SHAP values, and token weights if a text model gives any."""
@@ -18,7 +18,7 @@ Explained = tuple[pd.DataFrame, pd.DataFrame | None]
 
 class Explainer:
     def __init__(self, run: str) -> None:
-        _explain(run, _load(run).run.table.inputs[:1], WINNER)
+        explain(_load(run), _load(run).run.table.inputs[:1], budget=1)  # to warm up
         # Where both share a core, the operating system then runs predictions first.
         self._thread = ThreadPoolExecutor(1, initializer=os.nice, initargs=(10,))
 

@@ -1,5 +1,6 @@
 """Serving from one command, until it is interrupted."""
 
+import logging
 import os
 import signal
 import socket
@@ -22,7 +23,8 @@ def serve_until_stopped(args: Arguments, host: str, port: int, ready: Callable[[
     _check_free(host, port)
     application = build(args)
     os.environ.pop("RAY_ADDRESS", None)  # stopping must not take a shared cluster's Serve along
-    os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112
+    os.environ.setdefault("RAY_worker_niceness", "0")  # Ray would run replicas at low priority
+    logging.getLogger("ray.serve").setLevel(logging.WARNING)
     with suppress(KeyboardInterrupt), connect():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # after Ray has set its own
         try:

@@ -49,8 +49,8 @@ class Api:
         self, run: str, digest: bytes | None, explainer: DeploymentHandle, tally: DeploymentHandle
     ) -> None:
         # Only here is the real address known, however Serve was started.
-        host = _get_global_client().http_config.host
-        check_address("0.0.0.0" if RAY_SERVE_ENABLE_HA_PROXY else host, digest)
+        client = None if RAY_SERVE_ENABLE_HA_PROXY else _get_global_client()
+        check_address(client.http_config.host if client else "0.0.0.0", digest)
         self._run, self._digest, self._explainer = run, digest, explainer
         self._recorder = Recorder(tally)
         self._predictor = Predictor(run).preload()

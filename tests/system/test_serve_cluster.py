@@ -42,6 +42,7 @@ class Cluster:
             "FTD_TOKEN": "",
             "RAY_AUTH_TOKEN": token,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_worker_niceness": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{self.dashboard}/",
         }

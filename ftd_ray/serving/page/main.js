@@ -27,7 +27,7 @@ function field(column, value, index) {
   control.dataset.column = column.name;
   const parts = [html("span", {}, titled(column)), control];
   if (column.kind === "number") {
-    control.inputMode = "decimal";
+    if (column.low >= 0) control.inputMode = "decimal"; // that keypad has no minus sign
     parts.push(html("small", {}, `${number(column.low, 4)} to ${number(column.high, 4)}`));
   } else if (column.kind === "category") {
     control.setAttribute("list", `levels-${index}`);
@@ -38,7 +38,7 @@ function field(column, value, index) {
 }
 
 function addReading(run) {
-  const cell = (name) => html("label", {}, html("span", {}, name), html("input", { "data-column": name, inputmode: "decimal" }));
+  const cell = (name) => html("label", {}, html("span", {}, name), html("input", { "data-column": name }));
   find("#readings").append(html("div", { class: "reading-row" }, [run.cycles, ...run.targets.map((t) => t.name)].map(cell)));
 }
 

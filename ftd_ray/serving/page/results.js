@@ -48,7 +48,7 @@ export async function prediction(run, { mix, readings, model }) {
       yTitle: titled(target),
       width: find("#prediction .content").clientWidth,
     }));
-  const source = rest.length ? "Forecast by the winner and your readings" : "Predicted";
+  const source = rest.length ? "Forecast from the winner and your readings," : "Predicted";
   return [
     ...(axis ? [note(`${source} at ${titled(axis)} = ${mix[axis.name]}. The band is the 90% interval.`)] : []),
     html("div", { class: "tiles" }, tiles),
@@ -66,12 +66,13 @@ export async function grade(run, { mix, model, threshold }, isStandard) {
     ["Durability factor (ASTM C666)", "durability_factor", number],
     ["Cycles to failure", "cycles_to_failure", number],
   ].filter(([, key]) => (row[key] ?? "") !== "");
-  const remarks = [row.criterion && `Criterion: ${row.criterion}.`, row.notes && `Notes: ${row.notes}.`];
+  const ending = row.criterion === "not reached" ? "It does not fail within the cycles that the study saw." : `It fails by ${row.criterion}.`;
+  const caveats = row.notes.replace(/^predicted(; |$)/, "");
   return [
     note("Of the curve predicted from the mix alone, with the range that its interval allows."),
     html("div", { class: "tiles" },
       shown.map(([label, key, show]) => tile(label, show(row[key]), range(row[`${key}_low`], row[`${key}_high`], show)))),
-    note(remarks.filter(Boolean).join(" ")),
+    note(caveats ? `${ending} Note: ${caveats}.` : ending),
   ];
 }
 
