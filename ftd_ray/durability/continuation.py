@@ -26,6 +26,8 @@ _CELLS_AT_ONCE = 200_000
 _TRIAL_SHARES = (1 / 4, 1 / 2, 3 / 4)
 _DOUBTS = 2 ** np.arange(-2, 5.5, 0.5)
 """Times the plain prediction's RMSE."""
+_USUAL_SURPRISE = 3
+"""A mix whose readings surprise by more is unlike those learned from, and its interval widens."""
 _NORMAL = Interval(SIGMAS, 0.0)
 
 
@@ -62,15 +64,20 @@ class Continuation:
         if chosen.any():
             mean, deviation = self._forecast(curves[chosen])
             reach = deviation * self.interval.half_width(prediction_size(self.target, mean))
+            # Readings widen an interval only when they contradict the prediction.
+            plain = curves[chosen]
+            widest = np.maximum(plain["reach"], np.abs(mean - plain["predicted"]))
             curves.loc[chosen, "predicted"] = mean
-            curves.loc[chosen, "reach"] = np.minimum(reach, curves.loc[chosen, "reach"])
+            curves.loc[chosen, "reach"] = np.minimum(reach, widest)
         return curves
 
     def _forecast(self, curves: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Per row, the expected value and its standard deviation."""
         mean, deviation = np.empty((2, len(curves)))
         for rows, batch in self._batches(curves):
-            expected, spread = _hedged(batch.predicted, *self.process.condition(batch), self.doubt)
+            found = self.process.condition(batch)
+            expected, spread = _hedged(batch.predicted, found.mean, found.deviation, self.doubt)
+            spread *= np.maximum(found.surprise / _USUAL_SURPRISE, 1) ** 2
             mean[rows], deviation[rows] = self._physical(expected).ravel(), spread.ravel()
         return mean, deviation * self.target.whole if self.target.quantity else deviation
 
@@ -102,7 +109,8 @@ class Continuation:
             return self
         found = np.empty((3, len(trial)))
         for rows, batch in self._batches(trial):
-            found[:, rows] = np.reshape([batch.predicted, *self.process.condition(batch)], (3, -1))
+            mean, deviation, _ = self.process.condition(batch)
+            found[:, rows] = np.reshape([batch.predicted, mean, deviation], (3, -1))
         plain, mean, deviation = found[:, hidden]
         actual = trial["actual"].to_numpy()[hidden]
         truth = _as_damage(self.target, actual)

@@ -28,6 +28,14 @@ class Batch(NamedTuple):
     predicted: np.ndarray
 
 
+class Posterior(NamedTuple):
+    mean: np.ndarray
+    deviation: np.ndarray
+    """A new reading's standard deviation, for a mix like those learned from."""
+    surprise: np.ndarray
+    """How far the mix's readings lie from what was expected, in standard deviations."""
+
+
 @dataclass(frozen=True)
 class TypicalCurve:
     """`height * exp(power * x + bend * x²)` with `x = log(cycles / middle)`, never turning back."""
@@ -94,17 +102,21 @@ class Process:
             variances = np.maximum(variances * np.sqrt(seen.clip(0) / (expected + 1e-30)), least)
         return cls(unit, typical, pulls, variances)
 
-    def condition(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """The expected curve, and a new reading's standard deviation. Each mix has a reading."""
+    def condition(self, batch: Batch) -> Posterior:
+        """The curves to expect, given that each mix has at least one reading."""
         read = ~np.isnan(batch.measured)
         moves, kernels = _departures(batch, read, self.unit, self.typical)
         total = np.tensordot(self.variances, kernels, 1)
         smooth = np.tensordot(self.variances[:-2], kernels[:-2], 1) * read[:, None, :]
-        gain = smooth @ _precision(total, read)
+        precision = _precision(total, read)
+        gain = smooth @ precision
         prior = batch.predicted + self.unit * moves @ self.pulls
-        mean = prior + np.einsum("mij,mj->mi", gain, np.nan_to_num(batch.measured - prior))
+        error = np.nan_to_num(batch.measured - prior)
+        mean = prior + np.einsum("mij,mj->mi", gain, error)
         variance = np.einsum("mii->mi", total) - (gain * smooth).sum(2)
-        return mean, self.unit * np.sqrt(variance.clip(_JITTER))
+        misfit = np.einsum("mi,mij,mj->m", error, precision, error) / read.sum(1)
+        surprise = np.sqrt(misfit.clip(0))[:, None] / self.unit
+        return Posterior(mean, self.unit * np.sqrt(variance.clip(_JITTER)), surprise)
 
 
 def _departures(

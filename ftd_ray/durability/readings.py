@@ -1,7 +1,6 @@
 """A laboratory's readings, in any of the usual forms, as each mix's averaged curves."""
 
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
@@ -44,7 +43,7 @@ class MeasuredMix:
 def measured_curves(table: Source, options: MeasuredGrading) -> list[MeasuredMix]:
     """The mixes in order of appearance."""
     columns = read_columns(table, options)[0]
-    ignored = [n for n in columns if any(n == p or fnmatchcase(n, p) for p in options.ignore)]
+    ignored = headers.select(options.ignore, columns, "--ignore")
     columns = {name: column for name, column in columns.items() if name not in ignored}
     forms = _forms(columns, options)
     rows = _identify(columns, options, forms)

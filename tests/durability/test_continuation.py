@@ -57,6 +57,16 @@ def test_wild_readings_give_a_curve_within_bounds_that_never_heals():
     assert found.groupby("mix")["predicted"].diff().min() >= 0
 
 
+def test_a_reading_unlike_any_learned_widens_the_interval():
+    continuation = Continuation.learn(DAMAGE, curves(SHAPES["accelerating"], seed=0))
+    new = curves(SHAPES["accelerating"], seed=1, mixes=1).assign(measured=np.nan)
+    usual, unusual = (
+        continuation(new.assign(measured=np.where(new["cycles"] == 50, reading, np.nan))).iloc[-1]
+        for reading in (0.007, 0.2)
+    )
+    assert unusual["reach"] > 2 * usual["reach"]
+
+
 def test_mass_may_first_be_gained():
     def uptake(n):
         return 0.05 * (n / 300) ** 2 + 0.02 * np.expm1(-n / 20)
