@@ -59,7 +59,7 @@ def _targets_on_two_scales(table: Table) -> Iterator[str]:
         if target.quantity == "mass_loss" and target.whole == 100 and 0 < top <= 0.1:
             yield (
                 f"{target.name!r} is in percent, but never exceeds {top:.2g}. If these are "
-                "fractions, as in cells that Excel formats as %, end the header with (fraction)."
+                "fractions, end the header with (fraction)."
             )
         elif target.whole == 100 and target.quantity != "modulus":
             tops = table.targets[target.name].groupby(table.identity["source"]).max()

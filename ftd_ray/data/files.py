@@ -22,6 +22,7 @@ from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import UserError
 from ftd_ray.data.headers import listed, match
 from ftd_ray.data.options import Layout
+from ftd_ray.data.percents import percent_cells
 from ftd_ray.data.storage import Folder, Location
 
 Grid = list[list[Any]]
@@ -130,9 +131,9 @@ def _workbook(file: Upload, wanted: str | None, notes: list[str]) -> Grid:
             limits.check_limit(unpacked, limits.MOST_UNPACKED_BYTES, "bytes once unpacked")
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         if wanted:
-            return _sheet(book, _sheet_name(wanted, book.sheet_names))
+            return _sheet(file, book, _sheet_name(wanted, book.sheet_names))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        grids = {name: _sheet(book, name) for name in shown}
+        grids = {name: _sheet(file, book, name) for name in shown}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(f"{file.name!r} cannot be opened as a workbook: {error}") from error
 
@@ -152,14 +153,21 @@ def _sheet_name(wanted: str, names: list[str]) -> str:
     raise UserError(f"--sheet {wanted!r}: the workbook's sheets are {listed(names, 30)}")
 
 
-def _sheet(book: CalamineWorkbook, name: str) -> Grid:
-    """The cells from A1 on, with a merged cell's value in every place that it covers."""
+def _sheet(file: Upload, book: CalamineWorkbook, name: str) -> Grid:
+    """The cells from A1 on: percentages as shown, and a merged cell in each place it covers."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     limits.check_shape(sheet.total_height - limits.HEADER_ALLOWANCE, sheet.total_width)
     grid: Grid = [
         [cell.value if isinstance(cell, CellError) else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
+    for line, column in percent_cells(file.content, name):
+        if (
+            line < len(grid)
+            and column < len(grid[line])
+            and type(grid[line][column]) in (int, float)
+        ):
+            grid[line][column] = f"{100 * grid[line][column]:.12g}%"
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row in grid[top : bottom + 1]:
             for column in range(left, min(right + 1, len(row))):
