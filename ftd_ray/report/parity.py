@@ -45,7 +45,9 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
         notes = [f"R² {number(score['r2'], 2)}", f"RMSE {number(score['rmse'])}"]
         if own["measured"].nunique() > 1:
             slope, intercept = np.polyfit(own["measured"], own["predicted"], 1)
-            ax.plot(limits, intercept + slope * np.array(limits), color=INK, linewidth=0.8)
+            fitted = intercept + slope * np.array(limits)
+            ax.plot(limits, fitted, color="white", linewidth=1.6)  # keeps it clear of dark dots
+            ax.plot(limits, fitted, color=INK, linewidth=0.8)
             notes.append(f"slope {number(slope, 2)}")
         if outside := (~own["predicted"].between(*limits)).sum():
             notes.append(f"{outside:,} off scale")

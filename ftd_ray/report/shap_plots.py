@@ -12,8 +12,6 @@ import pandas as pd
 import shap
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.text import Text
 
 from ftd_ray.data import Target
 from ftd_ray.report.canvas import WIDTH, name_panels, panel_letters, panels, rows_height, span
@@ -21,8 +19,8 @@ from ftd_ray.report.style import BACKING, BLUE, INK, LOW_TO_HIGH, RED
 from ftd_ray.report.wording import in_units, number, wrap
 
 MOST_INPUTS = 14
-_FORCE_LABELS = 3
-_FORCE_COLOURS = {"#ff0d57": RED, "#1e88e5": BLUE, "#f2f2f2": INK}
+_FORCE_LABELS = 5
+_FORCE_COLOURS = {"#ff0d57": RED, "#1e88e5": BLUE}
 
 
 def summary(values: pd.DataFrame, X: pd.DataFrame, target: Target) -> Figure:
@@ -57,7 +55,7 @@ def summary(values: pd.DataFrame, X: pd.DataFrame, target: Target) -> Figure:
     means = values.abs().mean()[::-1]
     drawn = bars.barh(range(len(means)), means, 0.6, color=BLUE)
     bars.bar_label(drawn, [number(mean) for mean in means], padding=2, size=6.5)
-    bars.set(xlim=(0, 1.3 * means.max()), yticks=[], xlabel=in_units("Mean |SHAP value|", target))
+    bars.set(xlim=(0, 1.4 * means.max()), yticks=[], xlabel=in_units("Mean |SHAP value|", target))
     bars.locator_params(axis="x", nbins=3)
     for ax in axes:
         ax.set_ylim(-0.6, len(names) - 0.4)
@@ -87,62 +85,56 @@ def dependence(
 
 
 def force(values: pd.Series, cells: pd.Series, base: float) -> Figure:
-    """One row. Only the strongest inputs are named, so that the names fit."""
-    names = [
-        wrap(f"{name} = {f'{cell:.4g}' if isinstance(cell, float) else cell}", 22, 4)
-        if pd.notna(cell) and cell != ""
-        else wrap(f"{name} blank", 22, 4)
-        for name, cell in cells[values.index].items()
-    ]
-    strongest = values.abs().nlargest(_FORCE_LABELS).index
+    """One row. shap draws the arrows; its own lettering overlaps when names are long."""
     with _borrowed_globals():
-        # shap's lettering has a fixed size, so draw large and then shrink it all.
         figure: Figure = shap.plots.force(
-            base,
-            values.to_numpy(),
-            feature_names=names,
-            out_names="predicted",
-            matplotlib=True,
-            show=False,
-            figsize=(13, 2),
-            contribution_threshold=0.999 * values[strongest].abs().min() / values.abs().sum(),
+            base, values.to_numpy(), matplotlib=True, show=False, contribution_threshold=np.inf
         )
-    lines = max(names[at].count("\n") for at in values.index.get_indexer(strongest))
-    figure.set_size_inches(WIDTH, 1.2 + 0.12 * lines)
-    figure.axes[0].set_ylim(-0.2 - 0.07 * lines, 0.42)
-    _restyle_force(figure, base, base + values.sum())
-    return figure
-
-
-def _restyle_force(figure: Figure, base: float, predicted: float) -> None:
-    ax = figure.axes[0]
-    for image in list(ax.images):
-        image.remove()
-    ax.set_xlim(span(ax.get_xlim(), 0.02))
-    ax.spines["top"].set(position=("data", 0.13), visible=True)
-    ax.tick_params(pad=2)
-    for tick in ax.get_xticklabels():
-        tick.set_bbox(BACKING)
-    artists: list[Text | Line2D] = [*ax.texts, *ax.lines]
-    for artist in artists:
-        artist.set_color(_FORCE_COLOURS.get(to_hex(artist.get_color()), artist.get_color()))
-    for line in ax.lines:
-        line.set(linewidth=0.7, zorder=0)
+    ax, predicted = figure.axes[0], base + values.sum()
+    for artist in (*ax.texts, *ax.lines, *ax.images):
+        artist.remove()
     for patch in ax.patches:
         if colour := _FORCE_COLOURS.get(to_hex(patch.get_facecolor())):
             patch.set_facecolor(colour)
         elif not patch.get_fill():
             patch.set(edgecolor="white", linewidth=1)
-    for text in list(ax.texts):
-        height = text.get_position()[1]
-        text.set(size=7, alpha=1, bbox=None)
-        if height < 0:
-            text.set(va="top", y=-0.09)
-        elif height >= 0.4:  # a key to the colours, which the caption gives
-            text.remove()
-        elif text.get_fontweight() == "bold":
-            text.set(text=number(predicted), y=0.26)
-    ax.text(base, 0.26, number(base), size=7, weight="bold", ha="center")
+    # On each side of the prediction, the strongest input lies nearest to it.
+    values = values[values != 0].sort_values(key=abs, ascending=False)
+    far_ends = predicted - values.groupby(values > 0).cumsum()
+    middles = (far_ends + values / 2).head(_FORCE_LABELS).sort_values()
+    names = [wrap(_with_cell(str(name), cells[name]), 20) for name in middles.index]
+    for place, (name, middle) in enumerate(middles.items()):
+        colour = RED if values[name] > 0 else BLUE
+        ax.annotate(
+            names[place],
+            (middle, 0),
+            ((place + 0.5) / len(names), -0.13),
+            textcoords=("axes fraction", "data"),
+            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6, "relpos": (0.5, 1)},
+            color=colour,
+            size=7,
+            ha="center",
+            va="top",
+        )
+    for name, value, side in (("base value", base, -1), ("predicted", predicted, 1)):
+        ax.plot([value, value], [0.1, 0.42], color=INK, linewidth=0.7, zorder=0)
+        right = side * (predicted - base) > 0
+        text = f" {name} \n {number(value)} "
+        ax.text(value, 0.42, text, size=7, weight="bold", ha="left" if right else "right", va="top")
+    lines = max(name.count("\n") for name in names)
+    figure.set_size_inches(WIDTH, 1.3 + 0.12 * lines)
+    ax.set(xlim=span([predicted, *far_ends], 0.14), ylim=(-0.22 - 0.07 * lines, 0.42))
+    ax.spines["top"].set(position=("data", 0.13), visible=True)
+    ax.tick_params(pad=2)
+    for tick in ax.get_xticklabels():
+        tick.set_bbox(BACKING)
+    return figure
+
+
+def _with_cell(name: str, cell: float | str) -> str:
+    if pd.isna(cell) or cell == "":
+        return f"{name} is blank"
+    return f"{name} = {wrap(cell, 40, 1) if isinstance(cell, str) else f'{cell:.5g}'}"
 
 
 @contextmanager

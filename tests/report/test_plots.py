@@ -1,9 +1,16 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
 
 from ftd_ray.data import Column, Schema, Target, UserError
+from ftd_ray.report.canvas import Plot
 from ftd_ray.report.plots import forecast_plot
+from ftd_ray.report.shap_plots import force
+from ftd_ray.report.style import house_style
 
 SCHEMA = Schema(
     inputs=(Column(name="Cycles", kind="number"),),
@@ -35,3 +42,15 @@ def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"\.png, \.svg or \.pdf"):
         forecast_plot(curves(1), SCHEMA, tmp_path / "plot.docx")
     assert not list(tmp_path.iterdir())
+
+
+def test_long_names_in_a_force_plot_stay_apart():
+    names = [f"Curing temperature of specimen {at} (°C)" for at in range(6)]
+    values = pd.Series([0.5, 0.02, 0.015, -0.01, 0.01, 0.001], names)
+    with house_style():
+        figure = force(values, pd.Series(20.0, names), base=1.0)
+        Plot("force", "", figure, values.to_frame()).save([], simulated=False)
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        boxes = [Text.get_window_extent(text, renderer) for text in figure.axes[0].texts]
+    assert len(boxes) == 7
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

@@ -87,8 +87,10 @@ def _plots(
     if names := [name for name in values if varied.get(name, 0) > 1][:6]:
         caption = (
             f"How the leading numeric inputs move the predicted {target.name}. Spread at one value "
-            "comes from interactions with other inputs; ticks on the y axis are blank cells."
+            "comes from interactions with other inputs."
         )
+        if X[names].isna().any(axis=None):
+            caption += " Ticks on a y axis are rows where the input is blank."
         figure = shap_plots.dependence(values[names], X, target, labels(schema))
         drawn = numbers[numbers["input"].isin(names)]
         yield Plot(file_name("shap-dependence", schema, target), caption, figure, drawn, title)

@@ -75,8 +75,8 @@ def _severity(target: Target, measured: pd.Series) -> tuple[np.ndarray, str]:
     """Each row's group, and what the groups are."""
     if target.quantity is None:
         middle = measured.median()
-        names = f"Above {number(middle)}", f"At most {number(middle)}"
-        return np.where(measured > middle, *names), "measured value, split at the median"
+        names = f"Lower half (≤ {number(middle)})", f"Upper half (> {number(middle)})"
+        return np.where(measured <= middle, *names), "measured value, split at the median"
     limit = _SEVERE_MASS_LOSS if target.quantity == "mass_loss" else _SEVERE_DAMAGE
     value = f"{float(target.from_damage(np.array(limit))):g}"
     mild, severe = ("≥", "<") if target.quantity == "modulus" else ("≤", ">")

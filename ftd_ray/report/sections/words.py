@@ -109,7 +109,7 @@ def _clouds(model: str, weights: pd.DataFrame) -> Plot:
     }
     figure, axes = panels(len(fields), 2, 2, margin=0)
     for ax, top in zip(axes, fields.values(), strict=True):
-        ax.imshow(_cloud(top.index), interpolation="none")
+        ax.imshow(_cloud(top.index))
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set(visible=True, color="#DDDDDD")
     name_panels(axes, [_with_range(name, top) for name, top in fields.items()])
