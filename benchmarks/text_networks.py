@@ -98,7 +98,7 @@ def error(options: argparse.Namespace) -> Lines:
         table = load_table(simulate("a", mixes=88, words=12))
     X, Y, texts = table.inputs, table.targets.to_numpy()[:, -1:], table.schema.text_names
     for encoder in options.encoders:
-        for holdout in ("rows", "source"):
+        for holdout in options.holdouts:
             groups, misses = table.groups(holdout), []
             for seed, (train, test) in enumerate(grouped_folds(groups, 5, 0)[: options.seeds]):
                 rows = X.iloc[train], Y[train]
@@ -135,6 +135,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=["speed", "distinct"])
     parser.add_argument("--encoders", nargs="+", default=["lstm", "gru", "lstm-sa", "msa"])
     parser.add_argument("--data", type=Path, help="the folder that holds uhpc_text.csv")
+    parser.add_argument("--holdouts", nargs="+", default=["rows", "source"], help="for the error")
     parser.add_argument("--epochs", type=int, default=50, help="for the error")
     parser.add_argument("--seeds", type=int, default=3, choices=range(1, 6))
     options = parser.parse_args()

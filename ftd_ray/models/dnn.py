@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from ftd_ray.models.base import Params, Range
+from ftd_ray.models.base import Params, Space
 from ftd_ray.models.features import Recipe, learn_recipe
 from ftd_ray.models.network.estimator import Network, affordable_epochs
 from ftd_ray.models.network.heads import Dense
@@ -38,7 +38,7 @@ class DNNRegressor(Network):
     `learning_rate` (at most 0.02). `effort` multiplies either number of epochs; `epochs` sets it.
     """
 
-    space: ClassVar[dict[str, Range | list]] = {
+    space: ClassVar[Space] = {
         "depth": [3, 4],
         **{f"nodes_{layer}": _NODES for layer in (1, 2, 3, 4)},
         "dropout": [0.2, 0.3, 0.4],

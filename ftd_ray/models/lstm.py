@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ftd_ray.models.base import Params, Range
+from ftd_ray.models.base import Params, Range, Space
 from ftd_ray.models.features import Recipe, learn_recipe
 from ftd_ray.models.network.estimator import Network, affordable_epochs
 from ftd_ray.models.network.heads import Recurrent
@@ -23,7 +23,7 @@ class LSTMRegressor(Network):
     the training. `recipe="paper"` scales inputs to [0, 1], adds none and has no weight decay.
     """
 
-    space: ClassVar[dict[str, Range | list]] = {
+    space: ClassVar[Space] = {
         "hidden": [16, 32, 48],
         "learning_rate": Range(0.005, 0.05, log=True),
         "rate_decay": Range(0.6, 0.95),

@@ -73,7 +73,7 @@ def ray_train(
                 worker_runtime_env={"env_vars": _lend_gpus()} if gpu else None,
             ),
         )
-        trained: Trained | None = trainer.fit().return_value
+        trained: Trained | None = trainer.fit().return_value  # type: ignore[attr-defined]
         if trained is None:
             raise OutOfTimeError
         storage.filesystem.delete_dir(f"{root}/{digest}")

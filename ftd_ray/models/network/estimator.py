@@ -22,7 +22,6 @@ from ftd_ray.models.network.reading import Reading
 
 VALIDATION_FOLDS = 10
 MOST_VALIDATION_ROWS = 256
-SOFT_LIMIT = 6.0
 ROWS_AT_ONCE = 1024
 
 
@@ -65,9 +64,6 @@ class Network(Model):
     def _inputs(self, X: pd.DataFrame) -> np.ndarray:
         """(rows, ..., `width_`)"""
         values = encode(self.features_, X)
-        if not self._as_published:
-            # An ingredient that few mixes hold lies many deviations out, and would swamp the rest.
-            values = values / np.sqrt(1 + (values / SOFT_LIMIT) ** 2)
         return np.hstack([values, np.zeros((len(X), self.width_ - values.shape[1]))])
 
     @property
