@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import socket
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,20 +19,21 @@ _QUIET = {"log_level": "WARNING", "enable_access_log": False}
 
 
 def serve_until_stopped(args: Arguments, host: str, port: int, ready: Callable[[], None]) -> None:
-    """Ctrl-C and SIGTERM both let the requests under way finish, and then stop Ray."""
+    """Ctrl-C and SIGTERM both stop Serve and Ray, and return."""
     check_address(host, token_digest())
     _check_free(host, port)
     application = build(args)
     os.environ.pop("RAY_ADDRESS", None)  # stopping must not take a shared cluster's Serve along
-    os.environ.setdefault("RAY_worker_niceness", "0")  # Ray would run replicas at low priority
     logging.getLogger("ray.serve").setLevel(logging.WARNING)
     with suppress(KeyboardInterrupt), connect():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # after Ray has set its own
+        for stop in (signal.SIGINT, signal.SIGTERM):  # after Ray has set its own handlers
+            signal.signal(stop, signal.default_int_handler)
         try:
             serve.start(http_options={"host": host, "port": port}, logging_config=_QUIET)
             serve.run(application, name="ftd")
             ready()
-            signal.pause()
+            while True:
+                time.sleep(1)
         finally:
             serve.shutdown()
 

@@ -1,12 +1,17 @@
-"""The served page in a real browser, and the API under generated requests; both with a token."""
+"""The page in a real browser, and the API under generated requests.
+
+Both use one server, which has a token and reads its run from moto's S3 on loopback.
+"""
 
 import shutil
 import signal
 import subprocess
 
+import boto3
 import pandas as pd
 import psutil
 import pytest
+from moto.server import ThreadedMotoServer
 from playwright.sync_api import expect, sync_playwright
 
 from ftd_ray.data import simulate, write_table
@@ -18,8 +23,25 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def client(text_run):
-    with serving(text_run, TOKEN) as (process, client):
+def stored_run(text_run):
+    store = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    store.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*store.get_host_and_port()))
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        bucket = boto3.Session().resource("s3").create_bucket(Bucket="lab")
+        for file in text_run.rglob("*.*"):
+            bucket.put_object(Key=f"run/{file.relative_to(text_run)}", Body=file.read_bytes())
+        yield "s3://lab/run"
+    store.stop()
+
+
+@pytest.fixture(scope="module")
+def client(stored_run):
+    with serving(stored_run, TOKEN) as (process, client):
         yield client
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
