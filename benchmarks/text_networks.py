@@ -21,8 +21,11 @@ from plain_networks import PlainNetwork
 
 from ftd_ray.data import PLANTED_WORD, load_table, simulate
 from ftd_ray.data.splits import grouped_folds
+from ftd_ray.models.backend import Backend
 from ftd_ray.models.dnn import PAPER_A, PAPER_EPOCHS
 from ftd_ray.models.mdl import MDLRegressor
+from ftd_ray.models.network.job import Job, Trained
+from ftd_ray.models.network.loop import train
 
 TEXTS = ["Medium", "Method", "Morphology", "Mechanism"]
 UHPC_TEXTS = ["Cement type", "Sand type", "Fibre type", "Curing regime"]
@@ -48,25 +51,31 @@ def cpu_seconds(model: Any, X: pd.DataFrame, Y: np.ndarray) -> float:
     return time.process_time() - started
 
 
-def plain_epoch(encoder: str, X: pd.DataFrame, Y: np.ndarray) -> float:
-    """Without set-up, and with the same handling of denormals as our own loop."""
+def side_by_side(encoder: str, X: pd.DataFrame, Y: np.ndarray, epochs: int) -> tuple[float, float]:
+    """Seconds per epoch, plain and ours, less set-up. Both use every row and flush denormals."""
     torch.set_flush_denormal(True)
     PlainNetwork(1, 0, encoder, TEXTS).fit(X[:64], Y[:64])
     set_up = cpu_seconds(PlainNetwork(0, 0, encoder, TEXTS), X, Y)
-    return cpu_seconds(PlainNetwork(1, 0, encoder, TEXTS), X, Y) - set_up
+    plain = cpu_seconds(PlainNetwork(1, 0, encoder, TEXTS), X, Y) - set_up
 
-
-def our_epoch(encoder: str, X: pd.DataFrame, Y: np.ndarray, epochs: int) -> float:
-    """Set-up included. No row is left out for validation, so that both train on the same."""
     model = MDLRegressor(encoder, epochs=epochs, validate=False, text_columns=TEXTS)
-    return cpu_seconds(model, X, Y) / epochs
+    in_loop = []
+
+    def timed(job: Job) -> Trained:
+        started = time.process_time()
+        trained = train(job)
+        in_loop.append(time.process_time() - started)
+        return trained
+
+    model.fit(X, Y, backend=Backend(train=timed))
+    return plain, in_loop[0] / epochs
 
 
 def speed(options: argparse.Namespace) -> Lines:
     yield ["Encoder", "Plain, minutes per fit", "Ours, minutes per fit", "Speed-up"]
     X, Y = paper_sized(1480)
     for encoder in options.encoders:
-        plain, ours = plain_epoch(encoder, X, Y), our_epoch(encoder, X, Y, 20)
+        plain, ours = side_by_side(encoder, X, Y, 20)
         minutes = [f"{epoch * PAPER_EPOCHS / 60:.1f}" for epoch in (plain, ours)]
         yield [encoder, *minutes, f"{plain / ours:.0f}x"]
 
@@ -75,7 +84,7 @@ def distinct(options: argparse.Namespace) -> Lines:
     yield ["Encoder", "Plain, s per epoch", "Ours, s per epoch", "Speed-up"]
     X, Y = paper_sized(512, repeats=False)
     for encoder in options.encoders:
-        plain, ours = plain_epoch(encoder, X, Y), our_epoch(encoder, X, Y, 2)
+        plain, ours = side_by_side(encoder, X, Y, 4)
         yield [encoder, f"{plain:.2f}", f"{ours:.2f}", f"{plain / ours:.1f}x"]
 
 
@@ -100,13 +109,13 @@ def error(options: argparse.Namespace) -> Lines:
     for encoder in options.encoders:
         for holdout in options.holdouts:
             groups, misses = table.groups(holdout), []
-            for seed, (train, test) in enumerate(grouped_folds(groups, 5, 0)[: options.seeds]):
-                rows = X.iloc[train], Y[train]
+            for seed, (kept, test) in enumerate(grouped_folds(groups, 5, 0)[: options.seeds]):
+                rows = X.iloc[kept], Y[kept]
                 same = {"epochs": options.epochs, "text_columns": texts, "random_state": seed}
                 models = [
                     PlainNetwork(options.epochs, seed, encoder, texts).fit(*rows),
                     MDLRegressor(encoder, **same, **PAPER_A, validate=False).fit(*rows),
-                    MDLRegressor(encoder, **same).fit(*rows, groups[train]),
+                    MDLRegressor(encoder, **same).fit(*rows, groups[kept]),
                 ]
                 misses.append(np.hstack([m.predict(X.iloc[test]) - Y[test] for m in models]))
             pooled = np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))

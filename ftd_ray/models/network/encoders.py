@@ -16,8 +16,9 @@ from ftd_ray.models.network.tokens import PADDING, pad
 EMBEDDING, FEATURES = 64, 32
 HIDDEN = FEATURES // 2
 """For each direction."""
-TOKENS_PER_BUCKET = 32_768
+TOKENS_PER_BUCKET = 6144
 PADDING_PER_CALL = 1000
+LENGTH_STEP = 16
 CELL_WEIGHTS = ("input", "state", "input_bias", "state_bias")
 
 
@@ -115,19 +116,21 @@ def mirror(tokens: Tensor) -> Tensor:
 def encode_texts(encoder: Encoder, weights: Weights, texts: Sequence[np.ndarray]) -> Tensor:
     """(texts, FEATURES), zero for an empty text."""
     features = weights["embedding"].new_zeros(len(texts), FEATURES)
-    for bucket in _buckets(np.array([len(text) for text in texts])):
-        tokens = torch.from_numpy(pad([texts[text] for text in bucket])).to(features.device)
-        features[torch.from_numpy(bucket)] = encoder(weights, tokens)
+    for bucket, length in _buckets(np.array([len(text) for text in texts])):
+        tokens = torch.from_numpy(pad([texts[text] for text in bucket], length))
+        features[torch.from_numpy(bucket)] = encoder(weights, tokens.to(features.device))
     return features
 
 
-def _buckets(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Texts of like length together: a new bucket starts once padding costs more than a call."""
+def _buckets(lengths: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+    """Texts of like length, and what to pad them to. A bucket ends once padding costs a call."""
+    # Kernels are built once per shape, so let shapes recur.
+    lengths = np.where(lengths > LENGTH_STEP, lengths + -lengths % LENGTH_STEP, lengths)
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     while len(order):
         longest = lengths[order[0]]
         saved = (longest - lengths[order]) * np.arange(len(order), 0, -1)
         size = len(order) if saved.max() < PADDING_PER_CALL else saved.argmax()
         size = min(size, TOKENS_PER_BUCKET // longest)
-        yield order[:size]
+        yield order[:size], longest
         order = order[size:]

@@ -34,11 +34,10 @@ def learn_vocabulary(texts: Iterable[str]) -> list[str]:
     return sorted(counts, key=lambda token: (-counts[token], token))[:MOST_WORDS]
 
 
-def pad(texts: Sequence[np.ndarray]) -> np.ndarray:
-    """(texts, longest), with the padding last."""
-    lengths = np.array([len(text) for text in texts])
-    padded = np.full((len(texts), lengths.max()), PADDING)
-    padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(texts)
+def pad(texts: Sequence[np.ndarray], length: int) -> np.ndarray:
+    """(texts, length), with the padding last."""
+    padded = np.full((len(texts), length), PADDING)
+    padded[np.arange(length) < [[len(text)] for text in texts]] = np.concatenate(texts)
     return padded
 
 
