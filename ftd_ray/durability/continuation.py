@@ -24,8 +24,8 @@ SIGMAS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 _LEARNED_MIXES, _LEARNED_READINGS = 200, 16
 _CELLS_AT_ONCE = 200_000
 _TRIAL_SHARES = (1 / 4, 1 / 2, 3 / 4)
-_DOUBTS = 2 ** np.arange(-2, 5.5, 0.5)
-"""Times the plain prediction's RMSE."""
+_DOUBTS = 2 ** np.arange(1, 5.5, 0.5)
+"""Times the plain prediction's RMSE; at least 2, so that readings can always overrule it."""
 _USUAL_SURPRISE = 3
 """A mix whose readings surprise by more is unlike those learned from, and its interval widens."""
 _NORMAL = Interval(SIGMAS, 0.0)

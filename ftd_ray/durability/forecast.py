@@ -64,7 +64,8 @@ class Forecaster:
         mix, names = pd.factorize(rows.mixes)
         points = self._points(mix, rows.inputs[axis].to_numpy(), settings)
         written = points["written"].to_numpy()
-        X = self._inputs(rows, points)
+        X = rows.inputs.take(points["row"]).reset_index(drop=True)
+        X[axis] = points["cycles"]
         answer = self.predictor.columns(X)
 
         curves, chance = [], np.ones(len(names))
@@ -122,11 +123,6 @@ class Forecaster:
         if (count := ceil(settings.to / step - 1e-9)) > _MOST_POINTS:
             raise UserError(f"--step {step:g} would add over {_MOST_POINTS} rows a mix: raise it")
         return np.append(step * np.arange(1, count), settings.to).round(9)
-
-    def _inputs(self, rows: Rows, points: pd.DataFrame) -> pd.DataFrame:
-        X = rows.inputs.take(points["row"]).reset_index(drop=True)
-        X[self.predictor.schema.cycles] = points["cycles"]
-        return X
 
     def _cells(self, rows: Rows, points: pd.DataFrame) -> pd.DataFrame:
         """The user's rows, and added ones that repeat only what describes the mix."""

@@ -31,7 +31,7 @@ def assess(curves: list[Curve], options: GradeOptions) -> dict[str, Any]:
 
     moduli = [curve for curve in curves if curve.criterion.kind == "modulus"]
     low, high = min((durability_factor(curve, options) for curve in moduli), default=(nan, nan))
-    row = {
+    row: dict[str, Any] = {
         "durability_factor": low if low == high else nan,
         "durability_factor_low": low,
         "durability_factor_high": high,

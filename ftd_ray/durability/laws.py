@@ -80,7 +80,7 @@ def compare_laws(run: "Run") -> pd.DataFrame:
         known = readings.assign(damage=target.to_damage(measured)).dropna()
         by_laws = _held_out_damage(known, rows.groupby("row")["fold"].first())
         by_models = rows.pivot(index="row", columns="model", values="predicted")
-        both = target.from_damage(by_laws).join(by_models).dropna()
+        both = by_laws.apply(target.from_damage).join(by_models).dropna()
         for model in both if len(both) else []:
             found = metrics(measured[both.index].to_numpy(), both[model].to_numpy())
             scores.append({"target": target.name, "model": model, **found})
