@@ -14,6 +14,8 @@ _LEAST_WEIGHT = 0.04
 def blend_weights(errors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Weights of at least 0 that add up to 1, from held-out `errors` (rows, models).
 
+    The errors are in standard deviations of the target.
+
     With few groups the best blend is itself noisy. So it is found again for many resamples of the
     groups, each time with a pull toward equal weights, and the results are averaged.
     """
@@ -23,7 +25,7 @@ def blend_weights(errors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     np.add.at(products, codes, errors[:, :, None] * errors[:, None, :])
     weights = np.zeros(models)
     for gram in np.tensordot(resample_counts(count, _RESAMPLES), products, axes=1):
-        gram /= max(gram.diagonal().min(), 1e-12 * gram.diagonal().max(), 1e-300)
+        gram /= max(gram.diagonal().min(), 1e-12)
         gram += np.diag(_SHRINKAGE / count * np.maximum(gram.diagonal(), 1))
         # Non-negative least squares with a row of ones gives the best blend, up to scale.
         system = np.vstack([np.linalg.cholesky(gram).T, np.ones(models)])

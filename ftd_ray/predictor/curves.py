@@ -58,7 +58,7 @@ class Curves:
             return cls(schema, knots, X, X, np.arange(len(X)))
         mix = np.zeros(len(X), np.int64)
         if len(X) > 1:
-            for name in X.columns.drop(schema.cycles):
+            for name in schema.design_names:
                 codes = pd.factorize(X[name], use_na_sentinel=False)[0]
                 mix = pd.factorize(mix * len(X) + codes)[0]
         first = np.unique(mix, return_index=True)[1]
@@ -84,7 +84,6 @@ class Curves:
         damage = np.pad(damage, ((0, 0), (1, 0)))[self.mix]
         knots = np.array([0.0, *self.knots])
         cycles = self.X[self.schema.cycles].to_numpy(dtype=float)
-        cycles = np.maximum(np.where(np.isnan(cycles), np.median(knots), cycles), 0)
         rows, left = np.arange(len(cycles)), np.searchsorted(knots[1:-1], cycles, side="right")
         share = (np.minimum(cycles, knots[-1]) - knots[left]) / np.diff(knots)[left]
         value = damage[rows, left] + share * (damage[rows, left + 1] - damage[rows, left])

@@ -50,6 +50,7 @@ class ModelSearch:
         self._first_fold = plan.held_out(plan.search, folds=1)
         self._folds = tuple(range(len(plan.splits[plan.search])))
         self.budget = presets.trial_budget(plan.settings, model)
+        self._guesses: dict[int, float] = {}
         self._costly = self.guess(0, self._kind.first_trials[0]) > COSTLY_SECONDS
 
     @property
@@ -84,7 +85,11 @@ class ModelSearch:
             self._begin_round()
 
     def guess(self, number: int, point: Params) -> float:
-        return self.plan.estimator(self.model, number, point).seconds(self.plan.table.inputs)
+        """The model's own guess at the seconds of one fit. It does not depend on the machine."""
+        if number not in self._guesses:
+            estimator = self.plan.estimator(self.model, number, point)
+            self._guesses[number] = estimator.seconds(self.plan.table.inputs)
+        return self._guesses[number]
 
     def _begin_round(self) -> None:
         start = len(self.trials)

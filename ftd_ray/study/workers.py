@@ -50,7 +50,9 @@ class Workers:
         options = {"num_cpus": 1, "num_gpus": order.gpu, "scheduling_strategy": "DEFAULT"}
         if not order.gpu and self.gpu_share:  # leave the GPU nodes' cores to the text models
             options |= _off_gpu_nodes()
-        return _task.options(**options).remote(self.plan[0], order, self.sparrows)
+        return _task.options(name=order.job.model, **options).remote(
+            self.plan[0], order, self.sparrows
+        )
 
     def outcome(self, order: Order, task: Any) -> Outcome:
         """Wait for a task, but not much past its deadline."""

@@ -39,7 +39,7 @@ def test_score_weighs_targets_alike_and_skips_blanks():
 
 
 def test_blend_follows_the_evidence_and_shrinks_when_there_is_little():
-    errors = np.random.default_rng(0).normal(size=(4000, 3)) * [1, 2, 1e6]
+    errors = np.random.default_rng(0).normal(size=(4000, 3)) * [1, 2, 1e9]
     many, few = (blend_weights(errors, np.arange(4000) % count) for count in (4000, 8))
     np.testing.assert_allclose(many, [0.8, 0.2, 0], atol=0.02)
     assert few.sum() == pytest.approx(1)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ftd_ray.data import Schema, Target
+from ftd_ray.data import Column, Schema, Target
 from ftd_ray.predictor.curves import MOST_KNOTS, Curves, choose_knots
 
 KNOTS = [25.0, 50.0, 100.0, 200.0]
@@ -22,9 +22,9 @@ class Answers:
 
 
 def curve(values, quantity, cycles=CYCLES):
-    schema = Schema(
-        inputs=(), targets=(Target(name="y", quantity=quantity, whole=100),), cycles="n"
-    )
+    inputs = [Column(name=name, kind="number") for name in ("n", "air", "fibre")]
+    targets = [Target(name="y", quantity=quantity, whole=100)]
+    schema = Schema(inputs=inputs, targets=targets, cycles="n")
     X = pd.DataFrame({"n": cycles, "air": np.nan, "fibre": "steel"})
     return Curves.through(X, schema, KNOTS).predict(Answers(values))[:, 0]
 

@@ -1,0 +1,59 @@
+"""Runs that released versions saved must always open. Never regenerate one of them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import ftd_ray
+from ftd_ray.data import Folder
+from ftd_ray.data.storage import pack, unpack
+from ftd_ray.study.ledger import Ledger
+
+SAVED = Path(__file__).parent / "format-1"
+
+
+def test_format_1_predicts_what_it_did_when_saved():
+    run, expected = ftd_ray.load(SAVED / "run"), pd.read_csv(SAVED / "expected.csv")
+    assert set(run.names) == set(expected["model"])
+    for model, rows in expected.groupby("model"):
+        rows = rows.drop(columns="model")
+        answer = run.predict(SAVED / "rows.csv", model)[rows.columns]
+        np.testing.assert_allclose(answer, rows, rtol=1e-4, atol=1e-5, err_msg=model)
+
+
+def test_format_1_opens_whole(tmp_path):
+    saved = ftd_ray.load(shutil.copytree(SAVED / "run", tmp_path / "run"))
+    run = saved.run
+    assert set(run.leaderboard["model"]) >= set(saved.names)
+    assert len(run.predictions) > len(run.table) > 0
+    assert set(run.histories["model"]) >= {"dnn", "mdl-msa"}
+    ledger = Ledger(Folder(tmp_path / "run"))
+    assert {job.model for job in ledger.jobs.values()} == set(run.trials["model"])
+    assert saved.forecast(SAVED / "rows.csv")["RDME predicted"].notna().all()
+
+
+trees = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text()
+    | arrays.arrays(st.sampled_from([np.float32, np.float64, np.int64, bool]), arrays.array_shapes()),
+    lambda children: st.lists(children) | st.dictionaries(st.text(), children),
+    max_leaves=8,
+)  # fmt: skip
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(trees)
+def test_what_is_packed_comes_back(tree):
+    np.testing.assert_equal(unpack(pack(tree)), tree)
+
+
+def test_objects_are_refused_rather_than_pickled():
+    with pytest.raises(TypeError, match="Path"):
+        pack({"file": Path()})
+    with pytest.raises(ValueError, match="pickle"):
+        pack(np.array([Path()]))
