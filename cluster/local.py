@@ -59,7 +59,7 @@ def token_file() -> Path:
     """Where Ray's clients look for the token. One is made there if there is none."""
     path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
         path.write_text(os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32))
     return path.resolve()

@@ -7,7 +7,7 @@ import click
 from ftd_ray.cli.limits import limit_options
 from ftd_ray.cli.options import given, role_options
 
-_SHOWN = ["mix", "durability_factor", "frost_grade", "cycles_to_failure", "criterion", "years"]
+_SHOWN = r"^(mix|durability_factor|frost_grade.*|cycles_to_failure|criterion|years)$"
 _MOST_SHOWN = 20
 
 
@@ -35,12 +35,15 @@ def grade(table: str, out: str | None, run: str | None, **options: Any) -> None:
     from ftd_ray.data import write_table
 
     if run is None:
+        if options["model"]:
+            raise click.UsageError("--model needs --run")
         grades = durability.grade(table, **given(options))
     else:
         from ftd_ray.predictor import Predictor
 
         grades = durability.grade_predicted(Predictor(run), table, **given(options))
-    shown = grades.filter(items=_SHOWN).head(_MOST_SHOWN if out else len(grades))
+        click.echo("Predicted, not measured:")
+    shown = grades.filter(regex=_SHOWN).head(_MOST_SHOWN if out else len(grades))
     click.echo(shown.to_string(index=False, na_rep="-", float_format="{:.1f}".format))
     if out:
         write_table(grades, out)

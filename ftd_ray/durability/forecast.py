@@ -151,11 +151,19 @@ class Forecaster:
         changed = curve["predicted"].ne(before["predicted"]) | curve["reach"].lt(before["reach"])
         for end, sign in (("lower", -1), ("upper", 1)):
             bound = bounded(target, (curve["predicted"] + sign * curve["reach"]).to_numpy())
-            curve[end] = np.where(changed, bound, curve[end])
+            curve[end] = np.where(changed, _not_healing(target, bound, curve["mix"]), curve[end])
         at = groups.ngroup().to_numpy()
         for end, name in columns.items():
             answer[name] = np.where(changed.to_numpy()[at], curve[end].to_numpy()[at], answer[name])
         return curve
+
+
+def _not_healing(target: Target, bound: np.ndarray, mix: pd.Series) -> np.ndarray:
+    """A widening interval must not promise that damage already done will go away."""
+    if target.quantity in (None, "mass_loss"):
+        return bound
+    by_mix = pd.Series(bound).groupby(mix)
+    return np.asarray(by_mix.cummin() if target.quantity == "modulus" else by_mix.cummax())
 
 
 def _chance_within(criterion: Criterion, curve: pd.DataFrame, test_cycles: float) -> np.ndarray:

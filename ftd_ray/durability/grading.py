@@ -83,7 +83,10 @@ def _designs(predictor: "Predictor", table: Source, settings: PredictedGrading) 
     """An untested mix needs no cycles."""
     cells = read_table(table, settings)
     cells[cycles_column(predictor)] = 0.0
-    return load_rows(cells, predictor.schema, targets=True)
+    schema = predictor.schema
+    if settings.mix:
+        schema = schema.model_copy(update={"mix": headers.require(settings.mix, cells, "--mix")})
+    return load_rows(cells, schema, targets=True)
 
 
 def _grid(predictor: "Predictor", test_cycles: float) -> np.ndarray:

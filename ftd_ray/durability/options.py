@@ -45,8 +45,8 @@ class MeasuredGrading(GradeOptions, Roles, frozen=True):
     specimen: str | None = None
 
 
-class PredictedGrading(GradeOptions, Layout, frozen=True):
-    pass
+class PredictedGrading(GradeOptions, Roles, frozen=True):
+    """The run has settled the roles, but `mix` may name this table's column of mix names."""
 
 
 class Forecasting(ForecastOptions, Layout, frozen=True):

@@ -83,7 +83,7 @@ def test_the_command_writes_rows_and_a_plot(text_run, tmp_path):
     result = CliRunner().invoke(main, ["forecast", *map(str, arguments)])
     assert result.exit_code == 0, result.output
     curves = pd.read_csv(out).groupby("Mix")
-    assert (curves["RDME predicted"].diff().dropna() <= 0).all()
+    assert (curves[["RDME predicted", "RDME lower", "RDME upper"]].diff().max() <= 0).all()
     assert "chance_to_pass" in result.output
     assert plot.read_bytes().startswith(b"\x89PNG")
 
