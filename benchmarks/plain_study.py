@@ -8,6 +8,7 @@ then scores each best configuration on random rows and refits it. It does not bl
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import optuna
@@ -85,7 +86,7 @@ def bagged(name: str, X: Array, y: Array, new: Array, p: Params) -> Array:
 
 def dense(width: int, like: object) -> nn.Module:
     sizes, layers = [width, *like.layers], []
-    for inputs, outputs in zip(sizes, sizes[1:], strict=False):
+    for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), nn.SiLU(), nn.Dropout(like.dropout)]
     return nn.Sequential(*layers, nn.Linear(sizes[-1], 1))
 

@@ -76,9 +76,8 @@ def main() -> None:
             theirs, ours = (
                 min(f(X, y, population, 10) for _ in range(2)) for f in (with_mealpy, with_ours)
             )
-            print(
-                f"| {count} | {population} | {theirs * 1e3:.2f} | {ours * 1e3:.2f} | {theirs / ours:.1f}x |"
-            )
+            times = f"{theirs * 1e3:.2f} | {ours * 1e3:.2f}"
+            print(f"| {count} | {population} | {times} | {theirs / ours:.1f}x |")
     print("\n| Rows | Population | 1 actor (s) | 2 actors (s) | Gain |\n|---|---|---|---|---|")
     with connect(cpus=2):
         for count, population in ((576, 5), (5000, 50)):

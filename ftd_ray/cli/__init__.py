@@ -1,5 +1,6 @@
 """The `ftd` command: arguments and printing. Commands import the library only when they run."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,22 +20,37 @@ class _Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
 
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        """No command's `--out` may replace the table that it reads."""
+        run = cmd.callback
+
+        def guarded(**options: Any) -> None:
+            files = [Path(options.get(name) or "") for name in ("table", "out")]
+            if all(file.is_file() for file in files) and files[0].samefile(files[1]):
+                raise click.UsageError(f"--out would replace {files[0]}: name another file")
+            if run:
+                run(**options)
+
+        cmd.callback = guarded
+        super().add_command(cmd, name)
+
 
 main = _Commands(
     "ftd",
     help="Compare, explain and serve models of concrete freeze-thaw damage.",
-    commands=[
-        study.demo,
-        check.check,
-        study.study,
-        predict.predict,
-        predict.score,
-        explain.explain,
-        forecast.forecast,
-        grade.grade,
-        report.report,
-        serve.serve,
-    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+for command in (
+    study.demo,
+    check.check,
+    study.study,
+    predict.predict,
+    predict.score,
+    explain.explain,
+    forecast.forecast,
+    grade.grade,
+    report.report,
+    serve.serve,
+):
+    main.add_command(command)
 click.version_option(package_name="ftd-ray")(main)

@@ -99,7 +99,7 @@ class Model(RegressorMixin, BaseEstimator):
     @classmethod
     def from_state(cls, state: Params) -> Self:
         model = cls(**state["params"])
-        vars(model).update(state["learned"])
+        model.__dict__ |= state["learned"]
         return model
 
     def _begin_fit(

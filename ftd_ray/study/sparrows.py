@@ -1,9 +1,9 @@
 """Sparrow Search's population, shared among Ray actors."""
 
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import cycle
 from typing import Any
 
@@ -21,15 +21,11 @@ class SparrowActor:
 
     def __init__(self) -> None:
         threadpool_limits(1)
-        self._held: OrderedDict[str, Fitness] = OrderedDict()
+        self._fetch = lru_cache(_KEPT)(ray.get)
 
     def score(self, fitness: list[Any], positions: np.ndarray) -> np.ndarray:
         """`fitness` is one object reference, in a list so that Ray does not fetch it each time."""
-        key = fitness[0].hex()
-        self._held[key] = self._held.pop(key, None) or ray.get(fitness[0])
-        if len(self._held) > _KEPT:
-            self._held.popitem(last=False)
-        return self._held[key](positions)
+        return np.asarray(self._fetch(fitness[0])(positions))
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Flock:
 @contextmanager
 def flock(size: int) -> Iterator[Flock]:
     """The actors reserve no CPU: they work while a trial waits for them, so none can deadlock."""
-    actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(SparrowActor)
+    actor: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(SparrowActor)
     actors = [actor.options(scheduling_strategy="SPREAD").remote() for _ in range(size)]
     try:
         yield Flock(actors)

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
+from ftd_ray.models import model_class
 from ftd_ray.study.ledger import FINAL, Job, Outcome
 from ftd_ray.study.sparrows import Flock, flock
 
@@ -68,7 +70,8 @@ class Workers:
 
     def run_all(self, orders: list[Order], record: Callable[[Job, Outcome], None]) -> None:
         """In the order given, `at_once` at a time."""
-        waiting, running = orders[::-1], {}
+        waiting = orders[::-1]
+        running: dict[Any, Order] = {}
         while waiting or running:
             while waiting and len(running) < self.at_once:
                 order = waiting.pop()
@@ -94,6 +97,9 @@ def hire(plan: "Plan", joined: bool) -> Iterator[Workers]:
     gpu_share = settings.gpu_share
     if gpu_share is None:
         gpu_share = 0.25 if resources.get("GPU") else 0
+    if not joined:  # the workers load their libraries while Tune starts
+        for _ in range(min(at_once, len(plan.models))):
+            _warm_up.remote(plan.models)
     with flock(presets.sparrow_actors(settings) if "ssa-elm" in plan.models else 0) as sparrows:
         yield Workers([ray.put(plan)], sparrows, settings.cpus or at_once, gpu_share)
 
@@ -105,6 +111,13 @@ def _off_gpu_nodes() -> dict[str, Any]:
     if not 0 < len(with_gpu) < len(nodes):
         return {}
     return {"label_selector": {"ray.io/node-id": f"!in({','.join(with_gpu)})"}}
+
+
+@ray.remote
+def _warm_up(models: tuple[str, ...]) -> None:
+    import_module("ftd_ray.study.work")
+    for model in models:
+        model_class(model)
 
 
 @ray.remote(max_calls=0, max_retries=5)

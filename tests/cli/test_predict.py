@@ -41,6 +41,7 @@ def test_mistakes_exit_with_2_and_a_short_message(numeric_run, table, tmp_path):
     for arguments, cause in [
         (("predict", numeric_run, tmp_path / "short.csv", "--out", tmp_path / "o.csv"), "CT"),
         (("predict", tmp_path, table, "--out", tmp_path / "o.csv"), "not a run folder"),
+        (("explain", numeric_run, table, "--out", table), "would replace"),
         (("study", table), "--out"),
         (("study", tmp_path / "absent.csv", "--out", tmp_path / "run"), "absent.csv"),
     ]:

@@ -38,12 +38,13 @@ def test_format_1_opens_whole(tmp_path):
     assert saved.forecast(SAVED / "rows.csv")["RDME predicted"].notna().all()
 
 
+kinds = st.sampled_from([np.float32, np.float64, np.int64, bool])
+values = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
 trees = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text()
-    | arrays.arrays(st.sampled_from([np.float32, np.float64, np.int64, bool]), arrays.array_shapes()),
+    values | arrays.arrays(kinds, arrays.array_shapes()),
     lambda children: st.lists(children) | st.dictionaries(st.text(), children),
     max_leaves=8,
-)  # fmt: skip
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
