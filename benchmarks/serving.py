@@ -1,7 +1,8 @@
 """The server against a plain Ray Serve deployment of the same predictor, with wrk on loopback.
 
-Both have one replica behind the same proxy, and take turns. Then the server's replica is killed
-under load.
+All have one replica behind the same proxy, and take turns. Serve's default of 5 requests under way
+slows a plain deployment under many clients, so it also runs with the server's 64. At the end the
+server's replica is killed under load.
 """
 
 import argparse
@@ -22,6 +23,7 @@ import httpx
 from ray import serve
 from ray.serve.context import _get_global_client
 from starlette.requests import Request
+from starlette.responses import Response
 
 from ftd_ray.predictor import Predictor
 from ftd_ray.serving.app import Arguments, build
@@ -52,10 +54,10 @@ class Plain:
     def __init__(self, run: str) -> None:
         self.predictor = Predictor(run).preload()
 
-    async def __call__(self, request: Request) -> Any:
+    async def __call__(self, request: Request) -> Response:
         body = await request.json()
         answer = self.predictor.predict(body["rows"], body["model"])
-        return {"rows": json.loads(answer.to_json(orient="records"))}
+        return Response(f'{{"rows": {answer.to_json(orient="records")}}}')
 
 
 def wrk(url: str, bodies: list[Any], clients: int, seconds: int) -> Result:
@@ -127,8 +129,11 @@ def main(run: str, port: int, seconds: int, repeats: int) -> None:
     }
     serve.start(http_options={"port": port}, logging_config={"log_level": "WARNING"})
     serve.run(build(Arguments(run=run, max_replicas=1)), name="ftd")
-    serve.run(Plain.bind(predictor.run.folder.uri), name="plain", route_prefix="/plain")
-    urls = {"plain": f"{url}/plain", "ftd": f"{url}/predict"}
+    urls = {"ftd": f"{url}/predict"}
+    for name, most in {"plain": 5, "plain-64": 64}.items():
+        plain = Plain.options(max_ongoing_requests=most).bind(predictor.run.folder.uri)
+        serve.run(plain, name=name, route_prefix=f"/{name}")
+        urls[name] = f"{url}/{name}"
     for address in urls.values():
         wrk(address, winner, 4, 1)
 
@@ -136,8 +141,11 @@ def main(run: str, port: int, seconds: int, repeats: int) -> None:
     print("| Case | Server | Requests/s | Median, ms | 99th, ms | Failed |\n" + "|---" * 6 + "|")
     for case, (bodies, clients) in cases.items():
         turns = [[wrk(u, bodies, clients, seconds) for u in urls.values()] for _ in range(repeats)]
-        plain, ours = (show(case, name, [t[at] for t in turns]) for at, name in enumerate(urls))
-        print(f"| | ratio | {ours.rate / plain.rate:.2f} | {ours.median / plain.median:.2f} | | |")
+        found = {name: show(case, name, [t[at] for t in turns]) for at, name in enumerate(urls)}
+        ours = found.pop("ftd")
+        for name, other in found.items():
+            rate, median = ours.rate / other.rate, ours.median / other.median
+            print(f"| | ftd / {name} | {rate:.2f} | {median:.2f} | | |")
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
         with meanwhile(lambda: client.post("/explain", json=winner[0]).raise_for_status(), 1):
             results = [wrk(urls["ftd"], winner, 1, seconds) for _ in range(repeats)]
@@ -150,7 +158,7 @@ if __name__ == "__main__":
     parser.add_argument("run", help="a finished run folder that has a ridge")
     parser.add_argument("--port", type=int, default=8123)
     parser.add_argument("--seconds", type=int, default=3, help="per measurement")
-    parser.add_argument("--repeats", type=int, default=3, help="the median is shown")
+    parser.add_argument("--repeats", type=int, default=2, help="the median is shown")
     arguments = parser.parse_args()
     with connect():
         try:
