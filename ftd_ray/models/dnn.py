@@ -118,7 +118,12 @@ class DNNRegressor(Network):
         epochs, rate = self._epochs(X), self.learning_rate
         if self._as_published:
             return Training(epochs, self.batch_size, rate, "constant", "mae", self.dropout)
-        peak = min(10 * rate, 0.02)
         return Training(
-            epochs, self.batch_size, peak, "cosine", "mse", self.dropout, self.weight_decay
+            epochs=epochs,
+            batch_size=self.batch_size,
+            rate=min(10 * rate, 0.02),
+            schedule="cosine",
+            dropout=self.dropout,
+            weight_decay=self.weight_decay,
+            most_encoder_rate=0.002,  # faster encoders learn to recognise sources, not words
         )

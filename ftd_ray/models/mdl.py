@@ -29,13 +29,13 @@ class MDLRegressor(DNNRegressor):
     repeat. The `copies` share their encoders.
     """
 
-    _epochs_on_1000_rows: ClassVar[int] = 60  # with more, it learns sources by their wording
+    _epochs_on_1000_rows: ClassVar[int] = 40  # with more, it learns sources by their wording
 
     def __init__(
         self,
         encoder: str = "lstm",
         encoder_update: str = "epoch",
-        word_dropout: float = 0.2,
+        word_dropout: float = 0.3,
         layers: Sequence[int] = (128, 64, 32),
         dropout: float = 0.2,
         batch_size: int = 64,

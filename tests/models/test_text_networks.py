@@ -39,7 +39,7 @@ def notes(sources=40, seed=0):
 
 @pytest.fixture(scope="module", params=ENCODERS)
 def model(request):
-    return MDLRegressor(request.param, epochs=60).fit(*notes())
+    return MDLRegressor(request.param, epochs=120).fit(*notes())
 
 
 def torch_states(model, text):

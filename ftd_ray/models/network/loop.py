@@ -21,8 +21,6 @@ from ftd_ray.models.network.job import Checkpoint, Job, Trained, Worker
 from ftd_ray.models.network.optimiser import AdamW, Dropout
 from ftd_ray.models.network.reading import Features
 
-MOST_ENCODER_RATE = 0.01
-
 
 def train(job: Job, worker: Worker | None = None) -> Trained:
     """Every epoch draws from its own seed, so a resumed fit ends where an unbroken one does."""
@@ -141,7 +139,7 @@ class _Loop:
             features.own.backward(summed)
         gradient = self.worker.total(self.encoders.take_gradient())
         # A gradient summed over n batches is root n times surer, and earns a step that much longer.
-        rate = min(self.training.rate * math.sqrt(batches), MOST_ENCODER_RATE)
+        rate = min(self.training.rate * math.sqrt(batches), self.training.most_encoder_rate)
         self.encoders.step(gradient, rate * pace, self.training.weight_decay)
 
     def _validate(self, features: Features | None) -> np.ndarray:
