@@ -125,5 +125,4 @@ class DNNRegressor(Network):
             schedule="cosine",
             dropout=self.dropout,
             weight_decay=self.weight_decay,
-            most_encoder_rate=0.002,  # faster encoders learn to recognise sources, not words
         )

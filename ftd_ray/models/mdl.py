@@ -1,6 +1,7 @@
 """Paper A's multimodal network: the dense network, joined by one encoder per text column."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -29,13 +30,13 @@ class MDLRegressor(DNNRegressor):
     repeat. The `copies` share their encoders.
     """
 
-    _epochs_on_1000_rows: ClassVar[int] = 40  # with more, it learns sources by their wording
+    _epochs_on_1000_rows: ClassVar[int] = 40
 
     def __init__(
         self,
         encoder: str = "lstm",
         encoder_update: str = "epoch",
-        word_dropout: float = 0.3,
+        word_dropout: float = 0.1,
         layers: Sequence[int] = (128, 64, 32),
         dropout: float = 0.2,
         batch_size: int = 64,
@@ -122,11 +123,14 @@ class MDLRegressor(DNNRegressor):
         word_dropout = 0.0 if self._as_published else self.word_dropout
         return Reading(self._encoder(), fields, every_step, word_dropout) if fields else None
 
-    def _learn_texts(self, X: pd.DataFrame) -> Reading | None:
+    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> Reading | None:
         reading = self._read(X)
         vocabularies = [field.vocabulary for field in reading.fields] if reading else []
         self.vocabularies_ = dict(zip(self._texts(X), vocabularies, strict=True))
-        return reading
+        if not reading or self._as_published or _wording_crosses_groups(reading, groups):
+            return reading
+        # A new group will bring new wording, so recognising the old must not come easily.
+        return replace(reading, most_rate=0.002, word_dropout=min(3 * self.word_dropout, 0.5))
 
     def _encoder(self) -> Encoder:
         if self.encoder not in ENCODERS:
@@ -143,3 +147,9 @@ class MDLRegressor(DNNRegressor):
             name: Reader(self._encoder(), self.encoders_, field, vocabulary)
             for field, (name, vocabulary) in enumerate(self.vocabularies_.items())
         }
+
+
+def _wording_crosses_groups(reading: Reading, groups: np.ndarray) -> bool:
+    """Whether most rows have all their texts in common with a row of another group."""
+    wording = [field.text_of_row for field in reading.fields]
+    return bool((pd.Series(groups).groupby(wording).transform("nunique") > 1).mean() > 0.5)

@@ -39,7 +39,7 @@ def notes(sources=40, seed=0):
 
 @pytest.fixture(scope="module", params=ENCODERS)
 def model(request):
-    return MDLRegressor(request.param, epochs=120).fit(*notes())
+    return MDLRegressor(request.param, epochs=60, word_dropout=0.05).fit(*notes())
 
 
 def torch_states(model, text):
@@ -157,6 +157,17 @@ def test_a_round_gives_the_gradient_of_encoding_every_row(name):
         (encode_texts(ENCODERS[name], weights, [field.texts[text]]) * pull[row]).sum().backward()
     assert len(own) == 6
     torch.testing.assert_close(once, encoders.take_gradient(), atol=1e-4, rtol=1e-4)
+
+
+def test_encoders_are_held_back_only_when_each_group_has_its_own_wording():
+    X, y, sources = notes()
+    jobs = []
+    backend = Backend(train=lambda job: jobs.append(job) or train(job))
+    for groups in (sources, None):
+        MDLRegressor(epochs=1).fit(X, y, groups, backend)
+    by_source, by_row = (job.reading for job in jobs)
+    assert by_source.most_rate < by_row.most_rate
+    assert by_source.word_dropout > by_row.word_dropout
 
 
 class Recorder(Worker):

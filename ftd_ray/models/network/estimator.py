@@ -57,7 +57,7 @@ class Network(Model):
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
         raise NotImplementedError
 
-    def _learn_texts(self, X: pd.DataFrame) -> Reading | None:
+    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> Reading | None:
         """The texts that encoders are to learn from, if the network has any."""
         return None
 
@@ -136,7 +136,7 @@ def _job(models: Sequence[Network], samples: Sequence[Sample], backend: Backend)
     if min(training.epochs, training.batch_size, first.copies) < 1:
         raise ValueError("epochs, batch_size and copies must each be at least 1")
     seed = int(np.random.default_rng(first.random_state).integers(2**31))
-    reading = first._learn_texts(samples[0].X)
+    reading = first._learn_texts(samples[0].X, samples[0].groups)
     validate = first.validate and all(s.groups.max() + 1 >= VALIDATION_FOLDS for s in samples)
 
     train_rows, validation_rows, start = [], [], 0

@@ -29,7 +29,6 @@ class Training:
     weight_decay: float = 0.0
     rate_decay: float = 1.0
     """With "steps", what the rate is multiplied by after each tenth of the training."""
-    most_encoder_rate: float = 0.01
 
     def pace(self, progress: float) -> float:
         """The share of the full rate to use, as `progress` goes from 0 to 1."""

@@ -133,13 +133,13 @@ class _Loop:
         return loss.detach()
 
     def _train_encoders(self, features: Features, pace: float, batches: int) -> None:
-        assert self.encoders and features.shared.grad is not None
+        assert self.job.reading and self.encoders and features.shared.grad is not None
         summed = self.worker.total(features.shared.grad)
         if features.own.requires_grad:  # not when all of this worker's texts are empty
             features.own.backward(summed)
         gradient = self.worker.total(self.encoders.take_gradient())
         # A gradient summed over n batches is root n times surer, and earns a step that much longer.
-        rate = min(self.training.rate * math.sqrt(batches), self.training.most_encoder_rate)
+        rate = min(self.training.rate * math.sqrt(batches), self.job.reading.most_rate)
         self.encoders.step(gradient, rate * pace, self.training.weight_decay)
 
     def _validate(self, features: Features | None) -> np.ndarray:

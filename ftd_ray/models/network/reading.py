@@ -46,6 +46,7 @@ class Reading:
     every_step: bool
     word_dropout: float
     """The share of tokens read as unknown in training, which is how that token is learned."""
+    most_rate: float = 0.01
 
     @property
     def width(self) -> int:
