@@ -210,4 +210,4 @@ def test_many_distinct_texts_are_encoded_a_bounded_number_at_a_time():
 def test_fits_when_a_column_is_empty_and_the_other_is_chinese(name):
     X = pd.DataFrame({"blank": "", "medium": ["盐水冻融", "清水冻融"] * 4})
     y = np.tile([1.0, 0.0], 4)
-    assert MDLRegressor(name, epochs=40).fit(X, y, [0] * 4 + [1] * 4).score(X, y) > 0.8
+    assert MDLRegressor(name).fit(X, y, [0] * 4 + [1] * 4).score(X, y) > 0.8
