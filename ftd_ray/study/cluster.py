@@ -52,6 +52,8 @@ def logs_to(folder: Folder) -> Iterator[None]:
     earlier = folder.read("ray.log").decode() if folder.exists("ray.log") else ""
     handler = logging.StreamHandler(log := io.StringIO())
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    # Tune misses a log file for each trial, which is switched off on purpose.
+    handler.addFilter(lambda record: record.module != "experiment_analysis")
     with ExitStack() as stack:
         for name in ("ray", "ray.tune", "ray.train"):
             logger = logging.getLogger(name)

@@ -10,6 +10,7 @@ from ftd_ray.study.search import ModelSearch, Trial
 
 _FINISHING_FITS = 2.5
 """Folds' worth of work that a model needs after its search: the refit, and a fold of rows."""
+_HANDOVER = 1.0  # seconds for Tune to stop, and for choosing what to refit
 _OVERHEAD = 0.05  # seconds per job
 _ALWAYS = ("mean", "ridge")
 """Their first trials and refits ignore the deadline, so that every study ends with a model."""
@@ -62,7 +63,11 @@ class Schedule:
         """When the search must stop, to leave time for finishing the models that it has ranked."""
         ranked = [(s.model, best.number) for s in self.searches.values() if (best := s.best)]
         fits = [self._fit(*each) for each in ranked]
-        return self.deadline - max(_FINISHING_FITS * sum(fits) / self.cpus, 1.5 * max([0, *fits]))
+        return (
+            self.deadline
+            - _HANDOVER
+            - max(_FINISHING_FITS * sum(fits) / self.cpus, 1.5 * max([0, *fits]))
+        )
 
     def seconds(self, job: Job) -> float:
         return _OVERHEAD + len(job.folds) * self._fit(job.model, job.trial)

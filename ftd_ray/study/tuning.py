@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from unittest import mock
 
 from ray import tune
+from ray.tune.execution import class_cache
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -29,7 +30,6 @@ _ENVIRONMENT = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000",
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
 
@@ -38,7 +38,13 @@ def tune_search(schedule: "Schedule", workers: Workers, order: Callable[[Job], O
     """Run the schedule's jobs until it has no more."""
     feed = _Feed(schedule, order)
     trainable = tune.with_parameters(_Supervisor, workers=workers)
-    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, _ENVIRONMENT):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock.patch.dict(os.environ, _ENVIRONMENT),
+        # Ray pools workers by environment. If trials had their own, their tasks would inherit it,
+        # and the stages before and after would have to load every library again.
+        mock.patch.multiple(class_cache, DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=()),
+    ):
         tuner = tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([{"memory": 1e6}])),
             tune_config=tune.TuneConfig(
@@ -47,6 +53,7 @@ def tune_search(schedule: "Schedule", workers: Workers, order: Callable[[Job], O
                 num_samples=-1,
                 max_concurrent_trials=workers.at_once,
                 reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
                 name="search",

@@ -49,12 +49,10 @@ class Workers:
         return Order(job, deadline, self.gpu_share if text_model else 0, long_fit or final_text)
 
     def submit(self, order: Order) -> Any:
-        options = {"num_cpus": 1, "num_gpus": order.gpu, "scheduling_strategy": "DEFAULT"}
+        options = {"name": order.job.model, "num_gpus": order.gpu}
         if not order.gpu and self.gpu_share:  # leave the GPU nodes' cores to the text models
             options |= _off_gpu_nodes()
-        return _task.options(name=order.job.model, **options).remote(
-            self.plan[0], order, self.sparrows
-        )
+        return _task.options(**options).remote(self.plan[0], order, self.sparrows)
 
     def outcome(self, order: Order, task: Any) -> Outcome:
         """Wait for a task, but not much past its deadline."""
@@ -83,7 +81,7 @@ class Workers:
                 record(order.job, self.outcome(order, task))
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-        task = ray.remote(num_cpus=1)(function)
+        task = ray.remote(function)
         return list(ray.get([task.remote(item) for item in items]))
 
 
@@ -120,7 +118,7 @@ def _warm_up(models: tuple[str, ...]) -> None:
         model_class(model)
 
 
-@ray.remote(max_calls=0, max_retries=5)
+@ray.remote(max_calls=0, max_retries=5, scheduling_strategy="DEFAULT")
 def _task(plan: "Plan", order: Order, sparrows: Flock) -> Outcome:
     # Imported here, so that a Tune trial can submit this task without loading scikit-learn.
     from ftd_ray.data import Folder
