@@ -15,6 +15,8 @@ import pandas as pd
 from catboost import CatBoostRegressor
 
 import ftd_ray
+from ftd_ray.predictor import Predictor
+from ftd_ray.predictor.curves import Curves
 
 FTD = Path(sys.executable).with_name("ftd")
 PAPER_MODELS = "svm elm ssa-elm rbfnn lstm dnn mdl-lstm mdl-gru mdl-lstm-sa mdl-msa"
@@ -41,8 +43,8 @@ def one_fold(table: pd.DataFrame, name: str, fold: int, runs: Path, limit: float
     """The fold's rows, with the answers of a study that never saw them."""
     target, roles, _ = DATASETS[name]
     train, test = (table[(table["fold"] == fold) == held].drop(columns="fold") for held in (0, 1))
-    run, stem = runs / f"{name}-{fold}", runs / f"{name}-{fold}"
-    files = {part: Path(f"{stem}-{part}.csv") for part in ("train", "test", "answer", "seconds")}
+    run = runs / f"{name}-{fold}"
+    files = {part: Path(f"{run}-{part}.csv") for part in ("train", "test", "answer", "seconds")}
     if not files["answer"].exists():
         train.to_csv(files["train"], index=False)
         test.drop(columns=target).to_csv(files["test"], index=False)
@@ -55,16 +57,26 @@ def one_fold(table: pd.DataFrame, name: str, fold: int, runs: Path, limit: float
 
     answer, saved = pd.read_csv(files["answer"]), ftd_ray.load(run)
     own = saved.leaderboard.set_index(["model", "holdout"])["rmse"]
-    papers = [model for model in PAPER_MODELS.split() if model in saved.names]
+    papers = [model for model in PAPER_MODELS.split() if model in saved.run.summary.params]
     return pd.DataFrame(
         {part: answer[f"{target} {part}"] for part in ("predicted", "lower", "upper")}
-        | {model: saved.predict(test, model)[f"{target} predicted"] for model in papers}
+        | {model: single_model(saved, model, test) for model in papers}
     ).assign(
         measured=test[target].to_numpy(),
         catboost=default_catboost(train, test, target),
         expected=own["winner", saved.run.summary.holdout],
         seconds=float(files["seconds"].read_text()),
     )
+
+
+def single_model(saved: Predictor, model: str, test: pd.DataFrame) -> np.ndarray:
+    """A model that the study ranked, refitted here if the time limit left it unsaved."""
+    X, table = saved.read(test).inputs, saved.run.table
+    if model in saved.names:
+        return saved.values(X, model)[:, 0]
+    estimator = ftd_ray.models.model_class(model)(**saved.run.summary.params[model])
+    estimator.fit(table.inputs, table.targets, table.groups(saved.run.summary.holdout))
+    return Curves.through(X, saved.schema, saved.knots).predict(estimator)[:, 0]
 
 
 def default_catboost(train: pd.DataFrame, test: pd.DataFrame, target: str) -> np.ndarray:

@@ -3,6 +3,7 @@
 Optuna tunes each model in turn, one process per core, with plain NumPy, scikit-learn and torch.
 It has the study's models, spaces, folds, trial counts and training lengths, and like the study it
 then scores each best configuration on random rows and refits it. It does not blend or save.
+Both sides leave out `gp`, which scikit-learn would fit with far more work than the study does.
 """
 
 import argparse
@@ -14,7 +15,9 @@ import numpy as np
 import optuna
 import pandas as pd
 import torch
+from catboost import CatBoostRegressor
 from scipy.special import expit
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold
@@ -27,7 +30,7 @@ from ftd_ray.models import model_class
 from ftd_ray.models.base import Params, Range
 from ftd_ray.models.sparrow import sparrow_search
 
-MODELS = ("dnn", "lstm", "ssa-elm", "svm", "rbfnn", "elm", "ridge")
+MODELS = ("dnn", "lstm", "ssa-elm", "catboost", "extra-trees", "svm", "rbfnn", "elm", "ridge")
 Array = np.ndarray
 
 
@@ -43,6 +46,17 @@ def rbfnn(X: Array, y: Array, new: Array, p: Params) -> Array:
     scale = MinMaxScaler().fit(X).transform
     model = KernelRidge(p["ridge"], kernel="rbf", gamma=np.log(2) / p["spread"] ** 2)
     return model.fit(scale(X), y).predict(scale(new))
+
+
+def boosted(X: Array, y: Array, new: Array, p: Params) -> Array:
+    shape = {"depth": p["depth"], "rsm": p["columns"], "border_count": 48, "l2_leaf_reg": p["l2"]}
+    quiet = {"thread_count": 1, "silent": True, "allow_writing_files": False}
+    return CatBoostRegressor(500, p["learning_rate"], **shape, **quiet).fit(X, y).predict(new)
+
+
+def forest(X: Array, y: Array, new: Array, p: Params) -> Array:
+    model = ExtraTreesRegressor(100, min_samples_leaf=p["leaf"], max_features=p["columns"])
+    return model.fit(X, y).predict(new)
 
 
 def elm(X: Array, y: Array, new: Array, p: Params, weights: Array | None = None) -> Array:
@@ -103,6 +117,7 @@ class Recurrent(nn.Module):
 
 
 FITS = {"ridge": ridge, "svm": svm, "rbfnn": rbfnn, "elm": elm, "ssa-elm": ssa_elm}
+FITS |= {"catboost": boosted, "extra-trees": forest}
 FITS |= {name: partial(bagged, name) for name in ("dnn", "lstm")}
 
 

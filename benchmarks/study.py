@@ -75,7 +75,7 @@ def scaling() -> str:
     )
 
 
-def against_script(trials: int = 4) -> str:
+def against_script(trials: int = 6) -> str:
     table = ftd_ray.simulate(mixes=111)
     ours = timed_study(table, f"--models={','.join(MODELS)}", f"--trials={trials}", "--no-report")
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:

@@ -29,13 +29,12 @@ def calibrate(size: np.ndarray, error: np.ndarray, groups: np.ndarray) -> Interv
     if len(counts) < LEAST_GROUPS:
         return None
     error, weight = np.abs(error), 1 / counts[codes]
-    relative = size / max(np.average(size, weights=weight), 1e-300)
+    typical = np.average(size, weights=weight) or 1.0
     # How much of the spread grows with the prediction: the best fit of a Laplace likelihood.
     shares = np.linspace(0.1, 0.9, 9)[:, None]
-    shapes = 1 - shares + shares * relative
+    shapes = 1 - shares + shares * size / typical
     misfit = np.log((error / shapes) @ weight + 1e-300) + np.log(shapes) @ weight / weight.sum()
     best = misfit.argmin()
     level = min(COVERAGE * (len(counts) + 1) / len(counts), 1.0)
     width = np.quantile(error / shapes[best], level, weights=weight, method="inverted_cdf")
-    growth = shares[best, 0] / mean if (mean := np.average(size, weights=weight)) > 0 else 0.0
-    return Interval(float(width * (1 - shares[best, 0])), float(width * growth))
+    return Interval(float(width * (1 - shares[best, 0])), float(width * shares[best, 0] / typical))

@@ -1,23 +1,24 @@
 """Errors in the target's own units, pooled over rows."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
 _RESAMPLES = 500
+_RANGE = (0.05, 0.95)
 
 
 def metrics(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """RMSE, MAE, R², and MAPE in %, which leaves out `mape_skipped` rows that measured 0."""
-    error, nonzero = predicted - measured, measured != 0
-    spread = measured.var()
+    error, nonzero, spread = np.abs(predicted - measured), measured != 0, measured.var()
+    relative = error[nonzero] / np.abs(measured[nonzero])
     return {
         "rmse": float(np.sqrt(np.mean(error**2))),
-        "mae": float(np.abs(error).mean()),
+        "mae": float(error.mean()),
         "r2": float(1 - np.mean(error**2) / spread) if spread > 0 else np.nan,
-        "mape": 100 * np.abs(error[nonzero] / measured[nonzero]).mean()
-        if nonzero.any()
-        else np.nan,
-        "mape_skipped": int((~nonzero).sum()),
+        "mape": float(100 * relative.mean()) if len(relative) else np.nan,
+        "mape_skipped": len(measured) - len(relative),
         "rows": len(measured),
     }
 
@@ -33,15 +34,12 @@ def bootstrap_ranges(
     count, squares, total, total_squares = (resample_counts(len(sums), _RESAMPLES) @ sums).T
     spread = total_squares - total**2 / count
     varies = spread > 1e-12 * total_squares
-    rmse = np.quantile(np.sqrt(squares / count), [0.05, 0.95])
-    r2 = (
-        np.quantile(1 - (squares / np.where(varies, spread, 1))[varies], [0.05, 0.95])
-        if (varies.any())
-        else [np.nan, np.nan]
-    )
+    rmse = np.quantile(np.sqrt(squares / count), _RANGE)
+    r2 = np.quantile(1 - squares[varies] / spread[varies] if varies.any() else np.nan, _RANGE)
     return {"rmse_low": rmse[0], "rmse_high": rmse[1], "r2_low": r2[0], "r2_high": r2[1]}
 
 
+@lru_cache(maxsize=2)
 def resample_counts(groups: int, resamples: int) -> np.ndarray:
     """How often each group is drawn (resamples, groups); the same at every call."""
     drawn = np.random.default_rng(0).integers(groups, size=(resamples, groups))

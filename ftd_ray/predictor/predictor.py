@@ -73,14 +73,15 @@ class Predictor:
     def values(self, X: pd.DataFrame, model: str = WINNER) -> np.ndarray:
         """Final predictions (rows, targets), in the targets' units."""
         members = self.members(model)
+        weights = np.array(list(members.values()))
         result = np.zeros((len(X), len(self.schema.targets)))
         for start in range(0, len(X), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             rows = X if len(X) <= _ROWS_AT_ONCE else X.iloc[part]
-            curves = Curves.through(rows, self.schema, self.knots)
-            for name, weights in members.items():
-                through = Curves.through(rows, self.schema, []) if name == BASELINE else curves
-                result[part] += weights * through.predict(self.estimator(name))
+            curves = Curves.through(rows, self.schema, [] if BASELINE in members else self.knots)
+            each = np.array([curves.predict(self.estimator(name)) for name in members])
+            # Taken from the first member, so that rounding cannot move a value that all agree on.
+            result[part] = each[0] + np.einsum("mrt,mt->rt", each - each[0], weights)
         return result
 
     def interval(
@@ -92,7 +93,7 @@ class Predictor:
             if interval := self.run.summary.intervals[model].get(target.name):
                 half = interval.half_width(prediction_size(target, predicted[:, t]))
                 lower[:, t], upper[:, t] = predicted[:, t] - half, predicted[:, t] + half
-                if self.knots and target.quantity and model != BASELINE:
+                if self.knots and target.quantity and BASELINE not in self.members(model):
                     untested = X[self.schema.cycles].to_numpy() <= 0
                     for bound in (lower[:, t], upper[:, t]):
                         bound[:] = np.where(untested, predicted[:, t], bounded(target, bound))

@@ -31,9 +31,11 @@ class Display:
         self._bar.start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._console.is_terminal:
             self._bar.stop()
+        if kind is KeyboardInterrupt:
+            self.say("Finished work is saved. The same command continues the study.")
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)
@@ -45,7 +47,7 @@ class Display:
             self.say(text)
 
     def update(self, text: str, share: float, seconds_left: float) -> None:
-        self.monitor.progress(seconds_left)
+        self.monitor.progress(seconds_left := max(seconds_left, 0))
         minutes, seconds = divmod(round(seconds_left), 60)
         text = f"{text}, about {minutes}:{seconds:02} left"
         self._bar.update(self._task, description=text, completed=share, total=1)

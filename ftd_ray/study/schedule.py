@@ -12,8 +12,12 @@ _FINISHING_FITS = 2.5
 """Folds' worth of work that a model needs after its search: the refit, and a fold of rows."""
 _HANDOVER = 1.0  # seconds for Tune to stop, and for choosing what to refit
 _OVERHEAD = 0.05  # seconds per job
-_ALWAYS = ("mean", "ridge")
-"""Their first trials and refits ignore the deadline, so that every study ends with a model."""
+_LIKELY_MEMBERS = 7
+
+
+def is_essential(job: Job) -> bool:
+    """The baselines' first trials and refits ignore the deadline, so a model is always left."""
+    return job.model in ("mean", "ridge") and job.inputs == "all"
 
 
 class Schedule:
@@ -55,19 +59,12 @@ class Schedule:
         for trial in self.searches[job.model].advance():
             self.on_trial(job.model, trial)
 
-    def is_essential(self, job: Job) -> bool:
-        first_choice = next((m for m in self.searches if m in _ALWAYS[1:]), None)
-        return job.model in (_ALWAYS[0], first_choice) and job.inputs == "all"
-
     def search_deadline(self) -> float:
-        """When the search must stop, to leave time for finishing the models that it has ranked."""
-        ranked = [(s.model, best.number) for s in self.searches.values() if (best := s.best)]
-        fits = [self._fit(*each) for each in ranked]
-        return (
-            self.deadline
-            - _HANDOVER
-            - max(_FINISHING_FITS * sum(fits) / self.cpus, 1.5 * max([0, *fits]))
-        )
+        """When the search must stop, to leave time for finishing the winner's likely members."""
+        ranked = sorted((b.score, m, b.number) for m, s in self.searches.items() if (b := s.best))
+        fits = [self._fit(model, trial) for _, model, trial in ranked[:_LIKELY_MEMBERS]]
+        reserve = max(_FINISHING_FITS * sum(fits) / self.cpus, 1.5 * max(fits, default=0))
+        return self.deadline - _HANDOVER - reserve
 
     def seconds(self, job: Job) -> float:
         return _OVERHEAD + len(job.folds) * self._fit(job.model, job.trial)
@@ -81,7 +78,7 @@ class Schedule:
             unfinished = search.budget - sum(trial.state != "waiting" for trial in search.trials)
             done = sum(t.seconds for t in search.trials if t.state == "waiting")
             work += (unfinished * folds + folds + 1) * self._fit(search.model, last.number) - done
-        return max(min(work / self.cpus, self.deadline - time.time()), 0)
+        return min(work / self.cpus, self.deadline - time.time())
 
     def _fit(self, model: str, trial: int) -> float:
         if (model, trial) not in self._fit_seconds:
@@ -92,13 +89,15 @@ class Schedule:
     def _fits(self, job: Job, spare: float) -> bool:
         """Whether the job's whole trial can end in time, and its model then be finished."""
         search = self.searches[job.model]
-        if job.trial == 0 and self.is_essential(job):
+        if job.trial == 0 and is_essential(job):
             return True
         rest = sum(self.seconds(j) for j in search.trials[job.trial].jobs if j.folds > job.folds)
-        finishing = 0 if search.best else _FINISHING_FITS * self._fit(job.model, job.trial)
-        waits = job.folds[0] == 0  # the other folds start only after the first
+        if not search.best:
+            rest += _FINISHING_FITS * self._fit(job.model, job.trial)
         own = self.seconds(job)
-        return max(own, own * waits + (own * (not waits) + rest + finishing) / self.cpus) < spare
+        if job.folds[0] == 0:  # the rest can start only after it
+            return own + rest / self.cpus < spare
+        return max(own, (own + rest) / self.cpus) < spare
 
     def _urgency(self, job: Job) -> tuple[int, float]:
         """Lowest first: begun trials, each model's first trial, then the models that pay off."""

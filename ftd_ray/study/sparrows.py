@@ -21,7 +21,7 @@ class SparrowActor:
 
     def __init__(self) -> None:
         threadpool_limits(1)
-        self._fetch = lru_cache(_KEPT)(ray.get)
+        self._fetch: Any = lru_cache(_KEPT)(ray.get)
 
     def score(self, fitness: list[Any], positions: np.ndarray) -> np.ndarray:
         """`fitness` is one object reference, in a list so that Ray does not fetch it each time."""

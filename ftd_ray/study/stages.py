@@ -18,7 +18,7 @@ from ftd_ray.study.outputs import write_results, write_trials
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.progress import Display
 from ftd_ray.study.results import Results
-from ftd_ray.study.schedule import Schedule
+from ftd_ray.study.schedule import Schedule, is_essential
 from ftd_ray.study.search import Trial
 from ftd_ray.study.tuning import tune_search
 from ftd_ray.study.work import work
@@ -28,7 +28,7 @@ LEAST_TIME_FOR_RAY = 30.0
 """With a shorter time limit, starting Ray would cost more than its workers give back."""
 _REPORT_SECONDS = 45.0
 """Under a time limit, the report is written only if this much is left."""
-_WRITING_SECONDS = 3.5
+_WRITING_SECONDS = 4.5  # also for stopping Ray and leaving Python
 _WRITING_SECONDS_PER_CELL = 1.5e-5  # per row, target and model
 
 
@@ -80,7 +80,7 @@ class Study:
         self.display.stage("search", f"Searching {len(self.plan.models)} models")
 
         def deadline(job: Job) -> float:
-            essential = job.trial == 0 and schedule.is_essential(job)
+            essential = job.trial == 0 and is_essential(job)
             return math.inf if essential else schedule.search_deadline()
 
         if workers:
@@ -98,15 +98,13 @@ class Study:
         def record(job: Job, outcome: Outcome) -> None:
             self.ledger.add(job, outcome)
             del seconds[job.key]
-            done, left = len(jobs) - len(seconds), sum(seconds.values()) / self.schedule.cpus
-            self.display.monitor.stage("refit")
-            text = f"Refitting: {done}/{len(jobs)} fits"
-            self.display.update(
-                text, done / len(jobs), min(left, max(self.deadline - time.time(), 0))
-            )
+            done = len(jobs) - len(seconds)
+            left = min(sum(seconds.values()) / self.schedule.cpus, self.deadline - time.time())
+            self.display.monitor.stage("refit")  # which counts as progress
+            self.display.update(f"Refitting: {done}/{len(jobs)} fits", done / len(jobs), left)
 
         def deadline(job: Job) -> float:
-            return math.inf if self.schedule.is_essential(job) else self.deadline
+            return math.inf if is_essential(job) else self.deadline
 
         if workers:
             workers.run_all([self._order(workers, job, deadline(job)) for job in jobs], record)

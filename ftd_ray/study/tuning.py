@@ -83,7 +83,7 @@ class _Supervisor(tune.Trainable):
     def step(self) -> dict[str, Any]:
         order, self._order = self._order, None
         if order is None:
-            time.sleep(0.05)
+            time.sleep(min(0.02 * self.iteration, 1))
             return {"outcome": _Parcel(None)}
         return {"outcome": _Parcel(self._workers.outcome(order, self._workers.submit(order)))}
 
