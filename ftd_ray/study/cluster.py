@@ -3,10 +3,9 @@
 import io
 import logging
 import os
-import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -79,25 +78,40 @@ def _embedded(cpus: int | None) -> Iterator[None]:
     import ray
     from ray._private import ray_constants
 
+    environment = ONE_THREAD | {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the workers
+    }
+    with (
+        _home_for_ray() as home,
+        mock.patch.dict(os.environ, environment),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read at import
+    ):
+        with mock.patch.dict(os.environ, HOME=home):
+            ray.init(
+                "local",
+                num_cpus=cpus,
+                include_dashboard=False,
+                logging_level=logging.WARNING,
+                log_to_driver=False,
+            )
+        yield
+
+
+@contextmanager
+def _home_for_ray() -> Iterator[str]:
+    """The user's home, plus the one file that keeps Ray from asking cloud metadata addresses.
+
+    It is made of links, so that workers still find the user's token, credentials and packages.
+    """
+    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+
+    with suppress(RuntimeError):  # in a home that cannot be written to, the token is temporary too
+        ensure_token_if_auth_enabled()
     with tempfile.TemporaryDirectory(prefix="ftd-ray-") as home:
-        # Ray asks cloud metadata addresses where it runs, unless it finds this file at home.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        environment = ONE_THREAD | {
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the workers
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
-        }
-        with (
-            mock.patch.dict(os.environ, environment),
-            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read at import
-        ):
-            with mock.patch.dict(os.environ, HOME=home):
-                ray.init(
-                    "local",
-                    num_cpus=cpus,
-                    include_dashboard=False,
-                    logging_level=logging.WARNING,
-                    log_to_driver=False,
-                )
-            yield
+        for entry in Path.home().glob("*"):
+            with suppress(FileExistsError):
+                Path(home, entry.name).symlink_to(entry)
+        yield home

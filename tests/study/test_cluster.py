@@ -1,0 +1,22 @@
+import subprocess
+import sys
+
+SCRIPT = """
+from pathlib import Path
+import ray
+from ftd_ray.study.cluster import connect
+
+for _ in range(2):
+    with connect(cpus=1):
+        read = ray.remote(lambda: (Path.home() / ".aws/credentials").read_text())
+        assert ray.get(read.remote()) == "the user's own"
+"""
+
+
+def test_embedded_ray_starts_twice_in_a_process_and_sees_the_users_home(tmp_path, monkeypatch):
+    (tmp_path / ".aws").mkdir()
+    (tmp_path / ".aws/credentials").write_text("the user's own")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    subprocess.run([sys.executable, "-c", SCRIPT], check=True, timeout=300)
+    assert (tmp_path / ".aws/credentials").exists()
+    assert not (tmp_path / "ray_bootstrap_config.yaml").exists()
