@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,7 @@ import pytest
 import ftd_ray
 
 FTD = Path(sys.executable).with_name("ftd")
-OPTIONS = {"models": "ridge,svm,ssa-elm", "trials": 6, "folds": 3}
+OPTIONS = {"models": "ridge,svm,ssa-elm", "trials": 8, "folds": 3}
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +36,27 @@ def command(table, out, *more):
     return [FTD, "study", table, "--out", out, "--no-report", *flags, *more]
 
 
-def start_searching(arguments, out):
-    study = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    while len(list(out.glob("ledger/*.npz"))) < 4:
+def start_until(arguments, out, finished_jobs):
+    study = subprocess.Popen(
+        arguments,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # As in a terminal: a shell makes its background jobs ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while len(list(out.glob("ledger/*.npz"))) < finished_jobs:
         assert study.poll() is None, study.stderr.read()
-        time.sleep(0.05)
-    return study, psutil.Process(study.pid).children(recursive=True)
+        time.sleep(0.02)
+    return study
+
+
+def listening_addresses(study):
+    found = set()
+    for process in psutil.Process(study.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found |= {c.laddr.ip for c in process.net_connections() if c.status == "LISTEN"}
+    return [ipaddress.ip_address(each.removeprefix("::ffff:")) for each in found]
 
 
 def test_one_cpu_and_one_actor_give_the_in_process_result(table, expected, tmp_path):
@@ -56,22 +72,18 @@ def test_one_cpu_and_one_actor_give_the_in_process_result(table, expected, tmp_p
 
 def test_ctrl_c_then_kill_then_resume_on_loopback_only(table, expected, tmp_path):
     arguments = command(table, tmp_path, "--cpus=2", "--sparrow-actors=3")
-    study, family = start_searching(arguments, tmp_path)
-    sockets = [
-        c for p in family if p.is_running() for c in p.net_connections() if c.status == "LISTEN"
-    ]
+    study = start_until(arguments, tmp_path, finished_jobs=1)
+    addresses = listening_addresses(study)
     os.killpg(study.pid, signal.SIGINT)
-    assert "Traceback" not in study.communicate(timeout=120)[1]
+    said = study.communicate(timeout=120)[1]
+    assert "The same command continues" in said
+    assert "Traceback" not in said
     assert study.returncode != 0
-    addresses = {ipaddress.ip_address(c.laddr.ip.removeprefix("::ffff:")) for c in sockets}
     assert addresses
     assert all(address.is_loopback for address in addresses)
 
     finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("ledger/*.npz")}
-    study = subprocess.Popen(arguments, stderr=subprocess.DEVNULL, start_new_session=True)
-    while len(list(tmp_path.glob("ledger/*.npz"))) == len(finished):
-        assert study.poll() is None
-        time.sleep(0.05)
+    study = start_until(arguments, tmp_path, len(finished) + 1)
     os.killpg(study.pid, signal.SIGKILL)
     study.wait()
 
