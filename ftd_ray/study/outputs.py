@@ -92,7 +92,9 @@ def _scores(plan: Plan, predictions: pd.DataFrame) -> pd.DataFrame:
         # Random rows are still resampled by mix: its readings do not err independently.
         among = groups.get(named["holdout"], groups["mix"])[part["row"]]
         pair = part["measured"].to_numpy(), part["predicted"].to_numpy()
-        rows.append(named | metrics(*pair) | bootstrap_ranges(*pair, among))
+        found = metrics(*pair) | bootstrap_ranges(*pair, among)
+        # The last digits of a sum depend on where its array lies in memory.
+        rows.append(named | {name: type(value)(f"{value:.10g}") for name, value in found.items()})
     scores = pd.DataFrame(rows)
     block = scores.groupby(["target", "holdout"], sort=False).ngroup()
     return scores.iloc[np.lexsort([scores["rmse"], block])].reset_index(drop=True)

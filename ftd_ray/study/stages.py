@@ -28,7 +28,8 @@ LEAST_TIME_FOR_RAY = 30.0
 """With a shorter time limit, starting Ray would cost more than its workers give back."""
 _REPORT_SECONDS = 45.0
 """Under a time limit, the report is written only if this much is left."""
-_WRITING_SECONDS = 4.5  # also for stopping Ray and leaving Python
+_STOPPING_RAY_SECONDS = 2.0
+_WRITING_SECONDS = 2.5  # and leaving Python
 _WRITING_SECONDS_PER_CELL = 1.5e-5  # per row, target and model
 
 
@@ -38,6 +39,7 @@ class Study:
         self.limit = plan.settings.time_limit or math.inf
         cells = plan.table.targets.size * len(plan.models)
         self.deadline = started + self.limit - _WRITING_SECONDS - _WRITING_SECONDS_PER_CELL * cells
+        self.deadline -= _STOPPING_RAY_SECONDS if self.limit >= LEAST_TIME_FOR_RAY else 0
         self.ledger = Ledger(folder)
         self.schedule = Schedule(plan, self.ledger, self.deadline)
         self.schedule.on_trial = self._trial_ended
