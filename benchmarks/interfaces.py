@@ -1,6 +1,7 @@
 """Seconds for each command through Python, the command line and HTTP, by number of rows.
 
-Python and HTTP are timed warm, the command line from a cold start.
+Python and HTTP are timed warm, the command line from a cold start. `explain` has a budget of 32
+coalitions, except over HTTP; explain.py times exact values.
 """
 
 import argparse
@@ -51,11 +52,13 @@ def measure(run: Path, sizes: list[int], folder: Path, client: httpx.Client) -> 
     for size, file in zip(sizes, files, strict=True):
         table[:size].to_csv(file, index=False)
     python = {"check": ftd_ray.load_table, "grade": ftd_ray.grade}
-    python |= {name: getattr(saved, name) for name in ("predict", "forecast", "explain")}
+    python |= {name: getattr(saved, name) for name in ("predict", "forecast")}
+    python["explain"] = partial(saved.explain, budget=32)
     lines = {}
     for name, function in python.items():
         before = [] if name in ("check", "grade") else [run]
         after = [] if name == "check" else ["--out", out]
+        after += ["--budget=32"] * (name == "explain")
         calls = {
             "Python": [partial(function, file) for file in files],
             "CLI": [partial(command, name, *before, file, *after) for file in files],

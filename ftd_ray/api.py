@@ -21,9 +21,11 @@ class SavedRun(Predictor):
     def leaderboard(self) -> pd.DataFrame:
         return self.run.leaderboard
 
-    def explain(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
-        """SHAP values: row, target, feature, shap."""
-        return explain.explain(self, self.read(table, **layout).inputs, model).frame()
+    def explain(
+        self, table: Source, model: str = WINNER, budget: int | None = None, **layout: Any
+    ) -> pd.DataFrame:
+        """SHAP values: row, target, feature, shap. A small `budget` samples them, for speed."""
+        return explain.explain(self, self.read(table, **layout).inputs, model, budget).frame()
 
     def token_weights(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
         """How much each word counts with a text model."""

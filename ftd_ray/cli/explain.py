@@ -1,8 +1,12 @@
+"""`ftd explain`: SHAP values and token weights."""
+
 from typing import Any
 
 import click
 
 from ftd_ray.cli.options import given, layout_options
+
+_MANY_MIXES = 60
 
 
 @click.command()
@@ -10,20 +14,33 @@ from ftd_ray.cli.options import given, layout_options
 @click.argument("table")
 @click.option("--out", required=True, metavar="FILE", help="Where to write the SHAP values.")
 @click.option("--model", default="winner", show_default=True, metavar="NAME", help="Which model.")
+@click.option("--budget", type=click.IntRange(1), metavar="N", help="Sample N coalitions: faster.")
 @click.option("--tokens", metavar="FILE", help="Also write a text model's token weights.")
 @layout_options
-def explain(run: str, table: str, out: str, model: str, tokens: str | None, **layout: Any) -> None:
+def explain(
+    run: str,
+    table: str,
+    out: str,
+    model: str,
+    budget: int | None,
+    tokens: str | None,
+    **layout: Any,
+) -> None:
     """Say how much each input adds to each prediction."""
     from ftd_ray import explain as explanations
-    from ftd_ray.data import Layout, load_rows, write_table
+    from ftd_ray.data import write_table
     from ftd_ray.predictor import Predictor
 
     predictor = Predictor(run)
-    X = load_rows(table, predictor.schema, Layout(**given(layout))).inputs
+    X = predictor.read(table, **given(layout)).inputs
     if tokens:
         write_table(explanations.token_weights(predictor, X, model), tokens)
         click.echo(f"Wrote token weights to {tokens}")
-    found = explanations.explain(predictor, X, model)
+    mixes = len(X[predictor.schema.design_names].drop_duplicates())
+    if budget is None and mixes > _MANY_MIXES:
+        hint = "--budget 32 is many times faster, with a small, stated error"
+        click.echo(f"Explaining {mixes:,} mixes, at up to about a second each; {hint}", err=True)
+    found = explanations.explain(predictor, X, model, budget)
     write_table(found.frame(), out)
     accuracy = f"sampled, standard error at most {found.error:.2g}" if found.error else "exact"
-    click.echo(f"Wrote SHAP values of {len(X)} rows to {out} ({accuracy})")
+    click.echo(f"Wrote SHAP values of {len(X):,} rows to {out} ({accuracy})")

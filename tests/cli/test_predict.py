@@ -52,3 +52,11 @@ def test_mistakes_exit_with_2_and_a_short_message(numeric_run, table, tmp_path):
 def test_help_loads_no_heavy_library():
     code = "import sys, ftd_ray.cli; assert not {'numpy', 'pandas', 'ray'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_explain_with_a_budget_states_its_error_and_still_adds_up(numeric_run, table, tmp_path):
+    result = ftd("explain", numeric_run, table, "--out", tmp_path / "shap.csv", "--budget", 32)
+    assert "standard error" in result.output
+    totals = pd.read_csv(tmp_path / "shap.csv").groupby("row")["shap"].sum()
+    predicted = ftd_ray.load(numeric_run).predict(table)["D_N predicted"]
+    assert totals.tolist() == pytest.approx(predicted.tolist(), abs=1e-9)
