@@ -32,10 +32,10 @@ def stored_run(text_run):
         patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
         patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        bucket = boto3.Session().resource("s3").create_bucket(Bucket="lab")
+        bucket = boto3.Session().resource("s3").create_bucket(Bucket="served")
         for file in text_run.rglob("*.*"):
             bucket.put_object(Key=f"run/{file.relative_to(text_run)}", Body=file.read_bytes())
-        yield "s3://lab/run"
+        yield "s3://served/run"
     store.stop()
 
 
