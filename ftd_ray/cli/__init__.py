@@ -1,5 +1,7 @@
 """The `ftd` command: arguments and printing. Commands import the library only when they run."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,9 @@ from ftd_ray.cli import check, explain, forecast, grade, predict, report, serve,
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # Collecting garbage while libraries load, and again at exit, costs a short command a third.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except (ValueError, OSError) as error:

@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.utils.validation import check_is_fitted
 
 from ftd_ray.models.backend import IN_PROCESS, Backend
@@ -139,7 +138,7 @@ class MDLRegressor(DNNRegressor):
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
         features = [reader.features(X[name]) for name, reader in self._readers.items()]
-        return self._average(torch.from_numpy(np.hstack([self._inputs(X), *features])))
+        return self._average(np.hstack([self._inputs(X), *features]))
 
     @cached_property
     def _readers(self) -> dict[str, Reader]:

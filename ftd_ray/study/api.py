@@ -51,7 +51,7 @@ def run_study(
 def run_demo(**options: Any) -> SavedRun:
     """A short study of every model, on a small simulated table in paper A's shape."""
     table = simulate("a", mixes=60, sources=15, words=16, cycles=(0, 50, 100, 150, 200, 300))
-    short: dict[str, Any] = {"out": "runs/demo", "preset": "quick", "folds": 3}
+    short: dict[str, Any] = {"out": "runs/demo", "preset": "quick"}
     return run_study(table, **short | options)
 
 

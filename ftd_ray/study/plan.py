@@ -16,8 +16,9 @@ from ftd_ray.study import presets
 from ftd_ray.study.ledger import FINAL, PAPER
 from ftd_ray.study.settings import Settings
 
-FOLDS = 5
 LEAST_GROUPS = 3
+_LEAST_SOURCES = 5
+"""For sources to be held out without being asked for."""
 _PLURAL = {"mix": "mixes", "source": "sources", "rows": "rows"}
 
 
@@ -43,14 +44,14 @@ class Plan:
         for name in dict.fromkeys([holdout, "mix" if holdout == "rows" else "rows"]):
             groups = table.groups(name)
             if name == holdout or groups.max() + 1 >= LEAST_GROUPS:
-                count = min(settings.folds or FOLDS, groups.max() + 1)
+                count = min(presets.folds(settings), groups.max() + 1)
                 splits[name] = grouped_folds(groups, count, seed, labels)
         search, knots = holdout, choose_knots(table.schema, table.inputs)
         if settings.preset in presets.PAPER_MODELS:
             splits[PAPER], knots = [_paper_split(table, settings)], []
         if settings.preset == "paper-mdl":
             train = splits[PAPER][0].train
-            inner = grouped_folds(train, settings.folds or FOLDS, seed, labels[train])
+            inner = grouped_folds(train, presets.folds(settings), seed, labels[train])
             search, splits["rows"] = "rows", [Fold(train[a], train[b]) for a, b in inner]
         names = table.schema.input_names
         fewer = [headers.require(name, names, "--fewer-inputs") for name in settings.fewer_inputs]
@@ -94,7 +95,7 @@ def _holdout(table: Table, settings: Settings) -> str:
     schema, counts = table.schema, table.identity.nunique().to_dict() | {"rows": len(table)}
     if settings.holdout == "source" and not schema.source:
         raise UserError("--holdout source needs the column of sources: name it with --source")
-    by_source = schema.source and not schema.cycles and counts["source"] >= FOLDS
+    by_source = schema.source and not schema.cycles and counts["source"] >= _LEAST_SOURCES
     holdout = settings.holdout or ("source" if by_source else "mix")
     if counts[holdout] < (needed := max(settings.folds or 0, LEAST_GROUPS)):
         raise UserError(

@@ -26,6 +26,10 @@ def trial_budget(settings: Settings, model: str) -> int:
     }[settings.preset]
 
 
+def folds(settings: Settings) -> int:
+    return settings.folds or (3 if settings.preset == "quick" else 5)
+
+
 def in_flight(settings: Settings) -> int:
     return settings.in_flight or (32 if settings.preset == "thorough" else 4)
 

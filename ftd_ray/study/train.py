@@ -23,8 +23,9 @@ from torch import Tensor, distributed
 
 from ftd_ray.data.storage import Folder, pack, unpack
 from ftd_ray.models.backend import OutOfTimeError
-from ftd_ray.models.network.job import Checkpoint, Job, Trained, Worker
+from ftd_ray.models.network.job import Job, Trained
 from ftd_ray.models.network.loop import train
+from ftd_ray.models.network.worker import Checkpoint, Worker
 
 CHECKPOINT_SECONDS = 20.0
 MOST_RESTARTS = 3

@@ -116,6 +116,8 @@ def _warm_up(models: tuple[str, ...]) -> None:
     import_module("ftd_ray.study.work")
     for model in models:
         model_class(model)
+        if model in _NETWORKS:
+            import_module("ftd_ray.models.network.loop")
 
 
 @ray.remote(max_calls=0, max_retries=5, scheduling_strategy="DEFAULT")

@@ -13,9 +13,10 @@ from ftd_ray.models import DNNRegressor, LSTMRegressor, MDLRegressor
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.dnn import PAPER_A
 from ftd_ray.models.lstm import PAPER_B
-from ftd_ray.models.network.heads import Recurrent, tensors
+from ftd_ray.models.network.heads import Recurrent
 from ftd_ray.models.network.loop import train
 from ftd_ray.models.network.optimiser import AdamW, Dropout
+from ftd_ray.models.network.reader import tensors
 
 CPU = torch.device("cpu")
 
@@ -63,6 +64,8 @@ def test_the_recurrent_head_is_an_lstm():
     )
     expected = reference(inputs[0])[0][:, -1] @ weights["output.weight"] + weights["output.bias"]
     torch.testing.assert_close(Recurrent(5)(weights, inputs), expected)
+    arrays = {name: values.numpy() for name, values in weights.items()}
+    np.testing.assert_allclose(Recurrent(5)(arrays, inputs.numpy()), expected.detach())
 
 
 @pytest.mark.parametrize(

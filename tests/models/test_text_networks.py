@@ -15,11 +15,11 @@ from ftd_ray.models.backend import Backend
 from ftd_ray.models.network import reading
 from ftd_ray.models.network.encoders import ENCODERS, encode_texts
 from ftd_ray.models.network.gru import GRUStates
-from ftd_ray.models.network.heads import tensors
-from ftd_ray.models.network.job import Worker
 from ftd_ray.models.network.loop import train
 from ftd_ray.models.network.optimiser import AdamW
+from ftd_ray.models.network.reader import tensors
 from ftd_ray.models.network.tokens import FIRST_WORD, Field, tokenise
+from ftd_ray.models.network.worker import Worker
 
 FILLER = ["prisms", "were", "cured", "then", "frozen", "thawed", "and", "weighed", "daily"]
 

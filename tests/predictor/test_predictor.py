@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -85,10 +86,14 @@ def test_mistakes_are_named(run, new, numeric_run, tmp_path):
         ftd_ray.load(newer)
 
 
-def test_predicting_does_not_load_ray(numeric_run):
+def test_predicting_loads_no_ray_and_for_dnn_no_torch():
+    run = Path(__file__).parent / "format-1/run"
     code = (
         "import sys, ftd_ray;"
-        "ftd_ray.load(sys.argv[1]).predict(ftd_ray.simulate('b', mixes=2));"
+        "run = ftd_ray.load(sys.argv[1]); rows = run.run.table.inputs;"
+        "run.predict(rows, 'dnn'); run.predict(rows, 'lstm');"
+        "assert 'torch' not in sys.modules;"
+        "run.predict(rows);"
         "assert 'ray' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", code, numeric_run], check=True)
+    subprocess.run([sys.executable, "-c", code, run], check=True)

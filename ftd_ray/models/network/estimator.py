@@ -3,26 +3,25 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.base import clone
-from torch import Tensor
 
 from ftd_ray.data.splits import inner_folds
 from ftd_ray.models.backend import IN_PROCESS, Backend
 from ftd_ray.models.base import Model
 from ftd_ray.models.features import Recipe, encode
-from ftd_ray.models.network.heads import Head, Weights, tensors
+from ftd_ray.models.network.heads import Arrays, Head
 from ftd_ray.models.network.job import Job, Training
-from ftd_ray.models.network.loop import train
-from ftd_ray.models.network.reading import Reading
+
+if TYPE_CHECKING:
+    from ftd_ray.models.network.reading import Reading
 
 VALIDATION_FOLDS = 10
 MOST_VALIDATION_ROWS = 256
-ROWS_AT_ONCE = 1024
+ROWS_AT_ONCE = 128  # keeps a layer's values in the processor's cache
 
 
 class Sample(NamedTuple):
@@ -57,7 +56,7 @@ class Network(Model):
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
         raise NotImplementedError
 
-    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> Reading | None:
+    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> "Reading | None":
         """The texts that encoders are to learn from, if the network has any."""
         return None
 
@@ -92,16 +91,16 @@ class Network(Model):
         return models
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
-        return self._average(torch.from_numpy(self._inputs(X)))
+        return self._average(self._inputs(X))
 
-    def _average(self, inputs: Tensor) -> np.ndarray:
-        head = self._head()
-        parts = (part.expand(self.copies, *part.shape) for part in inputs.split(ROWS_AT_ONCE))
-        return torch.cat([head(self._weights, part).mean(0) for part in parts]).numpy()
+    def _average(self, inputs: np.ndarray) -> np.ndarray:
+        head, parts = self._head(), np.split(inputs, range(ROWS_AT_ONCE, len(inputs), ROWS_AT_ONCE))
+        return np.concatenate([head(self._weights, part[None]).mean(axis=0) for part in parts])
 
     @cached_property
-    def _weights(self) -> Weights:
-        return tensors(self.weights_)
+    def _weights(self) -> Arrays:
+        """In double precision, the rest of a batch cannot move a row's result."""
+        return {name: values.astype(float) for name, values in self.weights_.items()}
 
 
 def affordable_epochs(rows: int, on_1000_rows: float) -> int:
@@ -111,6 +110,8 @@ def affordable_epochs(rows: int, on_1000_rows: float) -> int:
 
 def _fit_together(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> None:
     """Train equal models as one, each with its own rows and scalers."""
+    from ftd_ray.models.network.loop import train  # predicting needs no torch
+
     for model, sample in zip(models, samples, strict=True):
         model.features_ = model._learn_features(sample.X)
     width = max(1, *(model.features_["width"] for model in models))

@@ -8,19 +8,20 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
+from ftd_ray.models.network.operations import operations_on
+
+Values = Any
+"""A tensor in training, and an array in prediction."""
 Arrays = dict[str, np.ndarray]
-Weights = dict[str, Tensor]
-Drop = Callable[[Tensor], Tensor]
+Weights = dict[str, Values]
+Drop = Callable[[Values], Values]
 
 
-def keep_all(values: Tensor) -> Tensor:
+def keep_all(values: Values) -> Values:
     return values
 
 
@@ -29,16 +30,11 @@ def uniform(rng: np.random.Generator, fan_in: int, *shape: int) -> np.ndarray:
     return rng.uniform(-1, 1, shape).astype(np.float32) / math.sqrt(max(fan_in, 1))
 
 
-def tensors(arrays: Arrays) -> Weights:
-    """For inference. In double precision, the rest of a batch cannot move a row's result."""
-    return {name: torch.tensor(values, dtype=torch.float64) for name, values in arrays.items()}
-
-
 class Head(Protocol):
     def initial(self, rng: np.random.Generator, members: int, width: int, targets: int) -> Arrays:
         """Untrained weights for rows of `width` numbers."""
 
-    def __call__(self, weights: Weights, inputs: Tensor, drop: Drop = keep_all) -> Tensor:
+    def __call__(self, weights: Weights, inputs: Values, drop: Drop = keep_all) -> Values:
         """(members, rows, ..., width) to (members, rows, targets)."""
 
 
@@ -55,8 +51,9 @@ class Dense:
             weights |= _linear_weights(rng, str(depth), members, *sizes)
         return weights
 
-    def __call__(self, weights: Weights, inputs: Tensor, drop: Drop = keep_all) -> Tensor:
-        activate = functional.silu if self.smooth else functional.relu
+    def __call__(self, weights: Weights, inputs: Values, drop: Drop = keep_all) -> Values:
+        ops = operations_on(inputs)
+        activate = ops.silu if self.smooth else ops.relu
         for depth in range(len(self.layers)):
             inputs = drop(activate(_linear(weights, str(depth), inputs)))
         return _linear(weights, str(len(self.layers)), inputs)
@@ -75,16 +72,18 @@ class Recurrent:
             **_linear_weights(rng, "output", members, self.hidden, targets),
         }
 
-    def __call__(self, weights: Weights, inputs: Tensor, drop: Drop = keep_all) -> Tensor:
-        state = cell = inputs.new_zeros(*inputs.shape[:2], self.hidden)
-        for number, stage in enumerate(inputs.unbind(2)):
-            gates = _linear(weights, "input", stage)
-            if number:
-                gates = torch.baddbmm(gates, state, weights["state"])
-            write, keep, candidate, show = gates.sigmoid().chunk(4, dim=2)
+    def __call__(self, weights: Weights, inputs: Values, drop: Drop = keep_all) -> Values:
+        ops = operations_on(inputs)
+        state: Values = None
+        cell: Values = 0
+        for stage in range(inputs.shape[2]):
+            gates = _linear(weights, "input", inputs[:, :, stage])
+            if stage:
+                gates = ops.add_matrix_product(gates, state, weights["state"])
+            write, keep, candidate, show = ops.split(ops.sigmoid(gates), 4, 2)
             # 2 sigmoid(x) - 1 = tanh(x / 2), so that one call serves all four gates.
-            cell = torch.addcmul(keep * cell, write, 2 * candidate - 1)
-            state = show * cell.tanh()
+            cell = ops.add_product(keep * cell, write, 2 * candidate - 1)
+            state = show * ops.tanh(cell)
         return _linear(weights, "output", drop(state))
 
 
@@ -97,5 +96,6 @@ def _linear_weights(
     }
 
 
-def _linear(weights: Weights, name: str, inputs: Tensor) -> Tensor:
-    return torch.baddbmm(weights[f"{name}.bias"], inputs, weights[f"{name}.weight"])
+def _linear(weights: Weights, name: str, inputs: Values) -> Values:
+    bias, weight = weights[f"{name}.bias"], weights[f"{name}.weight"]
+    return operations_on(inputs).add_matrix_product(bias, inputs, weight)

@@ -1,19 +1,15 @@
-"""What the training loop is given, what it returns, and what it asks of the process it runs in."""
+"""What the training loop is given, and what it returns."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ftd_ray.models.network.heads import Arrays, Head
-from ftd_ray.models.network.reading import Reading
 
-Checkpoint = dict[str, Any]
-"""Arrays and JSON values from which the loop goes on as if it had never stopped."""
+if TYPE_CHECKING:
+    from ftd_ray.models.network.reading import Reading
 
 WARM_UP = 0.1
 
@@ -49,7 +45,7 @@ class Job:
     """For each member of the head."""
     validation_rows: list[np.ndarray]
     """For each member. They only draw the validation curve, and may be none."""
-    reading: Reading | None
+    reading: "Reading | None"
     seed: int
     device: str
     deadline: float
@@ -60,25 +56,3 @@ class Trained(NamedTuple):
     encoders: Arrays
     history: Arrays
     """`loss` and `validation_loss` (epochs, members), and `seconds` (epochs,)."""
-
-
-class Worker:
-    """The loop's place among data-parallel workers. This one is alone and keeps no checkpoints."""
-
-    rank = 0
-    count = 1
-
-    def total(self, values: Tensor) -> Tensor:
-        """The sum over all workers; it may overwrite `values`."""
-        return values
-
-    def any(self, condition: bool) -> bool:
-        """Whether it holds on some worker, so that all take the same branch."""
-        return bool(self.total(torch.tensor([float(condition)])))
-
-    def last_checkpoint(self) -> Checkpoint | None:
-        """Called once, before the first epoch."""
-        return None
-
-    def end_epoch(self, checkpoint: Callable[[], Checkpoint]) -> None:
-        """Called on every worker after each epoch but the last."""

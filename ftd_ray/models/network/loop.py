@@ -17,9 +17,10 @@ from torch import Tensor
 
 from ftd_ray.models.backend import OutOfTimeError
 from ftd_ray.models.network.heads import Drop, keep_all
-from ftd_ray.models.network.job import Checkpoint, Job, Trained, Worker
+from ftd_ray.models.network.job import Job, Trained
 from ftd_ray.models.network.optimiser import AdamW, Dropout
 from ftd_ray.models.network.reading import Features
+from ftd_ray.models.network.worker import Checkpoint, Worker
 
 
 def train(job: Job, worker: Worker | None = None) -> Trained:

@@ -4,14 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import torch
 
 from ftd_ray.models.network.encoders import FEATURES, Encoder, encode_texts
-from ftd_ray.models.network.heads import Arrays, tensors
+from ftd_ray.models.network.heads import Arrays, Weights
 from ftd_ray.models.network.reading import field_weights
 from ftd_ray.models.network.token_weights import weigh_tokens
 from ftd_ray.models.network.tokens import distinct_texts, number_text, token_numbers, tokenise
 
 MOST_REMEMBERED = 1024
+
+
+def tensors(arrays: Arrays) -> Weights:
+    """For inference. In double precision, the rest of a batch cannot move a row's result."""
+    return {name: torch.tensor(values, dtype=torch.float64) for name, values in arrays.items()}
 
 
 class Reader:

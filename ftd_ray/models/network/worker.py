@@ -1,0 +1,32 @@
+"""What the training loop asks of the process that it runs in."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Checkpoint = dict[str, Any]
+"""Arrays and JSON values from which the loop goes on as if it had never stopped."""
+
+
+class Worker:
+    """The loop's place among data-parallel workers. This one is alone and keeps no checkpoints."""
+
+    rank = 0
+    count = 1
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over all workers; it may overwrite `values`."""
+        return values
+
+    def any(self, condition: bool) -> bool:
+        """Whether it holds on some worker, so that all take the same branch."""
+        return bool(self.total(torch.tensor([float(condition)])))
+
+    def last_checkpoint(self) -> Checkpoint | None:
+        """Called once, before the first epoch."""
+        return None
+
+    def end_epoch(self, checkpoint: Callable[[], Checkpoint]) -> None:
+        """Called on every worker after each epoch but the last."""
