@@ -61,6 +61,8 @@ class Schedule:
 
     def search_deadline(self) -> float:
         """When the search must stop, to leave time for finishing the winner's likely members."""
+        if self.deadline == math.inf:
+            return math.inf
         ranked = sorted((b.score, m, b.number) for m, s in self.searches.items() if (b := s.best))
         fits = [self._fit(model, trial) for _, model, trial in ranked[:_LIKELY_MEMBERS]]
         reserve = max(_FINISHING_FITS * sum(fits) / self.cpus, 1.5 * max(fits, default=0))

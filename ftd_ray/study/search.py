@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -64,10 +65,13 @@ class ModelSearch:
     def fit_seconds(self, trial: Trial) -> float:
         """What one fold of `trial` should take: the guess, corrected by this model's record."""
         guess = self.guess(trial.number, trial.point)
-        timed = [t for t in self.trials if t.outcomes and t.outcomes[0].state == "complete"]
-        if not timed:
+        timed = (
+            each
+            for each in chain([trial], reversed(self.trials))
+            if each.outcomes and each.outcomes[0].state == "complete"
+        )
+        if not (like := next(timed, None)):
             return guess
-        like = trial if trial.outcomes else timed[-1]
         measured = like.outcomes[0].seconds / len(like.jobs[0].folds)
         return measured * guess / self.guess(like.number, like.point)
 
