@@ -21,6 +21,7 @@ import ftd_ray
 
 FTD = Path(sys.executable).with_name("ftd")
 PORT = 8765
+COMMANDS = ("check", "grade", "predict", "forecast", "explain", "report")
 
 
 def seconds(call: Callable[[], object]) -> str:
@@ -45,7 +46,8 @@ def post(client: httpx.Client, route: str, file: Path) -> None:
     client.post(route, content=file.read_bytes(), headers=headers).raise_for_status()
 
 
-def measure(run: Path, sizes: list[int], folder: Path, client: httpx.Client) -> None:
+def measure(options: argparse.Namespace, folder: Path, client: httpx.Client) -> None:
+    run, sizes = options.run, options.rows
     saved, out = ftd_ray.load(run), folder / "out.csv"
     table = ftd_ray.simulate(seed=7, mixes=max(sizes) // 9 + 1).iloc[1:]
     files = [folder / f"{size}.csv" for size in sizes]
@@ -55,12 +57,12 @@ def measure(run: Path, sizes: list[int], folder: Path, client: httpx.Client) -> 
     python |= {name: getattr(saved, name) for name in ("predict", "forecast")}
     python["explain"] = partial(saved.explain, budget=32)
     lines = {}
-    for name, function in python.items():
+    for name in [name for name in python if name in options.commands]:
         before = [] if name in ("check", "grade") else [run]
         after = [] if name == "check" else ["--out", out]
         after += ["--budget=32"] * (name == "explain")
         calls = {
-            "Python": [partial(function, file) for file in files],
+            "Python": [partial(python[name], file) for file in files],
             "CLI": [partial(command, name, *before, file, *after) for file in files],
             "HTTP": [partial(post, client, f"/{name}", file) for file in files if name != "check"],
         }
@@ -69,7 +71,9 @@ def measure(run: Path, sizes: list[int], folder: Path, client: httpx.Client) -> 
                 lines[name, interface] = [seconds(call) for call in each]
                 print(name, interface, lines[name, interface], file=sys.stderr)
     print(pd.DataFrame(lines, index=sizes).T.to_string())
-    print(f"report: Python {seconds(saved.report)}, CLI {seconds(partial(command, 'report', run))}")
+    if "report" in options.commands:
+        cold = seconds(partial(command, "report", run))
+        print(f"report: Python {seconds(saved.report)}, CLI {cold}")
     print(f"--help: {seconds(partial(command, '--help'))}")
 
 
@@ -77,6 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a default study of ftd_ray.simulate('b')")
     parser.add_argument("--rows", type=int, nargs="+", default=[1, 2000, 20000])
+    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=COMMANDS)
     options = parser.parse_args()
     serve = [FTD, "serve", options.run, f"--port={PORT}"]
     environment = os.environ | {"FTD_TOKEN": ""}
@@ -87,7 +92,7 @@ def main() -> None:
     ):
         try:
             next(line for line in server.stdout if line.startswith("Serving at"))
-            measure(options.run, options.rows, Path(folder), client)
+            measure(options, Path(folder), client)
         finally:
             server.terminate()
 
