@@ -20,7 +20,7 @@ _OPTIONS = (
     ),
     click.option("--models", metavar="A,B", help="Compare only these."),
     click.option("--holdout", type=click.Choice(["mix", "source", "rows"]), help="What is unseen."),
-    click.option("--folds", type=int, metavar="N", help="Folds of cross-validation (5)."),
+    click.option("--folds", type=int, metavar="N", help="Cross-validation folds (5; quick 3)."),
     click.option("--trials", type=int, metavar="N", help="Trials per model."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="For the whole command."),
     click.option("--seed", type=int, metavar="N", help="Fixes the folds and the search (0)."),

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -19,15 +18,11 @@ import psutil
 import pytest
 
 from ftd_ray.data import simulate
+from tests.serving.server import free_port
 
 ROOT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
 STUDY = ["--models", "ridge,ssa-elm", "--folds", "3", "--cpus", "2", "--no-report"]
 TRIALS = 12
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def wait_for(condition, *, while_running):
