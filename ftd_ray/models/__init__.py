@@ -14,11 +14,13 @@ class Entry(NamedTuple):
     """How many a standard study gives it."""
     fixed: tuple[tuple[str, Any], ...] = ()
     """Constructor arguments that the name stands for."""
+    network: bool = False
+    """Whether it trains in the torch loop, and so can run under Ray Train."""
     needs_text: bool = False
 
 
 def _text_model(encoder: str) -> Entry:
-    return Entry("mdl", "MDLRegressor", 2, (("encoder", encoder),), needs_text=True)
+    return Entry("mdl", "MDLRegressor", 2, (("encoder", encoder),), network=True, needs_text=True)
 
 
 # Modules are imported on first use: predicting with a ridge should not wait for torch.
@@ -29,8 +31,8 @@ REGISTRY = {
     "elm": Entry("elm", "ELMRegressor", 12),
     "ssa-elm": Entry("ssa_elm", "SSAELMRegressor", 3),
     "rbfnn": Entry("rbfnn", "RBFNNRegressor", 12),
-    "lstm": Entry("lstm", "LSTMRegressor", 2),
-    "dnn": Entry("dnn", "DNNRegressor", 2),
+    "lstm": Entry("lstm", "LSTMRegressor", 2, network=True),
+    "dnn": Entry("dnn", "DNNRegressor", 2, network=True),
     "gp": Entry("gp", "GPRegressor", 1),
     "catboost": Entry("boosting", "BoostedTreesRegressor", 3),
     "extra-trees": Entry("extra_trees", "ExtraTreesRegressor", 3),

@@ -17,6 +17,14 @@ def gaussian_kernel(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
     return np.asarray(np.exp(result, out=result))
 
 
+def sigmoid_from_half(half: np.ndarray) -> np.ndarray:
+    """The sigmoid of `2 * half`, in place. By tanh, it is several times faster than by exp."""
+    np.tanh(half, out=half)
+    half += 1
+    half *= 0.5
+    return half
+
+
 def ridge_solution(H: np.ndarray, y: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
     """Weights (..., columns) and an unpenalised intercept, for one matrix or a stack of them.
 

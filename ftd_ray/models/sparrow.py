@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ftd_ray.models.backend import Fitness
-from ftd_ray.models.linalg import ridge_solution
+from ftd_ray.models.linalg import ridge_solution, sigmoid_from_half
 
 PRODUCERS, SCOUTS, SAFETY_THRESHOLD = 0.2, 0.1, 0.8
 
@@ -62,11 +62,7 @@ def sparrow_search(
 
 def hidden_layer(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Sigmoid nodes (..., rows, nodes) from `weights` (..., inputs + 1, nodes), biases last."""
-    nodes = np.column_stack([Z, np.ones(len(Z), Z.dtype)]) @ (0.5 * weights)
-    np.tanh(nodes, out=nodes)  # several times faster than the exponential form
-    nodes += 1
-    nodes *= 0.5
-    return np.asarray(nodes)
+    return sigmoid_from_half(np.column_stack([Z, np.ones(len(Z), Z.dtype)]) @ (0.5 * weights))
 
 
 @dataclass(frozen=True)

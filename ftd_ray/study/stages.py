@@ -8,7 +8,6 @@ from functools import cached_property
 import ray
 
 from ftd_ray.data import Folder, UserError
-from ftd_ray.models import REGISTRY
 from ftd_ray.models.backend import Backend
 from ftd_ray.predictor import Predictor
 from ftd_ray.predictor.calibration import BASELINE
@@ -152,7 +151,7 @@ class Study:
 
     def _order(self, workers: Workers, job: Job, deadline: float) -> Order:
         fit_seconds = self.schedule.searches[job.model].guess(job.trial, job.point)
-        return workers.order(job, deadline, fit_seconds, REGISTRY[job.model].needs_text)
+        return workers.order(job, deadline, fit_seconds)
 
     def _trial_ended(self, model: str, trial: Trial) -> None:
         self.display.monitor.trial(model, trial.state, trial.seconds, trial.score)

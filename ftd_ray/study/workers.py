@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from ftd_ray.models import model_class
+from ftd_ray.models import REGISTRY, model_class
 from ftd_ray.study.ledger import FINAL, Job, Outcome
 from ftd_ray.study.sparrows import Flock, flock
 
@@ -22,7 +22,6 @@ CHECKPOINT_SECONDS = 120.0
 """A network fit that is thought to take longer runs under Ray Train."""
 GRACE = 1.0
 """Seconds past its deadline after which a job is stopped by force."""
-_NETWORKS = ("dnn", "lstm")
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,12 @@ class Workers:
     at_once: int
     gpu_share: float
 
-    def order(self, job: Job, deadline: float, fit_seconds: float, text_model: bool) -> Order:
-        long_fit = fit_seconds > CHECKPOINT_SECONDS and (text_model or job.model in _NETWORKS)
-        final_text = text_model and job.split == FINAL and deadline == math.inf
-        return Order(job, deadline, self.gpu_share if text_model else 0, long_fit or final_text)
+    def order(self, job: Job, deadline: float, fit_seconds: float) -> Order:
+        entry = REGISTRY[job.model]
+        long_fit = entry.network and fit_seconds > CHECKPOINT_SECONDS
+        final_text = entry.needs_text and job.split == FINAL and deadline == math.inf
+        gpu = self.gpu_share if entry.needs_text else 0
+        return Order(job, deadline, gpu, long_fit or final_text)
 
     def submit(self, order: Order) -> Any:
         options = {"name": order.job.model, "num_gpus": order.gpu}
@@ -116,7 +117,7 @@ def _warm_up(models: tuple[str, ...]) -> None:
     import_module("ftd_ray.study.work")
     for model in models:
         model_class(model)
-        if model in _NETWORKS:
+        if REGISTRY[model].network:
             import_module("ftd_ray.models.network.loop")
 
 

@@ -43,11 +43,24 @@ def clone(tmp_path_factory):
     return folder
 
 
-def test_wheel_runs_the_demo_predicts_and_serves(clone, tmp_path, monkeypatch):
+def wheel(clone, folder):
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, clone)
+    return next(folder.glob("*.whl"))
+
+
+def git(clone, folder):
+    return f"git+{clone.as_uri()}"
+
+
+@pytest.mark.parametrize("requirement", [wheel, git])
+def test_an_install_runs_the_demo_predicts_and_serves(requirement, clone, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, clone)
-    programs = install(tmp_path / "venv", next(tmp_path.glob("*.whl")))
+    programs = install(tmp_path / "venv", requirement(clone, tmp_path))
+    (installed,) = (tmp_path / "venv").glob("lib/*/site-packages/ftd_ray")
+    tracked = run("git", "ls-files", cwd=clone / "ftd_ray").split()
+    assert [name for name in tracked if not (installed / name).exists()] == []
+
     run(programs / "ftd", "demo", "--models=ridge,ssa-elm")
     assert Path("runs/demo/report.html").stat().st_size > 100_000
     ftd_ray.simulate("a", mixes=2, words=8).to_csv("new.csv", index=False)
@@ -59,11 +72,3 @@ def test_wheel_runs_the_demo_predicts_and_serves(clone, tmp_path, monkeypatch):
         served = client.post("/predict", json={"rows": [row]}).json()["rows"][0]
         assert client.get("/").status_code == 200
     assert served["RDME predicted"] == pytest.approx(pd.read_csv("answer.csv")["RDME predicted"][4])
-
-
-def test_git_install_has_every_file_of_the_package(clone, tmp_path):
-    programs = install(tmp_path / "venv", f"git+{clone.as_uri()}")
-    (installed,) = (tmp_path / "venv").glob("lib/*/site-packages/ftd_ray")
-    tracked = run("git", "ls-files", cwd=clone / "ftd_ray").split()
-    assert [name for name in tracked if not (installed / name).exists()] == []
-    assert "study" in run(programs / "ftd", "--help", cwd=tmp_path)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ftd_ray.models.linalg import sigmoid_from_half
+
 
 class Operations(NamedTuple):
     add_matrix_product: Callable[[Any, Any, Any], Any]
@@ -26,20 +28,13 @@ def operations_on(values: Any) -> Operations:
     return _ON_ARRAYS if isinstance(values, np.ndarray) else _on_tensors()
 
 
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    result = np.tanh(0.5 * x)  # several times faster than the exponential form
-    result += 1
-    result *= 0.5
-    return np.asarray(result)
-
-
 _ON_ARRAYS = Operations(
     add_matrix_product=lambda start, a, b: a @ b + start,
     add_product=lambda start, a, b: a * b + start,
     split=np.split,
     relu=lambda x: np.maximum(x, 0),
-    silu=lambda x: x * _sigmoid(x),
-    sigmoid=_sigmoid,
+    silu=lambda x: x * sigmoid_from_half(0.5 * x),
+    sigmoid=lambda x: sigmoid_from_half(0.5 * x),
     tanh=np.tanh,
 )
 
