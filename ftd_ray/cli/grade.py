@@ -22,7 +22,8 @@ _MOST_SHOWN = 20
 @click.option("--modulus", metavar="COL", multiple=True, help="Relative modulus, % or fraction.")
 @click.option("--damage", metavar="COL", multiple=True, help="Damage factor.")
 @click.option("--frequency", metavar="COL", multiple=True, help="Raw resonant frequency.")
-@click.option("--mass-loss", metavar="COL", multiple=True, help="Mass loss.")
+@click.option("--mass-loss", metavar="COL", multiple=True, help="Mass loss; a gain is negative.")
+@click.option("--mass-change", metavar="COL", multiple=True, help="A loss is negative.")
 @click.option("--mass", metavar="COL", multiple=True, help="Raw mass.")
 @click.option("--specimen", metavar="COL", help="The name of each specimen of a mix.")
 @role_options

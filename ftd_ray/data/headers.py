@@ -24,13 +24,15 @@ _MEANINGS = {
     "damage": rf"d|d ?n|({_FT} |frost )?damage( (factor|degree|index|variable))?( d( ?n)?)?"
     rf"|{_MODULUS} loss( rate)?|(冻融)?损伤(度|因子|变量)( ?d)?|动弹性?模量损失率?",
     "mass_loss": r"mlr|(mass|weight) loss( (rate|ratio))?( mlr)?|(质量|重量)损失率?",
+    "mass_change": r"(mass|weight) (change|variation|gain)( (rate|ratio))?"
+    r"|change (in|of) (mass|weight)|(质量|重量)变化率?",
     "strength_loss": r"(compressive )?strength loss( (rate|ratio))?|(抗压)?强度损失率?",
     "strength": r"(concrete )?(residual )?(compressive )?strength( \d+ ?d(ays?)?)?|dcs"
     r"|(剩余)?(抗压)?强度",
     "dynamic_modulus": r"e ?d|e ?dyn|dynamic (elastic )?modulus( of elasticity)?|动弹性?模量",
     "frequency": r"f ?n|((fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
     r"|(横向)?基频|(共振|自振)?频率",
-    "mass": r"(specimen )?(mass|weight)|(试件)?(质量|重量)",
+    "mass": r"(specimen |relative )?(mass|weight)|(试件|相对)?(质量|重量)",
     "mix": rf"(mix|mixture){_ID}|配合比(编号)?|配比(编号)?|组别|组号",
     "specimen": rf"(specimen|sample|prism|beam){_ID}|replicate|(试件|试样)(编号|号)?",
     "source": rf"(data )?(source|reference|ref|paper|publication|study|article|lab|laboratory){_ID}"

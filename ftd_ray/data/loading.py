@@ -49,6 +49,12 @@ def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> T
     for name in [name for name in leaks if name not in roles.keep]:
         notes.append(_left_out([name], leaks[name]))
         del described[name], inputs[name]
+    if roles.cycles and any(named) and not roles.use_after_test:
+        design, cycles = inputs.drop(columns=roles.cycles), inputs[roles.cycles].to_numpy()
+        for name in screening.measured_in_test(design, cycles, named):
+            if name not in (*roles.keep, *roles.input):
+                notes.append(_left_out([name], "it changes during a test, so a new mix lacks it"))
+                del described[name], inputs[name]
     if not described:
         raise UserError(" ".join(["no column is left to predict from.", *notes]))
     schema = Schema(

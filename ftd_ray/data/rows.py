@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells, headers
+from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.errors import RowError, UserError
 from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
 from ftd_ray.data.options import Layout
@@ -35,7 +36,7 @@ class Rows:
     targets: pd.DataFrame
     """NaN where a cell is blank or the column is absent. Empty unless asked for."""
     mixes: np.ndarray
-    """A name per row. Empty unless the targets were asked for."""
+    """Per row, the name of its curve. Empty unless the targets were asked for."""
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -71,6 +72,8 @@ def load_rows(
         block_names(columns, mix, len(inputs)),
         block_names(columns, _match_role(spare, schema.source, "source"), len(inputs)),
     )
+    if schema.cycles:
+        mixes = name_curves(mixes, inputs[schema.design_names], inputs[schema.cycles].to_numpy())
     return Rows(given, names, inputs, pd.DataFrame(measured), np.array(mixes, object))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells, headers
+from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.errors import UserError
 from ftd_ray.data.leaks import giveaways, tracks_target
 from ftd_ray.data.mixes import drifting_inputs, equal_rows
@@ -25,7 +26,7 @@ _FEWEST_ROWS = 10
 def is_after_test(name: str, roles: Roles) -> bool:
     """As the user said; by default morphology, mechanism, and damage that is not a target."""
     meaning = headers.meaning(name)
-    by_header = meaning == "after_test" or (meaning in QUANTITIES and not is_terse(name))
+    by_header = meaning in ("after_test", "mass_change", *QUANTITIES) and not is_terse(name)
     return name in roles.after_test or (by_header and name not in roles.keep)
 
 
@@ -70,6 +71,14 @@ def leaking_inputs(
     return found
 
 
+def measured_in_test(design: pd.DataFrame, cycles: np.ndarray, mixes: list[str]) -> list[str]:
+    """The inputs that change along the curves of named mixes, as a weighed mass does."""
+    groups = pd.factorize(np.array(mixes, object))[0]
+    varying = design.loc[:, design.groupby(groups).nunique(dropna=False).max() > 1]
+    named = pd.concat([varying, pd.Series(groups)], axis=1)
+    return [name for name in drifting_inputs(named, cycles) if name in design]
+
+
 def changing_within(inputs: pd.DataFrame, groups: np.ndarray) -> list[str]:
     """The inputs that take several values in most groups."""
     varies = inputs.groupby(groups).nunique() > 1
@@ -97,10 +106,11 @@ def check_mixes(
             f"{roles.mix!r} names single readings, not mixes: rows with the same inputs have "
             "different names. Leave it out with --ignore, or name another column with --mix"
         )
+    curves = pd.factorize(np.array(name_curves(mixes, design, cycles), object))[0]
     return [
         f"{name!r} changes within a mix. If it is measured during the test, a new mix will not "
         "have it: mark it with --after-test."
-        for name in changing_within(design, groups)
+        for name in changing_within(design, curves)
     ]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.schema import Schema
 
 
@@ -46,6 +47,12 @@ class Table:
         if holdout == "rows":
             return np.arange(len(self))
         return np.asarray(pd.factorize(self.identity[holdout])[0])
+
+    @cached_property
+    def curves(self) -> pd.Series:
+        """Per row, the name of its curve: the mix's, unless that was tested in several ways."""
+        design, cycles = self.inputs[self.schema.design_names], self.inputs[self.schema.cycles]
+        return pd.Series(name_curves(self.identity["mix"].tolist(), design, cycles.to_numpy()))
 
     @cached_property
     def fingerprint(self) -> str:

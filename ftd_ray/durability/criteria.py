@@ -54,7 +54,7 @@ def run_criteria(table: Table, limits: Limits) -> list[Criterion]:
     target = next(t for t in targets if t.name == only_target([t.name for t in targets]))
     readings = pd.DataFrame(
         {
-            "mix": table.groups("mix"),
+            "mix": pd.factorize(table.curves)[0],
             "cycles": table.inputs[schema.cycles],
             "value": table.targets[target.name],
         }

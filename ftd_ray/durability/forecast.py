@@ -47,7 +47,7 @@ class Forecaster:
                 learned = Continuation.learn(target, held_out_curves(predictor, target))
                 self._continuations[target.name] = learned
             table = predictor.run.table
-            gaps = table.inputs[axis].sort_values().groupby(table.identity["mix"]).diff()
+            gaps = table.inputs[axis].sort_values().groupby(table.curves).diff()
             self._usual_step = float(next(iter(gaps[gaps > 0].mode()), 1.0))
 
     def forecast(self, table: Source, to: float | None = None, **options: Any) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def held_out_curves(predictor: Predictor, target: Target) -> pd.DataFrame:
     bounds = predictor.interval(X, predicted[:, None].repeat(len(schema.targets), axis=1))
     lower, upper = (bound[:, schema.targets.index(target)] for bound in bounds)
     curves = {
-        "mix": run.table.groups("mix")[rows["row"]],
+        "mix": pd.factorize(run.table.curves)[0][rows["row"]],
         "cycles": X[schema.cycles].to_numpy(),
         "measured": rows["measured"].to_numpy(),
         "predicted": predicted,

@@ -68,10 +68,9 @@ def compare_laws(run: "Run") -> pd.DataFrame:
     held_out = run.predictions.query("holdout == 'rows' and inputs == 'all'")
     if table.schema.cycles is None:
         return pd.DataFrame(columns=_COLUMNS)
-    readings = pd.DataFrame(
-        {"mix": table.groups("mix"), "cycles": table.inputs[table.schema.cycles]}
-    )
-    readings = readings.iloc[sample_groups(table.groups("mix"), _MOST_ROWS, seed=0)]
+    curves = pd.factorize(table.curves)[0]
+    readings = pd.DataFrame({"mix": curves, "cycles": table.inputs[table.schema.cycles]})
+    readings = readings.iloc[sample_groups(curves, _MOST_ROWS, seed=0)]
     for target in table.schema.targets:
         rows = held_out[held_out["target"] == target.name]
         if target.quantity is None or rows.empty:

@@ -41,6 +41,7 @@ class MeasuredGrading(GradeOptions, Roles, frozen=True):
     damage: Names = ()
     frequency: Names = ()
     mass_loss: Names = ()
+    mass_change: Names = ()
     mass: Names = ()
     specimen: str | None = None
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import RowError, Source, Target, UserError, cells, headers
-from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
 from ftd_ray.data.quantities import QUANTITIES, check_scale, describe_target, is_terse, whole_of
 from ftd_ray.data.reader import read_columns
 from ftd_ray.data.wide import Columns
@@ -18,17 +17,20 @@ from ftd_ray.durability.criteria import (
 )
 from ftd_ray.durability.indices import Curve
 from ftd_ray.durability.options import MeasuredGrading
+from ftd_ray.durability.specimens import identify
 
 _MODULUS = Target(name="modulus", quantity="modulus", whole=100)
 _MASS_LOSS = Target(name="mass loss", quantity="mass_loss", whole=100)
 _FORMS = {
     _MODULUS: ("modulus", "damage", "frequency", "dynamic_modulus"),
-    _MASS_LOSS: ("mass_loss", "mass"),
+    _MASS_LOSS: ("mass_loss", "mass_change", "mass"),
 }
 """The header meanings that give each quantity; the first that the table has is used."""
 _RAW_POWERS = {"frequency": 2, "dynamic_modulus": 1, "mass": 1}
 """What is left of a specimen is its reading over its first one, to this power."""
-_OUTCOMES = (*_FORMS[_MODULUS], *_FORMS[_MASS_LOSS], "strength_loss")
+STANDARD_FORMS = (*_FORMS[_MODULUS], *_FORMS[_MASS_LOSS])
+_OUTCOMES = (*STANDARD_FORMS, "strength_loss")
+_SIGNED = ("mass_loss", "mass_change")
 _HARMLESS = 0.01
 """A mass loss below this is far from failure, whether it is a percentage or a fraction."""
 
@@ -46,7 +48,8 @@ def measured_curves(table: Source, options: MeasuredGrading) -> list[MeasuredMix
     ignored = headers.select(options.ignore, columns, "--ignore")
     columns = {name: column for name, column in columns.items() if name not in ignored}
     forms = _forms(columns, options)
-    rows = _identify(columns, options, forms)
+    results = [name for name in columns if name in forms or headers.meaning(name) in _OUTCOMES]
+    rows = identify(columns, options, results)
     mixes = {name: MeasuredMix(name) for name in rows["mix"].unique()}
     for criterion, readings in _readings(columns, rows, forms, options):
         by_cycles = readings.groupby(["mix", "cycles"], as_index=False)["value"]
@@ -89,44 +92,6 @@ def _forms(columns: Columns, options: MeasuredGrading) -> dict[str, str | None]:
     return named | found
 
 
-def _identify(
-    columns: Columns, options: MeasuredGrading, forms: dict[str, str | None]
-) -> pd.DataFrame:
-    """Per row: mix, specimen and cycles."""
-
-    def column(role: str, *meanings: str) -> str | None:
-        if name := getattr(options, role):
-            return headers.require(name, columns, f"--{role}")
-        return next((name for key in meanings for name in headers.find(columns, key)), None)
-
-    if (axis := column("cycles", "cycles", "age")) is None:
-        raise UserError(f"name the cycles with --cycles, among {headers.listed(columns, 30)}")
-    cycles = cells.cycle_counts(columns[axis], axis)
-    mix, source, specimen = (column(role, role) for role in ("mix", "source", "specimen"))
-    varying = [axis, specimen, *forms, *options.after_test]
-    constant = [
-        name
-        for name in (columns if mix is None else ())
-        if name not in varying
-        and headers.meaning(name) not in (*_OUTCOMES, "row_id", "fold", "after_test")
-    ]
-    filled = columns | fill_blocks(columns, constant, None)
-    design = {name: cells.categories(filled[name]) for name in constant}
-    if mix is None and not design:
-        mix = specimen  # nothing says that the specimens belong together
-    given, sources, specimens = (
-        block_names(columns, n, len(cycles)) for n in (mix, source, specimen)
-    )
-    names = name_mixes(pd.DataFrame(design, range(len(cycles))), given, sources)
-    rows = pd.DataFrame({"mix": names, "specimen": specimens, "cycles": cycles})
-    if design and cycles.any() and not rows.groupby("mix")["cycles"].max().all():
-        raise UserError(
-            "cannot tell which readings belong to one mix: name the column of mix names with "
-            "--mix, or --ignore the columns that change during a test"
-        )
-    return rows
-
-
 def _readings(
     columns: Columns, rows: pd.DataFrame, forms: dict[str, str | None], options: MeasuredGrading
 ) -> list[tuple[Criterion, pd.DataFrame]]:
@@ -141,6 +106,9 @@ def _readings(
         form = next((form for form in known if form in forms.values()), None)
         names = [name for name in forms if form and forms[name] == form]
         for_each = [rows.assign(value=_damage(columns, n, str(form), rows)) for n in names]
+        if form in _SIGNED and not getattr(options, form):
+            for name, each in zip(names, for_each, strict=True):
+                _check_sign(name, 100 * each["value"], options.mass_loss_limit)
         if for_each and not (readings := pd.concat(for_each).dropna()).empty:
             damage = readings["value"].clip(lower=0 if target is _MASS_LOSS else None)
             readings["value"] = target.from_damage(damage.to_numpy())
@@ -161,12 +129,12 @@ def _damage(columns: Columns, name: str, form: str, rows: pd.DataFrame) -> np.nd
         return values
     if form in _RAW_POWERS:
         return np.asarray(1 - (values / _initial(values, name, rows)) ** _RAW_POWERS[form])
-    quantity, unit = (
-        QUANTITIES[form],
-        cells.unit_of(columns[name], name, headers.split_unit(name)[1]),
-    )
-    whole = whole_of(quantity, values[~np.isnan(values)], unit)
-    if whole is None and unit != "%" and np.nanmax(values) >= _HARMLESS:
+    if form == "mass_change":
+        form, values = "mass_loss", -values
+    quantity = QUANTITIES[form]
+    unit = cells.unit_of(columns[name], name, headers.split_unit(name)[1])
+    whole = whole_of(quantity, np.abs(values[~np.isnan(values)]), unit)
+    if whole is None and unit != "%" and np.nanmax(np.abs(values)) >= _HARMLESS:
         raise UserError(
             f"{name!r} could be in % or a fraction: end its header with (%) or (fraction)"
         )
@@ -178,6 +146,15 @@ def _damage(columns: Columns, name: str, form: str, rows: pd.DataFrame) -> np.nd
         found = f"{values[row]:g} at {rows['cycles'][row]:g} cycles"
         raise RowError(int(row), name, f"{found} cannot be a relative {form.replace('_', ' ')}")
     return damage
+
+
+def _check_sign(name: str, loss: pd.Series, limit: float) -> None:
+    """Laboratories write a loss with either sign. Refuse where the other would fail a mix."""
+    if (gain := -loss.min()) >= limit and gain > loss.max():
+        raise UserError(
+            f"{name!r} reads as a gain in mass of {gain:.3g}%, which may be a loss. Name it with "
+            "--mass-loss if a loss is positive, or with --mass-change if a loss is negative"
+        )
 
 
 def _initial(values: np.ndarray, name: str, rows: pd.DataFrame) -> np.ndarray:

@@ -5,11 +5,10 @@ import pandas as pd
 from ftd_ray.data import Rows, headers, load_rows, read_table
 from ftd_ray.data.cells import is_empty
 from ftd_ray.durability import Forecaster, grade, grade_predicted
+from ftd_ray.durability.readings import STANDARD_FORMS
 from ftd_ray.predictor import Predictor
 from ftd_ray.serving.bodies import Question, check_rows
 from ftd_ray.serving.options import ENDPOINTS, Grading
-
-_READINGS = {"modulus", "damage", "mass_loss", "dynamic_modulus", "frequency", "mass"}
 
 
 class Answers:
@@ -46,11 +45,10 @@ class Answers:
 
     def _basis(self, cells: pd.DataFrame, options: Grading) -> str:
         schema = self._predictor.schema
-        named = options.modulus + options.damage + options.frequency + options.mass_loss
+        named = [name for form in STANDARD_FORMS for name in getattr(options, form, ())]
         readings = [
             name
             for name in cells.columns.difference(schema.input_names)
-            if name in (*named, *options.mass, *schema.target_names)
-            or headers.meaning(name) in _READINGS
+            if name in (*named, *schema.target_names) or headers.meaning(name) in STANDARD_FORMS
         ]
         return "predicted" if all(map(is_empty, cells[readings].to_numpy().flat)) else "measured"

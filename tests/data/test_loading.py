@@ -27,8 +27,9 @@ def kinds(table):
         ("modulus", ["RDME", "P_n", "Relative dynamic modulus of elasticity, %", "相对动弹性模量"]),
         ("damage", ["D_N", "Damage factor", "损伤度"]),
         ("mass_loss", ["MLR", "mass_loss_pct", "WeightLoss%", "质量损失率（%）"]),
+        ("mass_change", ["Mass change (%)", "Change in weight", "质量变化率/%"]),
         ("source", ["Source", "Reference", "文献来源"]),
-        (None, ["Material Source", "Mass change (%)", "Elastic modulus (GPa)", "Cycle time", "FA"]),
+        (None, ["Material Source", "Elastic modulus (GPa)", "Cycle time", "FA"]),
     ],
 )
 def test_usual_headers(meaning, usual):

@@ -58,8 +58,27 @@ def test_an_input_that_changes_with_the_cycles_is_named(frame, case):
         load_table(frame)
     assert str(raised.value).startswith(", ".join(map(repr, added)) + " change")
     assert load_table(frame, ignore=list(added)).identity["mix"].nunique() == 12
-    named = load_table(frame.assign(Mix=np.repeat(range(12), 9)))
-    assert "changes within a mix" in said(named, "warning")
+
+
+@pytest.mark.parametrize("case", DRIFTING)
+def test_an_input_that_changes_along_named_mixes_is_left_out(frame, case):
+    added = DRIFTING[case](frame)
+    named = frame.assign(Mix=np.repeat(range(12), 9), **added)
+    table = load_table(named)
+    assert table.schema.input_names == load_table(frame).schema.input_names
+    assert said(table, "note").count("changes during a test") == len(added)
+    kept = load_table(named, keep=list(added))
+    assert "changes within a mix" in said(kept, "warning")
+    assert set(added) < set(kept.schema.input_names)
+    assert kept.curves.nunique() == 12
+
+
+def test_a_mix_tested_in_two_media_is_held_out_whole_and_has_two_curves(frame):
+    named = frame.assign(Mix=np.repeat([f"M{number}" for number in range(12)], 9))
+    table = load_table(pd.concat([named.assign(Bath=bath) for bath in ("water", "brine")]))
+    assert not table.findings
+    assert (table.identity["mix"].nunique(), table.curves.nunique()) == (12, 24)
+    assert table.curves.iloc[[0, -1]].tolist() == ["M0, Bath = water", "M11, Bath = brine"]
 
 
 def test_drift_is_found_in_shuffled_rows_of_three_specimens(frame):

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from ftd_ray.cli import main
 from ftd_ray.data import UserError, simulate
-from ftd_ray.durability import Forecaster, compare_laws, forecast_skill
+from ftd_ray.durability import Forecaster, compare_laws, forecast_skill, grade_predicted
 from ftd_ray.predictor import Predictor
 
 ENDS = ["D_N predicted", "D_N lower", "D_N upper"]
@@ -39,6 +39,14 @@ def test_readings_shrink_both_the_error_and_the_interval(forecaster, table):
     widths = [(answer["D_N upper"] - answer["D_N lower"]).mean() for answer in answers]
     assert errors[0] > errors[1] > errors[2]
     assert widths[0] > widths[1] > widths[2]
+
+
+def test_two_designs_under_one_name_are_forecast_and_graded_apart(forecaster, table):
+    two = until(table[table["Mix"].isin(["M3", "M4"])], 100)
+    one_name = two.assign(Mix="M", Source="Lab")
+    np.testing.assert_allclose(forecaster.forecast(one_name)[ENDS], forecaster.forecast(two)[ENDS])
+    grades = [grade_predicted(forecaster.predictor, rows) for rows in (one_name, two)]
+    assert grades[0].drop(columns="mix").equals(grades[1].drop(columns="mix"))
 
 
 def test_a_mix_is_forecast_alike_whatever_else_is_asked(forecaster, table):

@@ -88,6 +88,51 @@ def test_specimens_are_averaged_from_their_own_start_in_any_row_order():
     assert grade(table.iloc[[3, 0, 1, 2]])["cycles_to_failure"].item() == 50
 
 
+def two_curves(**columns):
+    """In each of two mixes, one curve fails at 150 cycles and one lasts."""
+    mix = {"Cycles": [0, 150, 300] * 2, "RDME": [100, 60, 40, 100, 95, 90]}
+    table = pd.concat([pd.DataFrame(mix).assign(Mix=name) for name in "AB"])
+    return grade(table.assign(**{n: np.repeat(v * (4 // len(v)), 3) for n, v in columns.items()}))
+
+
+@pytest.mark.parametrize("condition", [{"Medium": ["brine", "water"]}, {"NaCl (%)": [2, 1]}])
+def test_a_mix_gets_a_grade_for_each_condition(condition):
+    ((name, (first, _)),), grades = condition.items(), two_curves(**condition)
+    assert grades["mix"][0] == f"A, {name} = {first}"
+    assert grades["durability_factor"].tolist() == [30, 90, 30, 90]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [{"Bar": [1, 2]}, {"Code": ["A-a", "A-b", "B-a", "B-b"]}, {"Air (%)": [4.1, 4.3, 5.2, 5.0]}],
+)
+def test_what_tells_specimens_apart_is_no_condition(column):
+    assert two_curves(**column)["durability_factor"].tolist() == [65, 65]
+
+
+def test_a_specimen_that_stands_for_a_mix_names_it():
+    table = simulate(mixes=3).drop(columns="Source")
+    assert grade(table.rename(columns={"Mix": "试件编号"})).equals(grade(table))
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "options"),
+    [
+        ("Mass change (%)", [0, 0.5, -4, -8], {}),
+        ("质量变化率", [0, 0.5, -4, -8], {}),
+        ("Relative mass (%)", [100, 100.5, 96, 92], {}),
+        ("Mass loss (%)", [0, 0.5, -4, -8], {"mass_change": "Mass loss"}),
+        ("Mass change (%)", [0, -0.5, 4, 8], {"mass_loss": "Mass change"}),
+    ],
+)
+def test_every_form_of_mass_gives_the_same_grade(header, values, options):
+    table = pd.DataFrame({"Cycles": [0, 50, 100, 200], header: values})
+    assert grade(table, **options)["cycles_to_failure"].item() == pytest.approx(125)
+    if options:
+        with pytest.raises(UserError, match=r"gain in mass of 8%.*--mass-loss.*--mass-change"):
+            grade(table)
+
+
 def test_a_lost_specimen_is_noted():
     row = one_mix([0, 0, 100, 100, 200], [100, 100, 90, 62, 80])
     assert "1 of 2 specimens" in row["notes"]

@@ -60,6 +60,6 @@ def _readings(predictor: Predictor, target: Target) -> pd.DataFrame:
     return rows.assign(
         lower=lower[:, t],
         upper=upper[:, t],
-        mix=run.table.identity["mix"].to_numpy()[rows["row"]],
+        mix=run.table.curves.to_numpy()[rows["row"]],
         cycles=inputs[schema.cycles].to_numpy(),
     ).sort_values(["mix", "cycles"])

@@ -1,0 +1,36 @@
+"""One mix tested under several conditions, such as in water and in brine, has a curve for each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+
+def name_curves(mixes: Sequence[str], design: pd.DataFrame, cycles: np.ndarray) -> list[str]:
+    """A name per row: its mix's, and the conditions in `design` that tell its curves apart."""
+    names = np.array(mixes, object)
+    curves = pd.factorize(names)[0]
+    for header, column in design.items():
+        parts = pd.factorize(curves * len(names) + pd.factorize(column, use_na_sentinel=False)[0])
+        if len(parts[1]) > curves.max() + 1:
+            rows = _side_by_side(curves, parts[0], cycles)
+            names[rows] += [f", {header} = {_shown(cell)}" for cell in column.to_numpy()[rows]]
+            curves = pd.factorize(names)[0]
+    return list(names)
+
+
+def _side_by_side(curves: np.ndarray, parts: np.ndarray, cycles: np.ndarray) -> np.ndarray:
+    """The rows of curves whose parts each run from the start, as a weighed mass's would not."""
+    at = pd.Series(cycles)
+    start = at.where(at > 0).groupby(curves).transform("min").fillna(0)
+    points = at.groupby(curves).transform("nunique").clip(upper=2)
+    own = at.groupby(parts)
+    whole = (own.transform("min") <= start) & (own.transform("nunique") >= points)
+    several = pd.Series(parts).groupby(curves).transform("nunique") > 1
+    return np.asarray(several & whole.groupby(curves).transform("all"))
+
+
+def _shown(cell: float | str) -> str:
+    if pd.isna(cell) or cell == "":
+        return "blank"
+    return cell if isinstance(cell, str) else f"{cell:.12g}"
