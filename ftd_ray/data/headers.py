@@ -38,7 +38,9 @@ _MEANINGS = {
     "source": rf"(data )?(source|reference|ref|paper|publication|study|article|lab|laboratory){_ID}"
     r"|doi|authors?|(数据|文献)?来源|(参考)?文献",
     "label": r"concrete (type|class)|type of concrete|混凝土(类型|种类)",
-    "after_test": r".*(morpholog|mechanism|形貌|机理).*",
+    "after_test": r".*(morpholog|mechanism|形貌|机理).*|(relative )?durability factor( df)?"
+    r"|(frost|freeze thaw) (resistance )?(grade|class)|cycles to failure"
+    r"|抗冻(等级|标号)|耐久性(指数|系数)",
     "description": r".*(medium|method|description|procedure|介质|方法|描述)",
     "row_id": r"(row |record )?(id|no|number|index)|row|s ?no?|sr no|serial( no| number)?"
     r"|unnamed \d+|序号|编号",

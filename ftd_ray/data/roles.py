@@ -58,7 +58,9 @@ def _find_cycles(columns: Columns) -> str | None:
             )
         if found:
             return found[0]
-    return None
+    # Cells such as "F50" are then refused. As categories, they would make each row its own mix.
+    named = (name for name in headers.find(columns, "cycles") if not is_terse(name))
+    return next((name for name in named if _ends_in_digits(columns[name])), None)
 
 
 def _find_targets(columns: Columns, cycles: list[Any] | None) -> tuple[str, ...]:
@@ -86,6 +88,10 @@ def _lenient_numbers(column: list[Any]) -> np.ndarray:
 
 def _is_mostly_numbers(column: list[Any]) -> bool:
     return bool(np.isfinite(_lenient_numbers(column)).mean() > 0.5)
+
+
+def _ends_in_digits(column: list[Any]) -> bool:
+    return 2 * sum(text[-1:].isdigit() for text in cells.strings(column)) > len(column)
 
 
 def _changes_often(values: np.ndarray) -> bool:

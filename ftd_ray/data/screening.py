@@ -14,7 +14,7 @@ from ftd_ray.data.options import Roles
 from ftd_ray.data.quantities import QUANTITIES, is_terse
 
 _BOOKKEEPING = {
-    "row_id": "it numbers the rows",
+    "row_id": "it numbers rows or specimens",
     "specimen": "it names specimens",
     "fold": "it assigns rows to folds",
     "mix": "it names mixes",
@@ -24,7 +24,7 @@ _FEWEST_ROWS = 10
 
 
 def is_after_test(name: str, roles: Roles) -> bool:
-    """As the user said; by default morphology, mechanism, and damage that is not a target."""
+    """As the user said; by default morphology, mechanism, grades, and damage that is no target."""
     meaning = headers.meaning(name)
     by_header = meaning in ("after_test", "mass_change", *QUANTITIES) and not is_terse(name)
     return name in roles.after_test or (by_header and name not in roles.keep)

@@ -2,7 +2,9 @@
 
 import string
 from collections.abc import Collection
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ftd_ray.data import UserError, cells, headers
@@ -26,6 +28,8 @@ def identify(columns: Columns, options: MeasuredGrading, readings: Collection[st
         raise UserError(f"name the cycles with --cycles, among {headers.listed(columns, 30)}")
     cycles = cells.cycle_counts(columns[axis], axis)
     mix, source, specimen = (column(role, role) for role in ("mix", "source", "specimen"))
+    ids = (n for n in headers.find(columns, "row_id") if _names_specimens(columns[n], cycles))
+    specimen = specimen or next(ids, None)
     constant = [
         name
         for name in columns
@@ -42,15 +46,28 @@ def identify(columns: Columns, options: MeasuredGrading, readings: Collection[st
     if mix:
         conditions = [name for name in constant if _may_be_condition(design[name], rows)]
         return rows.assign(mix=name_curves(names, design[conditions], cycles))
-    pairs = rows[["mix", "specimen"]].drop_duplicates()
-    if not constant or (pairs["mix"].is_unique and pairs["specimen"].is_unique):
-        rows["mix"] = name_mixes(design, specimens, sources)  # each specimen stands for a mix
+    labels = (design[name].tolist() for name in constant if name != source)
+    # With no design, nothing says that specimens belong together.
+    given = next((x for x in (specimens, *labels) if not constant or _names_each(x, names)), given)
+    rows["mix"] = name_mixes(design, given, sources)
     if constant and cycles.any() and not rows.groupby("mix")["cycles"].max().all():
         raise UserError(
             "cannot tell which readings belong to one mix: name the column of mix names with "
             "--mix, or --ignore the columns that change during a test"
         )
     return rows
+
+
+def _names_specimens(column: list[Any], cycles: np.ndarray) -> bool:
+    """Whether most ids are there from the start and come back, as those of rows do not."""
+    ids = pd.Series(cells.strings(column))
+    return bool(len(ids) > ids.nunique() < 2 * ids[cycles == cycles.min()].nunique())
+
+
+def _names_each(labels: list[str], mixes: list[str]) -> bool:
+    """Whether every mix has a word of its own."""
+    one_each = len(set(zip(labels, mixes, strict=True))) == len(set(labels)) == len(set(mixes)) > 1
+    return one_each and all(label and cells.number(label) is None for label in set(labels))
 
 
 def _may_be_condition(column: pd.Series, rows: pd.DataFrame) -> bool:

@@ -110,6 +110,17 @@ def test_names_of_readings_do_not_pass_for_names_of_mixes(frame):
         load_table(frame.assign(Mix=[f"M{row}" for row in range(len(frame))]))
 
 
+def test_grades_worked_out_from_the_test_are_no_inputs(frame):
+    table = load_table(frame.assign(**{"Durability factor": per_mix(40, 95), "抗冻等级": "F200"}))
+    assert table.schema.input_names == load_table(frame).schema.input_names
+    assert "known only after a test" in said(table, "note")
+
+
+def test_cycles_written_as_codes_do_not_become_categories(frame):
+    with pytest.raises(RowError, match="'F0' is not a number"):
+        load_table(frame.assign(NFTC=frame["NFTC"].map("F{:g}".format)))
+
+
 GIVEAWAYS = {
     "copy": lambda f: {"x": 100 * (1 - f["D_N"])},
     "logarithm": lambda f: {"x": np.log(f["D_N"] + 0.05)},

@@ -110,9 +110,11 @@ def test_what_tells_specimens_apart_is_no_condition(column):
     assert two_curves(**column)["durability_factor"].tolist() == [65, 65]
 
 
-def test_a_specimen_that_stands_for_a_mix_names_it():
+@pytest.mark.parametrize("header", ["试件编号", "ID", "Series"])
+def test_mixes_keep_their_names_under_other_headers(header):
     table = simulate(mixes=3).drop(columns="Source")
-    assert grade(table.rename(columns={"Mix": "试件编号"})).equals(grade(table))
+    for given in (table, table[["Mix", "NFTC", "D_N"]]):
+        assert grade(given.rename(columns={"Mix": header})).equals(grade(table))
 
 
 @pytest.mark.parametrize(
