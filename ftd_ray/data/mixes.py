@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -30,12 +30,15 @@ def block_names(columns: Columns, name: str | None, rows: int) -> list[str]:
 def fill_blocks(columns: Columns, design: Sequence[str], mix: str | None) -> Columns:
     """Those of the `design` columns that are written on each mix's first row only, filled down.
 
-    A row carries on the mix above if its name is blank or, without names, its whole design is.
+    A row carries on the mix above if its name is blank; or else if its design is, and it has no
+    other name.
     """
     if mix is None and len(design) < 2:
         return {}
     keys = [columns[name] for name in ([mix] if mix else design)]
     follows = [all(map(cells.is_empty, row)) for row in zip(*keys, strict=True)]
+    if mix and not any(follows):
+        follows = _repeats_name_only(columns, design, cells.strings(columns[mix]))
     if follows[0] or not any(follows):
         return {}
     heads = np.maximum.accumulate(np.where(follows, 0, np.arange(len(follows))))
@@ -44,6 +47,17 @@ def fill_blocks(columns: Columns, design: Sequence[str], mix: str | None) -> Col
         for name in design
         if all(cells.is_empty(columns[name][row]) for row in np.flatnonzero(follows))
     }
+
+
+def _repeats_name_only(columns: Columns, design: Sequence[str], names: list[str]) -> list[bool]:
+    """The rows under one name in which most of the design is blank, always the same part."""
+    repeats = [False] + [above == name for above, name in pairwise(names)]
+    gappy = [columns[n] for n in design if any(map(cells.is_empty, compress(columns[n], repeats)))]
+    if len(gappy) <= max(len(design) / 2, 1):
+        return [False]
+    return [
+        same and all(map(cells.is_empty, row)) for same, *row in zip(repeats, *gappy, strict=True)
+    ]
 
 
 def equal_rows(frame: pd.DataFrame) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ftd_ray.data import UserError, cells, headers
 from ftd_ray.data.conditions import name_curves
-from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
+from ftd_ray.data.mixes import block_names, drifting_inputs, fill_blocks, name_mixes
 from ftd_ray.data.wide import Columns
 from ftd_ray.durability.options import MeasuredGrading
 
@@ -50,12 +50,20 @@ def identify(columns: Columns, options: MeasuredGrading, readings: Collection[st
     # With no design, nothing says that specimens belong together.
     given = next((x for x in (specimens, *labels) if not constant or _names_each(x, names)), given)
     rows["mix"] = name_mixes(design, given, sources)
-    if constant and cycles.any() and not rows.groupby("mix")["cycles"].max().all():
+    if constant:
+        _check_whole(rows, design)
+    return rows
+
+
+def _check_whole(rows: pd.DataFrame, design: pd.DataFrame) -> None:
+    """Refuse mixes that are pieces of curves, as a column of dates would make them."""
+    drifting = drifting_inputs(design, rows["cycles"].to_numpy())
+    if drifting or (rows["cycles"].any() and not rows.groupby("mix")["cycles"].max().all()):
         raise UserError(
             "cannot tell which readings belong to one mix: name the column of mix names with "
-            "--mix, or --ignore the columns that change during a test"
+            f"--mix, or --ignore what changes during a test{': ' * bool(drifting)}"
+            + headers.listed(drifting)
         )
-    return rows
 
 
 def _names_specimens(column: list[Any], cycles: np.ndarray) -> bool:

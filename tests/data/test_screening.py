@@ -43,6 +43,14 @@ def test_a_blank_source_is_not_guessed_where_every_other_row_has_one(frame):
     assert sources[[4, 27]].tolist() == ["Simulated study 1", ""]
 
 
+def test_ingredients_written_once_under_a_repeated_name_are_filled_down():
+    clean = simulate("b", mixes=12)
+    design = clean.columns.difference(["Source", "Mix", "NFTC", "D_N"])
+    typed = clean.copy()
+    typed.loc[typed["NFTC"] > 0, design] = np.nan
+    assert load_table(typed).fingerprint == load_table(clean).fingerprint
+
+
 DRIFTING = {
     "a weighed mass": lambda f: {"Mass": 9500 + 30 * noise(len(f))},
     "a note": lambda f: {"Note": np.where(f["NFTC"] > 200, "cracked", "")},

@@ -151,6 +151,12 @@ def test_mixes_without_names_are_told_apart_by_their_design():
     pd.testing.assert_frame_equal(named.drop(columns="mix"), unnamed.drop(columns="mix"))
 
 
+def test_a_column_that_cuts_unnamed_mixes_apart_is_named():
+    table = simulate(mixes=6).drop(columns="Mix").query("NFTC > 0")
+    with pytest.raises(UserError, match=r"--ignore.*'Day'"):
+        grade(table.assign(Day=table["NFTC"] / 5))
+
+
 def test_a_mix_without_readings_keeps_its_row():
     table = pd.DataFrame({"Mix": ["A", "A", "B"], "N": [0, 300, 0], "RDME": [100, 85, None]})
     assert grade(table)["notes"].tolist() == ["mass loss not measured", "no readings"]
