@@ -28,7 +28,7 @@ from torch import nn
 
 from ftd_ray.models import model_class
 from ftd_ray.models.base import Params, Range
-from ftd_ray.models.sparrow import sparrow_search
+from ftd_ray.models.sparrow import Sparrows, search
 
 MODELS = ("dnn", "lstm", "ssa-elm", "catboost", "extra-trees", "svm", "rbfnn", "elm", "ridge")
 Array = np.ndarray
@@ -70,12 +70,13 @@ def elm(X: Array, y: Array, new: Array, p: Params, weights: Array | None = None)
 def ssa_elm(X: Array, y: Array, new: Array, p: Params) -> Array:
     cut = 2 * len(y) // 3
 
-    def fitness(positions: Array) -> Array:
-        errors = [elm(X[:cut], y[:cut], X[cut:], p, each) - y[cut:] for each in positions]
+    def fitness(positions: list[Array]) -> Array:
+        errors = [elm(X[:cut], y[:cut], X[cut:], p, each) - y[cut:] for each in positions[0]]
         return np.sqrt(np.mean(np.square(errors), axis=1))
 
-    size = (X.shape[1] + 1) * p["hidden"]
-    return elm(X, y, new, p, sparrow_search(fitness, size, 5, 20, np.random.default_rng(0))[0])
+    flock = Sparrows((X.shape[1] + 1) * p["hidden"], 5, np.random.default_rng(0))
+    search([flock], fitness, 20)
+    return elm(X, y, new, p, flock.best)
 
 
 def trained(network: nn.Module, X: Array, y: Array, new: Array, **training: float) -> Array:

@@ -43,7 +43,7 @@ def with_ours(X: np.ndarray, y: np.ndarray, population: int, iterations: int) ->
     calls = []
 
     def counted(fitness: Fitness) -> Fitness:
-        return lambda positions: (calls.append(len(positions)), fitness(positions))[1]
+        return lambda positions: (calls.append(len(positions[0])), fitness(positions))[1]
 
     model = SSAELMRegressor(HIDDEN, population, iterations, engineered=False, random_state=0)
     started = time.process_time()

@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-Fitness = Callable[[np.ndarray], np.ndarray]
-"""Positions (sparrows, dimensions) to one score for each."""
+Fitness = Callable[[Sequence[np.ndarray]], np.ndarray]
+"""From each search's positions (sparrows, dimensions) to all their scores, end to end."""
 
 
 class OutOfTimeError(Exception):

@@ -24,6 +24,12 @@ class Range(NamedTuple):
 Space = dict[str, Range | list[Any]]
 
 
+class Sample(NamedTuple):
+    X: pd.DataFrame
+    Y: np.ndarray
+    groups: np.ndarray
+
+
 class Model(RegressorMixin, BaseEstimator):
     """A scikit-learn regressor that a study can search, spread and save.
 
@@ -62,8 +68,17 @@ class Model(RegressorMixin, BaseEstimator):
         """Scaled predictions (rows, targets)."""
         raise NotImplementedError
 
+    @classmethod
+    def _fit_together(
+        cls, models: Sequence[Self], samples: Sequence[Sample], backend: Backend
+    ) -> None:
+        """Fit equal models, each to its own sample. Override it in place of `_fit` to batch."""
+        for model, sample in zip(models, samples, strict=True):
+            backend.check_time()
+            model._fit(*sample, backend)
+
     def fit(self, X: Any, y: Any, groups: Any = None, backend: Backend = IN_PROCESS) -> Self:
-        self._fit(*self._begin_fit(X, y, groups), backend)
+        self._fit_together([self], [self._begin_fit(X, y, groups)], backend)
         return self
 
     def fit_each(
@@ -74,12 +89,14 @@ class Model(RegressorMixin, BaseEstimator):
         subsets: Sequence[np.ndarray],
         backend: Backend = IN_PROCESS,
     ) -> list[Self]:
-        """One fitted copy per subset of rows; called to cross-validate. Override it to batch."""
-        fitted = []
-        for rows in subsets:
-            backend.check_time()
-            fitted.append(clone(self).fit(X.iloc[rows], y[rows], groups[rows], backend))
-        return fitted
+        """One fitted copy per subset of rows; called to cross-validate."""
+        models = [clone(self) for _ in subsets]
+        samples = [
+            model._begin_fit(X.iloc[rows], y[rows], groups[rows])
+            for model, rows in zip(models, subsets, strict=True)
+        ]
+        self._fit_together(models, samples, backend)
+        return models
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -102,9 +119,7 @@ class Model(RegressorMixin, BaseEstimator):
         model.__dict__ |= state["learned"]
         return model
 
-    def _begin_fit(
-        self, X: Any, y: Any, groups: Any
-    ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    def _begin_fit(self, X: Any, y: Any, groups: Any) -> Sample:
         """Forget any earlier fit, and return the arguments of `_fit`."""
         self.__dict__ = self.get_params(deep=False)
         frame, values = _as_frame(X), np.asarray(y, dtype=float)
@@ -118,7 +133,7 @@ class Model(RegressorMixin, BaseEstimator):
         self.y_is_flat_ = values.ndim == 1
         self.y_mean_, self.y_scale_ = np.nanmean(Y, axis=0), np.where(spread > 0, spread, 1.0)
         codes = np.arange(len(Y)) if groups is None else pd.factorize(np.asarray(groups))[0]
-        return frame, (Y - self.y_mean_) / self.y_scale_, codes
+        return Sample(frame, (Y - self.y_mean_) / self.y_scale_, codes)
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

@@ -50,17 +50,15 @@ class ELMRegressor(PerTarget):
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.01 + 1e-7 * len(X) * self.hidden
 
-    def _hidden_weights(
-        self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
-    ) -> np.ndarray:
-        """(inputs + 1) * hidden values in [-1, 1]."""
-        size = (Z.shape[1] + 1) * self.hidden
-        return np.random.default_rng(self.random_state).uniform(-1, 1, size)
-
     def _fit_target(
         self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
     ) -> Fit:
-        hidden = self.scale * self._hidden_weights(Z, y, groups, backend).reshape(-1, self.hidden)
+        rng = np.random.default_rng(self.random_state)
+        return self._solve(Z, y, rng.uniform(-1, 1, (Z.shape[1] + 1) * self.hidden))
+
+    def _solve(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Fit:
+        """`weights` are the hidden layer's: (inputs + 1) * hidden values in [-1, 1]."""
+        hidden = self.scale * weights.reshape(-1, self.hidden)
         output, intercept = ridge_solution(hidden_layer(Z, hidden), y, self.ridge)
         return {"hidden": hidden, "output": output, "intercept": float(intercept)}
 

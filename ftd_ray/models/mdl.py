@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ftd_ray.models.backend import IN_PROCESS, Backend
-from ftd_ray.models.base import Model
+from ftd_ray.models.backend import Backend
+from ftd_ray.models.base import Sample
 from ftd_ray.models.dnn import DNNRegressor
 from ftd_ray.models.network.encoders import ENCODERS, FEATURES, Encoder
 from ftd_ray.models.network.reader import Reader
@@ -81,16 +81,13 @@ class MDLRegressor(DNNRegressor):
         frame = pd.DataFrame(lines, columns=["row", "column", "position", "token", "weight"])
         return frame.sort_values("row", kind="stable", ignore_index=True)
 
-    def fit_each(
-        self,
-        X: pd.DataFrame,
-        y: np.ndarray,
-        groups: np.ndarray,
-        subsets: Sequence[np.ndarray],
-        backend: Backend = IN_PROCESS,
-    ) -> list[Self]:
-        """One by one: each subset has its own vocabulary and encoders."""
-        return Model.fit_each(self, X, y, groups, subsets, backend)
+    @classmethod
+    def _fit_together(
+        cls, models: Sequence[Self], samples: Sequence[Sample], backend: Backend
+    ) -> None:
+        """One by one: each sample has its own vocabulary and encoders."""
+        for model, sample in zip(models, samples, strict=True):
+            super()._fit_together([model], [sample], backend)
 
     def seconds(self, X: pd.DataFrame) -> float:
         reading = self._read(X)

@@ -1,6 +1,7 @@
 """The frame shared by models that fit each target apart, on a matrix of numbers."""
 
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,15 @@ from ftd_ray.models.linalg import ridge_solution
 Fit = dict[str, Any]
 _TREND_PENALTY = 30.0
 _ROWS_AT_ONCE = 512  # keeps a block of kernel values in the processor's cache
+
+
+class Task(NamedTuple):
+    """The rows that one target is learned from, less its linear `trend`."""
+
+    Z: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    trend: np.ndarray
 
 
 class PerTarget(Model):
@@ -36,11 +46,16 @@ class PerTarget(Model):
         raise NotImplementedError
 
     def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
+        self.fits_: list[Fit] = [
+            self._fit_target(task.Z, task.y, task.groups, backend) | {"trend": task.trend}
+            for task in self._tasks(X, Y, groups)
+        ]
+
+    def _tasks(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray) -> Iterator[Task]:
         self.recipe_ = learn_recipe(
             X, cycles=self.cycles, engineered=self.engineered, scaling=self.scaling
         )
         Z = encode(self.recipe_, X)
-        self.fits_: list[Fit] = []
         for y in Y.T:
             rows = np.flatnonzero(~np.isnan(y))
             if self.most_rows and len(rows) > self.most_rows:
@@ -48,8 +63,7 @@ class PerTarget(Model):
             slopes = np.zeros(Z.shape[1])
             if self.trend:
                 slopes = ridge_solution(Z[rows], y[rows], _TREND_PENALTY)[0]
-            fit = self._fit_target(Z[rows], y[rows] - Z[rows] @ slopes, groups[rows], backend)
-            self.fits_.append(fit | {"trend": slopes})
+            yield Task(Z[rows], y[rows] - Z[rows] @ slopes, groups[rows], slopes)
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
         Z = encode(self.recipe_, X)

@@ -3,7 +3,9 @@
 Only NumPy is imported here, so that an actor that scores sparrows starts at once.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,51 +15,70 @@ from ftd_ray.models.linalg import ridge_solution, sigmoid_from_half
 PRODUCERS, SCOUTS, SAFETY_THRESHOLD = 0.2, 0.1, 0.8
 
 
-def sparrow_search(
-    fitness: Fitness, dimensions: int, population: int, iterations: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise over [-1, 1] in each dimension: the best position, and the best score by iteration.
+class Move(NamedTuple):
+    who: np.ndarray
+    to: np.ndarray
 
-    The sparrows of one role move together, so each iteration calls `fitness` three times.
-    """
-    x = rng.uniform(-1, 1, (population, dimensions))
-    f = np.array(fitness(x))
-    producers, scouts = (max(1, round(share * population)) for share in (PRODUCERS, SCOUTS))
-    rank = np.arange(1, population + 1)[:, None]
 
-    def try_moves(who: np.ndarray, to: np.ndarray) -> None:
-        if len(who):
-            to = np.clip(to, -1, 1)
-            score = fitness(to)
-            better = score < f[who]
-            x[who[better]], f[who[better]] = to[better], score[better]
+class Sparrows:
+    """One search over [-1, 1] in each dimension: positions `x`, and their scores `f`."""
 
-    history = [f.min()]
-    for _ in range(iterations):
-        order = np.argsort(f, kind="stable")
-        x[:], f[:] = x[order], f[order]
-        q = rng.standard_normal((population, 1))
+    def __init__(self, dimensions: int, population: int, rng: np.random.Generator) -> None:
+        self._rng, self._rank = rng, np.arange(1, population + 1)[:, None]
+        self._producers, self._scouts = (max(1, round(s * population)) for s in (PRODUCERS, SCOUTS))
+        self.x, self.f = rng.uniform(-1, 1, (population, dimensions)), np.full(population, np.inf)
 
-        who = np.arange(producers)
-        if rng.random() < SAFETY_THRESHOLD:
-            alpha = 1 - rng.random((producers, 1))
-            try_moves(who, x[who] * np.exp(-rank[who] / (alpha * iterations)))
-        else:
-            try_moves(who, x[who] + q[who])
+    @property
+    def best(self) -> np.ndarray:
+        return np.asarray(self.x[self.f.argmin()])
 
-        who, leader = np.arange(producers, population), x[f.argmin()]
-        signs = rng.choice([-1.0, 1.0], (len(who), dimensions))
+    def moves(self, iterations: int) -> Iterator[Move]:
+        """The sparrows of one role move together. Each move follows from the `settle` before it."""
+        yield Move(np.arange(len(self.x)), self.x)
+        for _ in range(iterations):
+            order = np.argsort(self.f, kind="stable")
+            self.x, self.f = self.x[order], self.f[order]
+            q = self._rng.standard_normal((len(order), 1))
+            yield self._produce(q, iterations)
+            yield self._follow(q)
+            yield self._scout()
+
+    def settle(self, move: Move, scores: np.ndarray) -> None:
+        """A sparrow stays where it was, unless the new place is better."""
+        better = scores < self.f[move.who]
+        self.x[move.who[better]], self.f[move.who[better]] = move.to[better], scores[better]
+
+    def _produce(self, q: np.ndarray, iterations: int) -> Move:
+        who = np.arange(self._producers)
+        if self._rng.random() >= SAFETY_THRESHOLD:
+            return Move(who, self.x[who] + q[who])
+        alpha = 1 - self._rng.random((len(who), 1))
+        return Move(who, self.x[who] * np.exp(-self._rank[who] / (alpha * iterations)))
+
+    def _follow(self, q: np.ndarray) -> Move:
+        x, leader, who = self.x, self.best, np.arange(self._producers, len(self.x))
+        signs = self._rng.choice([-1.0, 1.0], x[who].shape)
         following = leader + (signs * np.abs(x[who] - leader)).mean(axis=1, keepdims=True)
-        starving = q[who] * np.exp((x[-1] - x[who]) / rank[who] ** 2)
-        try_moves(who, np.where(rank[who] > population / 2, starving, following))
+        starving = q[who] * np.exp((x[-1] - x[who]) / self._rank[who] ** 2)
+        return Move(who, np.where(self._rank[who] > len(x) / 2, starving, following))
 
-        who, best, worst = rng.choice(population, scouts, replace=False), f.argmin(), f.argmax()
-        inward = x[best] + rng.standard_normal((scouts, dimensions)) * np.abs(x[who] - x[best])
-        step = rng.uniform(-1, 1, scouts) / (f[who] - f[worst] + 1e-50)
+    def _scout(self) -> Move:
+        x, f, rng = self.x, self.f, self._rng
+        who, best, worst = rng.choice(len(x), self._scouts, replace=False), f.argmin(), f.argmax()
+        inward = x[best] + rng.standard_normal(x[who].shape) * np.abs(x[who] - x[best])
+        step = rng.uniform(-1, 1, len(who)) / (f[who] - f[worst] + 1e-50)
         away = x[who] + step[:, None] * np.abs(x[who] - x[worst])
-        try_moves(who, np.where((f[who] > f[best])[:, None], inward, away))
-        history.append(f.min())
-    return x[f.argmin()], np.array(history)
+        return Move(who, np.where((f[who] > f[best])[:, None], inward, away))
+
+
+def search(flocks: Sequence[Sparrows], fitness: Fitness, iterations: int) -> None:
+    """Minimise. Searches keep in step, so that one call of `fitness` serves them all."""
+    for wanted in zip(*(flock.moves(iterations) for flock in flocks), strict=True):
+        moves = [Move(who, np.clip(to, -1, 1)) for who, to in wanted]
+        if len(moves[0].who):
+            scores = fitness([move.to for move in moves]).reshape(len(flocks), -1)
+            for flock, move, own in zip(flocks, moves, scores, strict=True):
+                flock.settle(move, own)
 
 
 def hidden_layer(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -78,8 +99,8 @@ class ELMFitness:
 
     def __call__(self, positions: np.ndarray) -> np.ndarray:
         # A few sparrows at a time keep their hidden layers in the processor's cache.
-        parts = np.split(positions, range(2, len(positions), 2))
-        return np.concatenate([self._score(part) for part in parts])
+        parts = (self._score(positions[start : start + 2]) for start in range(0, len(positions), 2))
+        return np.concatenate([np.empty(0), *parts])
 
     def _score(self, positions: np.ndarray) -> np.ndarray:
         weights = self.scale * positions.reshape(len(positions), self.Z.shape[1] + 1, -1)
@@ -87,3 +108,8 @@ class ELMFitness:
         output, intercept = ridge_solution(H[:, self.fitted], self.y[self.fitted], self.ridge)
         predicted = (H[:, self.scored] @ output[..., None])[..., 0] + intercept[:, None]
         return np.asarray(np.sqrt(np.mean((predicted - self.y[self.scored]) ** 2, axis=1)))
+
+
+def score_each(fitnesses: Sequence[ELMFitness], positions: Sequence[np.ndarray]) -> np.ndarray:
+    """With its first argument bound, a `Fitness`."""
+    return np.concatenate([each(own) for each, own in zip(fitnesses, positions, strict=True)])

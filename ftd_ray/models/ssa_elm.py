@@ -1,16 +1,19 @@
 """Paper B's SSA-ELM: an extreme learning machine whose hidden layer is found by Sparrow Search."""
 
-from typing import ClassVar, Literal
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from ftd_ray.data.splits import inner_folds
 from ftd_ray.models.backend import Backend, Fitness
-from ftd_ray.models.base import Params, Range, Space
+from ftd_ray.models.base import Params, Range, Sample, Space
 from ftd_ray.models.elm import ELMRegressor
 from ftd_ray.models.features import Scaling
-from ftd_ray.models.sparrow import ELMFitness, sparrow_search
+from ftd_ray.models.per_target import Task
+from ftd_ray.models.sparrow import ELMFitness, Sparrows, score_each, search
 
 
 class SSAELMRegressor(ELMRegressor):
@@ -43,21 +46,29 @@ class SSAELMRegressor(ELMRegressor):
 
     def seconds(self, X: pd.DataFrame) -> float:
         solves = self.population * 1e-8 * min(len(X), 5000) * self.hidden
-        return self.iterations * (0.008 + solves)
+        return self.iterations * (0.003 + solves)
 
-    def _hidden_weights(
-        self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
-    ) -> np.ndarray:
-        rng = np.random.default_rng(self.random_state)
-        fitness: Fitness
-        if self.fitness == "training":
-            fitness = ELMFitness(Z, y, slice(None), slice(None), self.ridge, self.scale)
-        else:
-            train, test = inner_folds(groups, 3, int(rng.integers(2**31)))[0]
+    @classmethod
+    def _fit_together(
+        cls, models: Sequence[Self], samples: Sequence[Sample], backend: Backend
+    ) -> None:
+        """Every fold's and target's search shares each call to the actors, which is the cost."""
+        backend.check_time()
+        tasks = [(m, task) for m, s in zip(models, samples, strict=True) for task in m._tasks(*s)]
+        flocks, fitnesses = zip(*(model._begin_search(task) for model, task in tasks), strict=True)
+        fitness: Fitness = partial(score_each, fitnesses)
+        search(flocks, backend.spread(fitness) if backend.spread else fitness, models[0].iterations)
+        for model in models:
+            model.fits_ = []
+        for (model, task), flock in zip(tasks, flocks, strict=True):
+            model.fits_.append(model._solve(task.Z, task.y, flock.best) | {"trend": task.trend})
+
+    def _begin_search(self, task: Task) -> tuple[Sparrows, ELMFitness]:
+        rng, Z, y = np.random.default_rng(self.random_state), task.Z, task.y
+        parts = slice(None), slice(None)
+        if self.fitness != "training":
+            train, test = inner_folds(task.groups, 3, int(rng.integers(2**31)))[0]
             rows, parts = np.append(train, test), (slice(len(train)), slice(len(train), None))
-            precision = np.float32 if self.ridge else np.float64
-            fitness = ELMFitness(Z[rows].astype(precision), y[rows], *parts, self.ridge, self.scale)
-        if backend.spread:
-            fitness = backend.spread(fitness)
-        dimensions = (Z.shape[1] + 1) * self.hidden
-        return sparrow_search(fitness, dimensions, self.population, self.iterations, rng)[0]
+            Z, y = Z[rows].astype(np.float32 if self.ridge else np.float64), y[rows]
+        flock = Sparrows((Z.shape[1] + 1) * self.hidden, self.population, rng)
+        return flock, ELMFitness(Z, y, *parts, self.ridge, self.scale)

@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 from sklearn.linear_model import Ridge
 
 from ftd_ray.models import SSAELMRegressor
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.sparrow import ELMFitness, sparrow_search
+from ftd_ray.models.sparrow import ELMFitness, Sparrows, search
 
 
 def test_beats_random_search_on_a_shifted_bowl_at_equal_evaluations():
@@ -13,16 +14,17 @@ def test_beats_random_search_on_a_shifted_bowl_at_equal_evaluations():
         rng, calls = np.random.default_rng(seed), []
         centre = rng.uniform(-0.7, 0.7, 5)
 
-        def bowl(x, centre=centre, calls=calls):
+        def bowl(positions, centre=centre, calls=calls):
+            (x,) = positions
             calls.append(len(x))
             assert (np.abs(x) <= 1).all()
             return ((x - centre) ** 2).sum(axis=1)
 
-        best, history = sparrow_search(bowl, 5, 20, 60, rng)
+        flock = Sparrows(5, 20, rng)
+        search([flock], bowl, 60)
         assert sum(calls) == 20 + 60 * 22
-        assert (np.diff(history) <= 0).all()
-        wins += history[-1] < bowl(rng.uniform(-1, 1, (sum(calls), 5))).min()
-        assert history[-1] == bowl(best[None])[0]
+        wins += flock.f.min() < bowl([rng.uniform(-1, 1, (sum(calls), 5))]).min()
+        assert flock.f.min() == bowl([flock.best[None]])[0]
     assert wins >= 9
 
 
@@ -48,5 +50,16 @@ def test_search_improves_on_its_start_and_scores_whole_groups():
         for iterations in (0, 40)
     )
     assert searched.score(X, y) > start.score(X, y)
-    ids = seen[0].Z[:, 1]
-    assert not set(ids[seen[0].fitted]) & set(ids[seen[0].scored])
+    ((fitness,),) = seen[0].args
+    ids = fitness.Z[:, 1]
+    assert not set(ids[fitness.fitted]) & set(ids[fitness.scored])
+
+
+def test_folds_and_targets_searched_in_step_end_as_they_would_alone():
+    rng, groups = np.random.default_rng(0), np.arange(90) // 3
+    X, Y = pd.DataFrame(rng.normal(size=(90, 3)), columns=list("abc")), rng.normal(size=(90, 2))
+    X.loc[0, "a"] = np.nan  # which gives one fold a column more
+    model, subsets = SSAELMRegressor(8, random_state=0), [np.arange(60), np.arange(30, 90)]
+    for rows, together in zip(subsets, model.fit_each(X, Y, groups, subsets), strict=True):
+        alone = model.fit(X.iloc[rows], Y[rows, 1], groups[rows])
+        np.testing.assert_allclose(together.predict(X)[:, 1], alone.predict(X))

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from ftd_ray.data.splits import inner_folds
-from ftd_ray.models.backend import IN_PROCESS, Backend
-from ftd_ray.models.base import Model
+from ftd_ray.models.backend import Backend
+from ftd_ray.models.base import Model, Sample
 from ftd_ray.models.features import Recipe, encode
 from ftd_ray.models.network.heads import Arrays, Head
 from ftd_ray.models.network.job import Job, Training
@@ -22,12 +21,6 @@ if TYPE_CHECKING:
 VALIDATION_FOLDS = 10
 MOST_VALIDATION_ROWS = 256
 ROWS_AT_ONCE = 128  # keeps a layer's values in the processor's cache
-
-
-class Sample(NamedTuple):
-    X: pd.DataFrame
-    Y: np.ndarray
-    groups: np.ndarray
 
 
 class Network(Model):
@@ -71,24 +64,30 @@ class Network(Model):
             raise ValueError(f"recipe must be 'fast' or 'paper', not {self.recipe!r}")
         return self.recipe == "paper"
 
-    def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
-        _fit_together([self], [Sample(X, Y, groups)], backend)
+    @classmethod
+    def _fit_together(
+        cls, models: Sequence[Self], samples: Sequence[Sample], backend: Backend
+    ) -> None:
+        """Train equal models as one, each with its own rows and scalers."""
+        from ftd_ray.models.network.loop import train  # predicting needs no torch
 
-    def fit_each(
-        self,
-        X: pd.DataFrame,
-        y: np.ndarray,
-        groups: np.ndarray,
-        subsets: Sequence[np.ndarray],
-        backend: Backend = IN_PROCESS,
-    ) -> list[Self]:
-        models = [clone(self) for _ in subsets]
-        samples = [
-            Sample(*model._begin_fit(X.iloc[rows], y[rows], groups[rows]))
-            for model, rows in zip(models, subsets, strict=True)
-        ]
-        _fit_together(models, samples, backend)
-        return models
+        for model, sample in zip(models, samples, strict=True):
+            model.features_ = model._learn_features(sample.X)
+        width = max(1, *(model.features_["width"] for model in models))
+        for model in models:
+            model.width_ = width
+
+        job = _job(models, samples, backend)
+        trained = (backend.train or train)(job)
+        for number, model in enumerate(models):
+            own = slice(number * model.copies, (number + 1) * model.copies)
+            model.weights_ = {name: values[own] for name, values in trained.head.items()}
+            model.encoders_ = trained.encoders
+            model.history_ = {
+                "loss": trained.history["loss"][:, own].mean(axis=1),
+                "validation_loss": trained.history["validation_loss"][:, own].mean(axis=1),
+                "seconds": trained.history["seconds"] / len(models),
+            }
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
         return self._average(self._inputs(X))
@@ -106,29 +105,6 @@ class Network(Model):
 def affordable_epochs(rows: int, on_1000_rows: float) -> int:
     """Fewer passes over more rows, so that a fit's cost grows with the root of the table's size."""
     return max(1, round(on_1000_rows * math.sqrt(1000 / max(rows, 100))))
-
-
-def _fit_together(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> None:
-    """Train equal models as one, each with its own rows and scalers."""
-    from ftd_ray.models.network.loop import train  # predicting needs no torch
-
-    for model, sample in zip(models, samples, strict=True):
-        model.features_ = model._learn_features(sample.X)
-    width = max(1, *(model.features_["width"] for model in models))
-    for model in models:
-        model.width_ = width
-
-    job = _job(models, samples, backend)
-    trained = (backend.train or train)(job)
-    for number, model in enumerate(models):
-        own = slice(number * model.copies, (number + 1) * model.copies)
-        model.weights_ = {name: values[own] for name, values in trained.head.items()}
-        model.encoders_ = trained.encoders
-        model.history_ = {
-            "loss": trained.history["loss"][:, own].mean(axis=1),
-            "validation_loss": trained.history["validation_loss"][:, own].mean(axis=1),
-            "seconds": trained.history["seconds"] / len(models),
-        }
 
 
 def _job(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> Job:
