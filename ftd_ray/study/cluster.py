@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 from ftd_ray.data import Folder, UserError
@@ -76,19 +77,23 @@ def _join(address: str) -> None:
 def _embedded(cpus: int | None) -> Iterator[None]:
     """A Ray that listens on loopback only, and makes no outbound request."""
     import ray
-    from ray._private import ray_constants
+    from ray._private import node, ray_constants
 
     environment = ONE_THREAD | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the workers
     }
+    # These processes would have nothing to do, and starting them takes seconds.
+    idle: Any = dict.fromkeys(
+        ("start_api_server", "start_monitor", "start_log_monitor"), mock.DEFAULT
+    )
     with (
         _home_for_ray() as home,
         mock.patch.dict(os.environ, environment),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read at import
     ):
-        with mock.patch.dict(os.environ, HOME=home):
+        with mock.patch.dict(os.environ, HOME=home), mock.patch.multiple(node.Node, **idle):
             ray.init(
                 "local",
                 num_cpus=cpus,

@@ -1,5 +1,6 @@
 """Jobs as Ray tasks: what each one reserves, and what happens when it is lost or late."""
 
+import gc
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -114,6 +115,7 @@ def _off_gpu_nodes() -> dict[str, Any]:
 
 @ray.remote
 def _warm_up(models: tuple[str, ...]) -> None:
+    gc.set_threshold(50_000)  # or collections walk the libraries' objects over and over
     import_module("ftd_ray.study.work")
     for model in models:
         model_class(model)
