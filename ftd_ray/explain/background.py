@@ -1,7 +1,6 @@
 """The few training mixes that every prediction is compared with."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,6 +21,8 @@ class Background:
     """Training rows, the most typical first; without the cycles, if `cycles` has them."""
     cycles: pd.Series | None
     """Where the run predicts whole curves: the cycle counts at which every mix is read."""
+    rows: pd.DataFrame
+    """Every mix at each of those, with the inputs in the run's order."""
     _bases: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -34,22 +35,17 @@ class Background:
     def _choose(cls, predictor: Predictor) -> "Background":
         table, axis = predictor.run.table, predictor.schema.cycles
         if not predictor.knots:
-            return cls(_representatives(table.inputs, table.targets, _ROWS), None)
+            mixes = _representatives(table.inputs, table.targets, _ROWS)
+            return cls(mixes, None, mixes)
         shares = (np.arange(_READINGS) + 0.5) / _READINGS
         cycles = table.inputs[axis].quantile(shares, interpolation="nearest")
-        return cls(
-            _representatives(table.inputs.drop(columns=axis), table.targets, _CURVES), cycles
-        )
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        return self.mixes if self.cycles is None else self.mixes.merge(self.cycles, how="cross")
+        mixes = _representatives(table.inputs.drop(columns=axis), table.targets, _CURVES)
+        return cls(mixes, cycles, mixes.merge(cycles, how="cross")[table.inputs.columns])
 
     def base(self, predictor: Predictor, model: str) -> np.ndarray:
         """Per target, the mean prediction."""
         if model not in self._bases:
-            X = self.rows[predictor.schema.input_names]
-            self._bases[model] = predictor.values(X, model).mean(axis=0)
+            self._bases[model] = predictor.values(self.rows, model).mean(axis=0)
         return self._bases[model].copy()
 
 

@@ -64,7 +64,7 @@ def explain(
     used is twice the number of inputs, and a few more.
     """
     background, schema = Background.of(predictor), predictor.schema
-    features, rows = schema.input_names, background.rows[schema.input_names]
+    features = schema.input_names
     base = background.base(predictor, model)
     if budget is None:
         affordable = _EVALUATIONS // (len(background.mixes) * max(len(predictor.knots), 1))
@@ -72,13 +72,15 @@ def explain(
     games = _Games(X, background, budget)
     values, variances = np.zeros((2, len(X), len(features), len(base)))
     for batch in games.batches():
-        predicted = predictor.values(games.inputs(batch)[features], model)
+        predicted = predictor.values(games.inputs(batch, features), model)
         ends = np.cumsum([mix.size for mix in batch])
         for mix, answers in zip(batch, np.split(predicted, ends[:-1]), strict=True):
             values[mix.rows], variances[mix.rows] = games.solve(mix, answers)
     order = [games.players.index(name) for name in features]
     errors = np.sqrt(variances[:, order])
-    return Explanation(values[:, order], errors, base, features, schema.target_names, rows)
+    return Explanation(
+        values[:, order], errors, base, features, schema.target_names, background.rows
+    )
 
 
 class _Game(NamedTuple):
@@ -108,17 +110,18 @@ class _Games:
 
     def __init__(self, X: pd.DataFrame, background: Background, budget: int) -> None:
         self._X, self._cycles, self._budget = X, background.cycles, budget
-        pool = pd.concat([background.mixes, X[background.mixes.columns]])
-        codes, self._levels = np.empty(pool.shape, np.int64), {}
-        for at, name in enumerate(pool):
-            codes[:, at], self._levels[name] = pd.factorize(pool[name], use_na_sentinel=False)
+        pool = background.mixes
+        codes, self._levels = np.empty((len(pool) + len(X), pool.shape[1]), np.int64), {}
+        for at, (name, column) in enumerate(pool.items()):
+            cells = np.concatenate([column.to_numpy(), X[name].to_numpy()])
+            codes[:, at], self._levels[name] = pd.factorize(cells, use_na_sentinel=False)
         self._background, self._codes = np.split(codes, [len(background.mixes)])
         self.players = [*pool, *([] if self._cycles is None else [self._cycles.name])]
 
     def batches(self) -> Iterator[list[_Mix]]:
         batch: list[_Mix] = []
         mixes = _distinct(self._codes)[1]
-        for rows in pd.Series(mixes).groupby(mixes).indices.values():
+        for rows in np.split(mixes.argsort(kind="stable"), np.bincount(mixes).cumsum()[:-1]):
             for start in range(0, len(rows), _READINGS_AT_ONCE):
                 batch.append(self._plan(rows[start : start + _READINGS_AT_ONCE]))
                 if sum(mix.size for mix in batch) >= _ROWS_AT_ONCE:
@@ -127,7 +130,7 @@ class _Games:
         if batch:
             yield batch
 
-    def inputs(self, batch: list[_Mix]) -> pd.DataFrame:
+    def inputs(self, batch: list[_Mix], names: list[str]) -> pd.DataFrame:
         codes = np.vstack([mix.hybrids.repeat(len(mix.cycles), axis=0) for mix in batch])
         columns = {
             name: levels.take(codes[:, at])
@@ -136,7 +139,7 @@ class _Games:
         if self._cycles is not None:
             cycles = [np.tile(mix.cycles, len(mix.hybrids)) for mix in batch]
             columns[self._cycles.name] = np.concatenate(cycles)
-        return pd.DataFrame(columns)
+        return pd.DataFrame({name: columns[name] for name in names})
 
     def solve(self, mix: _Mix, predicted: np.ndarray) -> np.ndarray:
         """Values and variances (2, rows, players, targets), from the predictions for `mix`."""

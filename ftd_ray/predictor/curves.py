@@ -5,6 +5,7 @@ and the row's value is read off it, so the result never depends on the other row
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -79,19 +80,25 @@ class Curves:
                     result[:, t] = self._read(target, curves[:, :, t])
         return result
 
+    @cached_property
+    def _places(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Per row: the knot before it, its share of the way to the next, and any cycles beyond."""
+        knots, cycles = np.array([0.0, *self.knots]), self.X[self.schema.cycles].to_numpy(float)
+        left = np.searchsorted(knots[1:-1], cycles, side="right")
+        share = (np.minimum(cycles, knots[-1]) - knots[left]) / np.diff(knots)[left]
+        return left, share, np.maximum(cycles - knots[-1], 0)
+
     def _read(self, target: Target, curves: np.ndarray) -> np.ndarray:
         damage = _never_healing(target.to_damage(bounded(target, curves)), target)
-        damage = np.pad(damage, ((0, 0), (1, 0)))[self.mix]
-        knots = np.array([0.0, *self.knots])
-        cycles = self.X[self.schema.cycles].to_numpy(dtype=float)
-        rows, left = np.arange(len(cycles)), np.searchsorted(knots[1:-1], cycles, side="right")
-        share = (np.minimum(cycles, knots[-1]) - knots[left]) / np.diff(knots)[left]
-        value = damage[rows, left] + share * (damage[rows, left + 1] - damage[rows, left])
+        damage = np.column_stack([np.zeros(len(damage)), damage])
+        (left, share, beyond), knots = self._places, [0.0, *self.knots]
+        before, after = damage[self.mix, left], damage[self.mix, left + 1]
+        value = before + share * (after - before)
         # Past the data, damage goes on at its recent rate and slows as it nears total loss.
         middle = (len(knots) - 1) // 2
         rate = np.maximum(damage[:, -1] - damage[:, middle], 0) / (knots[-1] - knots[middle])
-        room = np.maximum(1 - damage[:, -1], 1e-12)
-        value -= room * np.expm1(-rate * np.maximum(cycles - knots[-1], 0) / room)
+        room = np.maximum(1 - damage[self.mix, -1], 1e-12)
+        value -= room * np.expm1(-rate[self.mix] * beyond / room)
         return bounded(target, target.from_damage(value))
 
 
