@@ -52,7 +52,7 @@ def compare(run: str, count: int) -> None:
         error = np.sqrt(np.mean((values - exact.values) ** 2))
         reference = f"sampled, to {exact.error:.1g}" if exact.error else "exact"
         label = run.rstrip("/").rpartition("/")[2]
-        print(f"| {label} | {X.shape[1]} | {name} | {seconds:.3f} | {error:.1g} | {reference} |")
+        print(f"| {label} | {X.shape[1]} | {name} | {seconds:.3f} | {error:.2g} | {reference} |")
 
 
 if __name__ == "__main__":

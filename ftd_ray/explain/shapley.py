@@ -19,7 +19,7 @@ from ftd_ray.predictor import WINNER, Predictor
 BASE = "(base)"
 MOST_EXACT = 12
 """With more inputs than this, coalitions are sampled."""
-_EVALUATIONS = 2**15
+_EVALUATIONS = 24_000
 """The model evaluations that one sampled mix may take."""
 _READINGS_AT_ONCE = 32
 _ROWS_AT_ONCE = 2**14
