@@ -3,6 +3,7 @@
 Both use one server, which has a token and reads its run from moto's S3 on loopback.
 """
 
+import re
 import shutil
 import signal
 import subprocess
@@ -91,6 +92,7 @@ def test_a_typical_mix_shows_its_curve_grade_and_drivers(page, client):
     assert float(shown) == pytest.approx(row[f"{run['targets'][0]['name']} predicted"], rel=0.01)
     expect(page.locator("#simulated")).to_be_visible()
     expect(page.locator("#grade")).to_contain_text("Frost grade")
+    expect(page.locator("#grade")).not_to_contain_text(re.compile(r"(at least F\d+) to \1"))
     expect(page.locator("#drivers .bars")).to_have_count(len(run["targets"]))
     expect(page.locator("#drivers mark").first).to_be_visible()
     page.set_viewport_size({"width": 360, "height": 700})

@@ -11,7 +11,7 @@ const tile = (label, value, note) =>
 const note = (text) => html("p", { class: "quiet" }, text);
 
 function range(low, high, show = number) {
-  return low === null || low === undefined ? "" : `${show(low)} to ${high === null ? "more" : show(high)}`;
+  return low === null || low === undefined || low === high ? "" : `${show(low)} to ${high === null ? "more" : show(high)}`;
 }
 
 export async function prediction(run, { mix, readings, model }) {
