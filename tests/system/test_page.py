@@ -99,6 +99,12 @@ def test_a_typical_mix_shows_its_curve_grade_and_drivers(page, client):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_an_undamaged_mix_still_shows_its_interval(page, text_run):
+    field(page, Predictor(text_run).schema.cycles).fill("0")
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator("#prediction")).to_contain_text("90% interval: 0 to 0")
+
+
 def test_readings_turn_the_prediction_into_a_forecast(page, text_run):
     schema = Predictor(text_run).schema
     page.get_by_text("Add readings").click()

@@ -11,7 +11,7 @@ const tile = (label, value, note) =>
 const note = (text) => html("p", { class: "quiet" }, text);
 
 function range(low, high, show = number) {
-  return low === null || low === undefined || low === high ? "" : `${show(low)} to ${high === null ? "more" : show(high)}`;
+  return low === null || low === undefined ? "" : `${show(low)} to ${high === null ? "more" : show(high)}`;
 }
 
 export async function prediction(run, { mix, readings, model }) {
@@ -71,7 +71,10 @@ export async function grade(run, { mix, model, threshold }, isStandard) {
   return [
     note("Of the curve predicted from the mix alone, with the range that its interval allows."),
     html("div", { class: "tiles" },
-      shown.map(([label, key, show]) => tile(label, show(row[key]), range(row[`${key}_low`], row[`${key}_high`], show)))),
+      shown.map(([label, key, show]) => {
+        const [low, high] = [row[`${key}_low`], row[`${key}_high`]];
+        return tile(label, show(row[key]), low === high ? "" : range(low, high, show));
+      })),
     note(caveats ? `${ending} Note: ${caveats}.` : ending),
   ];
 }
