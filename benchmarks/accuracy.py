@@ -76,7 +76,7 @@ def single_model(saved: Predictor, model: str, test: pd.DataFrame) -> np.ndarray
         return saved.values(X, model)[:, 0]
     estimator = ftd_ray.models.model_class(model)(**saved.run.summary.params[model])
     estimator.fit(table.inputs, table.targets, table.groups(saved.run.summary.holdout))
-    return Curves.through(X, saved.schema, saved.knots).predict(estimator)[:, 0]
+    return Curves.through(X, saved.spec, saved.knots).predict(estimator)[:, 0]
 
 
 def default_catboost(train: pd.DataFrame, test: pd.DataFrame, target: str) -> np.ndarray:

@@ -24,7 +24,7 @@ def kernel_explainer(
     pool = pd.concat([X, background], ignore_index=True)
     coded = [pd.factorize(pool[name], use_na_sentinel=False) for name in pool]
     codes = np.column_stack([each for each, _ in coded])
-    columns = [f"{name} predicted" for name in predictor.schema.target_names]
+    columns = [f"{name} predicted" for name in predictor.spec.target_names]
 
     def predict(picks: np.ndarray) -> np.ndarray:
         cells = {name: coded[at][1].take(picks[:, at]) for at, name in enumerate(pool)}
@@ -38,7 +38,7 @@ def compare(run: str, count: int) -> None:
     predictor = Predictor(run).preload()
     X = predictor.run.table.inputs
     if predictor.knots:  # at 0 cycles there is little to explain
-        X = X[X[predictor.schema.cycles] > 0]
+        X = X[X[predictor.spec.cycles] > 0]
     X = X.sample(count, random_state=0)
     exact = explain(predictor, X, budget=2 ** min(X.shape[1], 13))
     methods: dict[str, Callable[[int], np.ndarray]] = {

@@ -20,9 +20,9 @@ METHODS = ("forecast", "winner alone", "straight line", "last reading", "exponen
 
 def forecast_hidden(predictor: Predictor, table: pd.DataFrame, fold: int) -> pd.DataFrame:
     """The readings of `table` that the protocol scores or shows, each with its forecast."""
-    target, axis = predictor.schema.target_names[0], predictor.schema.cycles
+    target, axis = predictor.spec.target_names[0], predictor.spec.cycles
     table = table.reset_index(drop=True)
-    mixes = load_rows(table, predictor.schema, targets=True).mixes
+    mixes = load_rows(table, predictor.spec, targets=True).mixes
     curves = pd.DataFrame({"mix": mixes, "cycles": table[axis], "measured": table[target]})
     trial = cut_short(curves.sort_values(["mix", "cycles"]), 1 / 2)
     shown = table.loc[trial.index].assign(**{target: trial["measured"]})
@@ -46,7 +46,7 @@ def forecast_hidden(predictor: Predictor, table: pd.DataFrame, fold: int) -> pd.
 def print_row(name: str, folds: list[tuple[Predictor, pd.DataFrame]]) -> None:
     parts = [forecast_hidden(*each, fold) for fold, each in enumerate(folds)]
     trial = pd.concat(parts, ignore_index=True)
-    scores = score_methods(folds[0][0].schema.targets[0], trial, trial["forecast"])
+    scores = score_methods(folds[0][0].spec.targets[0], trial, trial["forecast"])
     rmse = {score["method"]: f"{score['rmse']:.4g}" for score in scores}
     hidden = trial[trial["measured"].isna()]
     cells = [

@@ -105,7 +105,7 @@ def error(options: argparse.Namespace) -> Lines:
         table = load_table(options.data / "uhpc_text.csv", source="Source", **roles)
     else:
         table = load_table(simulate("a", mixes=88, words=12))
-    X, Y, texts = table.inputs, table.targets.to_numpy()[:, -1:], table.schema.text_names
+    X, Y, texts = table.inputs, table.targets.to_numpy()[:, -1:], table.spec.text_names
     for encoder in options.encoders:
         for holdout in options.holdouts:
             groups, misses = table.groups(holdout), []
@@ -128,7 +128,7 @@ def planted(options: argparse.Namespace) -> Lines:
         ranks = []
         for seed in range(options.seeds):
             table = load_table(simulate("a", seed))
-            model = MDLRegressor(encoder, cycles=table.schema.cycles, random_state=seed)
+            model = MDLRegressor(encoder, cycles=table.spec.cycles, random_state=seed)
             model.fit(table.inputs, table.targets, table.groups("mix"))
             weights = model.token_weights(table.inputs.drop_duplicates("Method"))
             means = weights[weights["column"] == "Method"].groupby("token")["weight"].mean()

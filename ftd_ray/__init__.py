@@ -6,11 +6,13 @@ from typing import Any
 # Resolved on first use, so that `ftd --help` does not wait for pandas, torch or Ray.
 _EXPORTS = {
     "UserError": "data",
+    "forecast": "durability",
     "grade": "durability",
     "load": "api",
     "load_table": "data",
     "run_study": "study.api",
     "simulate": "data",
+    "suggest": "design",
 }
 __all__ = list(_EXPORTS)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ftd_ray.cli import check, explain, forecast, grade, predict, report, serve, study
+from ftd_ray.cli import check, design, explain, forecast, grade, predict, report, serve, study
 
 
 class _Commands(click.Group):
@@ -18,11 +18,12 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (ValueError, OSError) as error:
-            from ftd_ray.data import UserError
+            from ftd_ray.data.errors import UserError, as_flag
 
             if not isinstance(error, UserError | OSError) or isinstance(error, BrokenPipeError):
                 raise
-            click.echo(f"Error: {error}", err=True)
+            text = error.finding.worded(as_flag) if isinstance(error, UserError) else error
+            click.echo(f"Error: {text}", err=True)
             ctx.exit(2)
 
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
@@ -45,17 +46,8 @@ main = _Commands(
     help="Compare, explain and serve models of concrete freeze-thaw damage.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    study.demo,
-    check.check,
-    study.study,
-    predict.predict,
-    predict.score,
-    explain.explain,
-    forecast.forecast,
-    grade.grade,
-    report.report,
-    serve.serve,
-):
-    main.add_command(command)
+for module in (check, study, predict, explain, forecast, grade, design, report, serve):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)
 click.version_option(package_name="ftd-ray")(main)

@@ -27,13 +27,15 @@ def print_table(table: "Table") -> None:
     from rich.table import Table as Grid
     from rich.text import Text
 
-    schema, counts = table.schema, table.identity.nunique()
-    rows = [(t.name, "target", _target_values(t, table)) for t in schema.targets]
-    for column in schema.inputs:
-        kind = "cycles" if column.name == schema.cycles else column.kind
+    from ftd_ray.data.errors import as_flag
+
+    spec, counts = table.spec, table.identity.nunique()
+    rows = [(t.name, "target", _target_values(t, table)) for t in spec.targets]
+    for column in spec.inputs:
+        kind = "cycles" if column.name == spec.cycles else column.kind
         rows.append((column.name, kind + ", after test" * column.after_test, _input_values(column)))
     for role in ("mix", "source", "label"):
-        if name := getattr(schema, role):
+        if name := getattr(spec, role):
             rows.append((name, role, f"{counts[role]:,} different"))
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in ("Column", "Role", "Values"):
@@ -47,7 +49,8 @@ def print_table(table: "Table") -> None:
     console.print(grid)
     for finding in table.findings:
         style = "yellow" if finding.level == "warning" else None
-        console.print(f"{finding.level.title()}: {finding.message}", style=style, soft_wrap=True)
+        text = finding.worded(as_flag)
+        console.print(f"{finding.level.title()}: {text}", style=style, soft_wrap=True)
 
 
 def _target_values(target: "Target", table: "Table") -> str:

@@ -36,7 +36,7 @@ def explain(
     if tokens:
         write_table(explanations.token_weights(predictor, X, model), tokens)
         click.echo(f"Wrote token weights to {tokens}")
-    mixes = len(X[predictor.schema.design_names].drop_duplicates())
+    mixes = len(X[predictor.spec.design_names].drop_duplicates())
     if budget is None and mixes > _MANY_MIXES:
         hint = "--budget 32 is many times faster, with a small, stated error"
         click.echo(f"Explaining {mixes:,} mixes, at up to about a second each; {hint}", err=True)

@@ -37,7 +37,5 @@ def forecast(run: str, table: str, out: str, plot: str | None, **options: Any) -
         from ftd_ray.report.plots import forecast_plot
 
         simulated = predictor.run.table.simulated
-        forecast_plot(
-            found.curves, predictor.schema, plot, limits=found.limits, simulated=simulated
-        )
+        forecast_plot(found.curves, predictor.spec, plot, limits=found.limits, simulated=simulated)
         click.echo(f"Drew the curves in {plot}")

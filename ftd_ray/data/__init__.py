@@ -1,16 +1,18 @@
 """From a file, a DataFrame or request rows to a checked table with column roles."""
 
-from ftd_ray.data.errors import RowError, UserError
-from ftd_ray.data.files import Upload
+from ftd_ray.concrete.quantities import Target
+from ftd_ray.data.errors import Finding, Remedy, RowError, UserError
+from ftd_ray.data.infer.layout import read_table
 from ftd_ray.data.loading import load_table
 from ftd_ray.data.options import Layout, Roles
-from ftd_ray.data.reader import Source, read_table
+from ftd_ray.data.read.files import Upload
+from ftd_ray.data.read.reader import Source
+from ftd_ray.data.read.writer import csv_bytes, write_table
 from ftd_ray.data.rows import Rows, load_rows
-from ftd_ray.data.schema import Column, Schema, Target
 from ftd_ray.data.simulator import PLANTED_WORD, simulate
+from ftd_ray.data.spec import Column, TableSpec
 from ftd_ray.data.storage import Folder
-from ftd_ray.data.table import Finding, Table
-from ftd_ray.data.writer import csv_bytes, write_table
+from ftd_ray.data.table import Table
 
 __all__ = [
     "PLANTED_WORD",
@@ -18,12 +20,13 @@ __all__ = [
     "Finding",
     "Folder",
     "Layout",
+    "Remedy",
     "Roles",
     "RowError",
     "Rows",
-    "Schema",
     "Source",
     "Table",
+    "TableSpec",
     "Target",
     "Upload",
     "UserError",

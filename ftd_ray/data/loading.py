@@ -5,19 +5,22 @@ from typing import Any
 
 import pandas as pd
 
-from ftd_ray.data import cells, headers, screening
-from ftd_ray.data.checks import warnings_about
-from ftd_ray.data.errors import UserError, checked
-from ftd_ray.data.inputs import describe_input, read_input
-from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
+from ftd_ray.concrete.quantities import Target
+from ftd_ray.data import cells, headers
+from ftd_ray.data.errors import Finding, UserError, checked
+from ftd_ray.data.infer import screening
+from ftd_ray.data.infer.checks import warnings_about
+from ftd_ray.data.infer.inputs import describe_input, read_input
+from ftd_ray.data.infer.layout import read_columns
+from ftd_ray.data.infer.mixes import block_names, fill_blocks, name_mixes
+from ftd_ray.data.infer.quantities import describe_target
+from ftd_ray.data.infer.roles import IDENTITY, resolve_roles
 from ftd_ray.data.options import Roles
-from ftd_ray.data.quantities import describe_target
-from ftd_ray.data.reader import Source, read_columns
-from ftd_ray.data.roles import IDENTITY, resolve_roles
-from ftd_ray.data.schema import Column, Schema, Target
+from ftd_ray.data.read.reader import Source
+from ftd_ray.data.read.sheet import Columns
 from ftd_ray.data.simulator import SIMULATED_SOURCE
-from ftd_ray.data.table import Finding, Table
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.spec import Column, TableSpec
+from ftd_ray.data.table import Table
 
 
 def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> Table:
@@ -57,20 +60,20 @@ def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> T
                 del described[name], inputs[name]
     if not described:
         raise UserError(" ".join(["no column is left to predict from.", *notes]))
-    schema = Schema(
+    spec = TableSpec(
         inputs=tuple(described.values()),
         targets=outcomes,
         **{role: getattr(roles, role) for role in ("cycles", *IDENTITY)},
     )
-    design = inputs[schema.design_names]
+    design = inputs[spec.design_names]
     if roles.cycles:
         warnings += screening.check_mixes(design, inputs[roles.cycles].to_numpy(), named, roles)
     identity["mix"] = name_mixes(design, identity["mix"].tolist(), sources)
 
-    warnings += warnings_about(Table(schema, inputs, targets, identity))
+    warnings += warnings_about(Table(spec, inputs, targets, identity))
     findings = [Finding(level="note", message=note) for note in notes]
     findings += [Finding(level="warning", message=warning) for warning in warnings]
-    return Table(schema, inputs, targets, identity, tuple(findings), _is_simulated(source, columns))
+    return Table(spec, inputs, targets, identity, tuple(findings), _is_simulated(source, columns))
 
 
 def _identity(columns: Columns, roles: Roles, rows: int, notes: list[str]) -> pd.DataFrame:

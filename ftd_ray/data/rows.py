@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.quantities import Target
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.errors import RowError, UserError
-from ftd_ray.data.mixes import block_names, fill_blocks, name_mixes
+from ftd_ray.data.infer.layout import AUTOMATIC, read_columns
+from ftd_ray.data.infer.mixes import block_names, fill_blocks, name_mixes
+from ftd_ray.data.infer.quantities import check_scale
 from ftd_ray.data.options import Layout
-from ftd_ray.data.quantities import check_scale
-from ftd_ray.data.reader import AUTOMATIC, Source, read_columns
-from ftd_ray.data.schema import Column, Schema, Target
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.read.reader import Source
+from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data.spec import Column, TableSpec
 
 # Not "007" or a long serial number, which a number would not give back as they were typed.
 _PLAIN_NUMBER = re.compile(r"\s*-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]\d\d?)?\s*")
@@ -32,7 +34,7 @@ class Rows:
     names: list[str | None]
     """The headers of the columns that hold names rather than amounts."""
     inputs: pd.DataFrame
-    """As `Table.inputs`, with the columns in the schema's order."""
+    """As `Table.inputs`, with the columns in the spec's order."""
     targets: pd.DataFrame
     """NaN where a cell is blank or the column is absent. Empty unless asked for."""
     mixes: np.ndarray
@@ -46,47 +48,47 @@ class Rows:
 
 
 def load_rows(
-    source: Source, schema: Schema, layout: Layout = AUTOMATIC, *, targets: bool = False
+    source: Source, spec: TableSpec, layout: Layout = AUTOMATIC, *, targets: bool = False
 ) -> Rows:
     """Rows to predict for. Columns are matched by name, and categories by any spelling."""
     given = read_columns(source, layout)[0]
-    found = _match_inputs(given, schema)
+    found = _match_inputs(given, spec)
     if isinstance(source, list):
         _check_keys(source, list(found.values()))
-    mix = _match_role(given, schema.mix, "mix")
-    design = [found[name] for name in schema.design_names]
-    columns = given | fill_blocks(given, design, mix) if schema.cycles else given
+    mix = _match_role(given, spec.mix, "mix")
+    design = [found[name] for name in spec.design_names]
+    columns = given | fill_blocks(given, design, mix) if spec.cycles else given
     inputs = pd.DataFrame(
         {
-            column.name: _read(column, columns[found[column.name]], found[column.name], schema)
-            for column in schema.inputs
+            column.name: _read(column, columns[found[column.name]], found[column.name], spec)
+            for column in spec.inputs
         }
     )
-    names = [mix, *(found[column.name] for column in schema.inputs if column.kind != "number")]
+    names = [mix, *(found[column.name] for column in spec.inputs if column.kind != "number")]
     if not targets:
         return Rows(given, names, inputs, _NO_TARGETS, np.array([], object))
     spare = {name: column for name, column in columns.items() if name not in found.values()}
-    measured = {target.name: _measured(target, spare, len(inputs)) for target in schema.targets}
+    measured = {target.name: _measured(target, spare, len(inputs)) for target in spec.targets}
     mixes = name_mixes(
-        inputs[schema.design_names],
+        inputs[spec.design_names],
         block_names(columns, mix, len(inputs)),
-        block_names(columns, _match_role(spare, schema.source, "source"), len(inputs)),
+        block_names(columns, _match_role(spare, spec.source, "source"), len(inputs)),
     )
-    if schema.cycles:
-        mixes = name_curves(mixes, inputs[schema.design_names], inputs[schema.cycles].to_numpy())
+    if spec.cycles:
+        mixes = name_curves(mixes, inputs[spec.design_names], inputs[spec.cycles].to_numpy())
     return Rows(given, names, inputs, pd.DataFrame(measured), np.array(mixes, object))
 
 
-def _match_inputs(columns: Columns, schema: Schema) -> dict[str, str]:
+def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:
     """The header for each input."""
-    names = schema.input_names
+    names = spec.input_names
     found = {name: name for name in names if name in columns}
     if len(found) == len(names):
         return found
-    spare = [header for header in columns if header not in (*names, *schema.target_names)]
+    spare = [header for header in columns if header not in (*names, *spec.target_names)]
     for name in [name for name in names if name not in found]:
         header = headers.match(name, spare)
-        if not header and name == schema.cycles and headers.meaning(name) == "cycles":
+        if not header and name == spec.cycles and headers.meaning(name) == "cycles":
             header = next(iter(headers.find(spare, "cycles")), None)
         if header:
             found[name] = header
@@ -114,12 +116,12 @@ def _check_keys(records: list[Any], needed: list[str]) -> None:
             raise RowError(present.index(False), header, "the key is missing; null means blank")
 
 
-def _read(column: Column, given: list[Any], header: str, schema: Schema) -> Any:
+def _read(column: Column, given: list[Any], header: str, spec: TableSpec) -> Any:
     if column.kind != "number":
         texts = cells.categories(given, column.levels)
         cells.check_length(texts, header)
         return texts
-    read = cells.cycle_counts if column.name == schema.cycles else cells.numbers
+    read = cells.cycle_counts if column.name == spec.cycles else cells.numbers
     values = read(given, header)
     in_fractions = column.unit != "%" and column.high is not None and column.high <= 1
     if in_fractions or column.unit:

@@ -3,21 +3,13 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from ftd_ray.data.conditions import name_curves
-from ftd_ray.data.schema import Schema
-
-
-class Finding(BaseModel, frozen=True):
-    """Something the user should know about their table, as one plain sentence."""
-
-    level: Literal["note", "warning"]
-    message: str
+from ftd_ray.data.errors import Finding
+from ftd_ray.data.spec import TableSpec
 
 
 @dataclass(frozen=True)
@@ -28,7 +20,7 @@ class Table:
     for a blank. Every row has at least one target.
     """
 
-    schema: Schema
+    spec: TableSpec
     inputs: pd.DataFrame
     targets: pd.DataFrame
     identity: pd.DataFrame
@@ -51,7 +43,7 @@ class Table:
     @cached_property
     def curves(self) -> pd.Series:
         """Per row, the name of its curve: the mix's, unless that was tested in several ways."""
-        design, cycles = self.inputs[self.schema.design_names], self.inputs[self.schema.cycles]
+        design, cycles = self.inputs[self.spec.design_names], self.inputs[self.spec.cycles]
         return pd.Series(name_curves(self.identity["mix"].tolist(), design, cycles.to_numpy()))
 
     @cached_property

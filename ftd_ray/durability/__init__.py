@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ftd_ray.durability.grading import grade, grade_predicted
+from ftd_ray.durability.grading import grade
 from ftd_ray.durability.laws import compare_laws
 from ftd_ray.durability.options import ForecastOptions, GradeOptions
+from ftd_ray.durability.predicted import grade_predicted
 
 if TYPE_CHECKING:
     from ftd_ray.durability.forecast import Forecaster

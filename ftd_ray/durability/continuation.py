@@ -13,11 +13,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.damage import bounded
 from ftd_ray.data import Target
 from ftd_ray.durability.process import Batch, Process
 from ftd_ray.evaluation.intervals import COVERAGE, Interval, calibrate
 from ftd_ray.predictor.calibration import prediction_size
-from ftd_ray.predictor.curves import bounded
 
 SIGMAS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 """The half width of an interval, in standard deviations of a normal distribution."""

@@ -46,16 +46,16 @@ def threshold_criterion(target: Target, threshold: float, readings: pd.DataFrame
 
 def run_criteria(table: Table, limits: Limits) -> list[Criterion]:
     """The criteria for the targets of a study's table; none if no limit applies."""
-    schema = table.schema
-    named = [headers.require(name, schema.target_names, "--target") for name in limits.target]
-    targets = [target for target in schema.targets if target.name in named or not named]
+    spec = table.spec
+    named = [headers.require(name, spec.target_names, "--target") for name in limits.target]
+    targets = [target for target in spec.targets if target.name in named or not named]
     if limits.threshold is None:
         return [standard_criterion(t, limits) for t in targets if t.quantity in STANDARD_QUANTITIES]
     target = next(t for t in targets if t.name == only_target([t.name for t in targets]))
     readings = pd.DataFrame(
         {
             "mix": pd.factorize(table.curves)[0],
-            "cycles": table.inputs[schema.cycles],
+            "cycles": table.inputs[spec.cycles],
             "value": table.targets[target.name],
         }
     )

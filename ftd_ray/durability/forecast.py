@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.damage import bounded
 from ftd_ray.data import Rows, Source, Target, UserError, headers, load_rows
 from ftd_ray.data.errors import checked
 from ftd_ray.data.limits import MOST_ROWS, check_limit
 from ftd_ray.durability.continuation import SIGMAS, Continuation
 from ftd_ray.durability.criteria import Criterion, run_criteria
-from ftd_ray.durability.grading import cycles_column
 from ftd_ray.durability.held_out import held_out_curves, reach
 from ftd_ray.durability.options import Forecasting
+from ftd_ray.durability.predicted import cycles_column
 from ftd_ray.predictor import Predictor
-from ftd_ray.predictor.curves import bounded
 
 _MOST_POINTS = 500
 """Different cycle counts in one mix; the work grows with their cube."""
@@ -42,8 +42,8 @@ class Forecaster:
         self.predictor = predictor
         self._continuations: dict[str, Continuation | None] = {}
         self._usual_step = 1.0
-        if (axis := predictor.schema.cycles) is not None:
-            for target in predictor.schema.targets:
+        if (axis := predictor.spec.cycles) is not None:
+            for target in predictor.spec.targets:
                 learned = Continuation.learn(target, held_out_curves(predictor, target))
                 self._continuations[target.name] = learned
             table = predictor.run.table
@@ -60,7 +60,7 @@ class Forecaster:
     def in_full(self, table: Source, **options: Any) -> Forecast:
         settings, axis = checked(Forecasting, options), cycles_column(self.predictor)
         criteria = run_criteria(self.predictor.run.table, settings)
-        rows = load_rows(table, self.predictor.schema, settings, targets=True)
+        rows = load_rows(table, self.predictor.spec, settings, targets=True)
         mix, names = pd.factorize(rows.mixes)
         points = self._points(mix, rows.inputs[axis].to_numpy(), settings)
         written = points["written"].to_numpy()
@@ -69,7 +69,7 @@ class Forecaster:
         answer = self.predictor.columns(X)
 
         curves, chance = [], np.ones(len(names))
-        for target in self.predictor.schema.targets:
+        for target in self.predictor.spec.targets:
             measured = rows.targets[target.name].reindex(points.index)
             curve = self._update(target, points.assign(measured=measured), answer)
             for criterion in criteria:
@@ -126,16 +126,16 @@ class Forecaster:
 
     def _cells(self, rows: Rows, points: pd.DataFrame) -> pd.DataFrame:
         """The user's rows, and added ones that repeat only what describes the mix."""
-        schema, added = self.predictor.schema, points.iloc[len(rows.cells) :]
+        spec, added = self.predictor.spec, points.iloc[len(rows.cells) :]
         if added.empty:
             return rows.cells
         given = list(rows.cells.columns)
-        names = [*schema.design_names, schema.mix, schema.source, schema.label]
+        names = [*spec.design_names, spec.mix, spec.source, spec.label]
         kept = {headers.match(name, given) for name in names if name}
         kept |= {*headers.find(given, "mix"), *headers.find(given, "source")}
         first = np.unique(points["mix"], return_index=True)[1]
         new = rows.cells.take(first[added["mix"]]).loc[:, rows.cells.columns.isin(kept)]
-        axis = headers.match(str(schema.cycles), given) or headers.find(given, "cycles")[0]
+        axis = headers.match(str(spec.cycles), given) or headers.find(given, "cycles")[0]
         new[axis] = added["cycles"].to_numpy(int if (added["cycles"] % 1 == 0).all() else float)
         return pd.concat([rows.cells, new], ignore_index=True)
 

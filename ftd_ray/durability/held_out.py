@@ -9,7 +9,7 @@ from ftd_ray.predictor import WINNER, Predictor
 
 def held_out_curves(predictor: Predictor, target: Target) -> pd.DataFrame:
     """In the form that `Continuation` takes."""
-    run, schema = predictor.run, predictor.schema
+    run, spec = predictor.run, predictor.spec
     rows = run.predictions
     rows = rows[
         rows["model"].eq(WINNER) & rows["inputs"].eq("all") & rows["target"].eq(target.name)
@@ -18,11 +18,11 @@ def held_out_curves(predictor: Predictor, target: Target) -> pd.DataFrame:
     order = ["source"] * (run.summary.holdout == "source") + ["mix", "rows"]
     rows = rows[rows["holdout"] == next((h for h in order if rows["holdout"].eq(h).any()), None)]
     X, predicted = run.table.inputs.take(rows["row"]), rows["predicted"].to_numpy()
-    bounds = predictor.interval(X, predicted[:, None].repeat(len(schema.targets), axis=1))
-    lower, upper = (bound[:, schema.targets.index(target)] for bound in bounds)
+    bounds = predictor.interval(X, predicted[:, None].repeat(len(spec.targets), axis=1))
+    lower, upper = (bound[:, spec.targets.index(target)] for bound in bounds)
     curves = {
         "mix": pd.factorize(run.table.curves)[0][rows["row"]],
-        "cycles": X[schema.cycles].to_numpy(),
+        "cycles": X[spec.cycles].to_numpy(),
         "measured": rows["measured"].to_numpy(),
         "predicted": predicted,
         "reach": reach(predicted, lower, upper),

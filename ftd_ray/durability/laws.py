@@ -66,12 +66,12 @@ def compare_laws(run: "Run") -> pd.DataFrame:
     """
     table, scores = run.table, []
     held_out = run.predictions.query("holdout == 'rows' and inputs == 'all'")
-    if table.schema.cycles is None:
+    if table.spec.cycles is None:
         return pd.DataFrame(columns=_COLUMNS)
     curves = pd.factorize(table.curves)[0]
-    readings = pd.DataFrame({"mix": curves, "cycles": table.inputs[table.schema.cycles]})
+    readings = pd.DataFrame({"mix": curves, "cycles": table.inputs[table.spec.cycles]})
     readings = readings.iloc[sample_groups(curves, _MOST_ROWS, seed=0)]
-    for target in table.schema.targets:
+    for target in table.spec.targets:
         rows = held_out[held_out["target"] == target.name]
         if target.quantity is None or rows.empty:
             continue

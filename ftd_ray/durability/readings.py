@@ -6,9 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import RowError, Source, Target, UserError, cells, headers
-from ftd_ray.data.quantities import QUANTITIES, check_scale, describe_target, is_terse, whole_of
-from ftd_ray.data.reader import read_columns
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.infer.layout import read_columns
+from ftd_ray.data.infer.quantities import (
+    QUANTITIES,
+    check_scale,
+    describe_target,
+    is_terse,
+    whole_of,
+)
+from ftd_ray.data.read.sheet import Columns
 from ftd_ray.durability.criteria import (
     Criterion,
     only_target,

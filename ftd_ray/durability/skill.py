@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.damage import bounded
 from ftd_ray.data import Target
 from ftd_ray.data.splits import grouped_folds, sample_groups
 from ftd_ray.durability.continuation import Continuation, cut_short
@@ -12,7 +13,6 @@ from ftd_ray.durability.held_out import held_out_curves
 from ftd_ray.durability.laws import apply_laws
 from ftd_ray.evaluation.metrics import metrics
 from ftd_ray.predictor import Predictor
-from ftd_ray.predictor.curves import bounded
 
 _SHARES = {"first third": 1 / 3, "first half": 1 / 2}
 _FOLDS, _MOST_ROWS = 5, 2000
@@ -22,7 +22,7 @@ _COLUMNS = ["target", "shown", "method", "rmse", "mae", "coverage", "curves", "r
 def forecast_skill(predictor: Predictor) -> pd.DataFrame:
     """Errors on the rest of the study's curves. Each is forecast by what other mixes taught."""
     scores = []
-    for target in predictor.schema.targets if predictor.schema.cycles else ():
+    for target in predictor.spec.targets if predictor.spec.cycles else ():
         curves = held_out_curves(predictor, target)
         if curves["mix"].nunique() < _FOLDS:
             continue

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ftd_ray.data import UserError, cells, headers
 from ftd_ray.data.conditions import name_curves
-from ftd_ray.data.mixes import block_names, drifting_inputs, fill_blocks, name_mixes
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.infer.mixes import block_names, drifting_inputs, fill_blocks, name_mixes
+from ftd_ray.data.read.sheet import Columns
 from ftd_ray.durability.options import MeasuredGrading
 
 _COUNTING = ("123456789", string.ascii_lowercase)

@@ -33,7 +33,7 @@ class Background:
 
     @classmethod
     def _choose(cls, predictor: Predictor) -> "Background":
-        table, axis = predictor.run.table, predictor.schema.cycles
+        table, axis = predictor.run.table, predictor.spec.cycles
         if not predictor.knots:
             mixes = _representatives(table.inputs, table.targets, _ROWS)
             return cls(mixes, None, mixes)

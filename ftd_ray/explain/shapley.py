@@ -63,8 +63,8 @@ def explain(
     `budget` caps the coalitions tried against each background mix, for speed; the least that is
     used is twice the number of inputs, and a few more.
     """
-    background, schema = Background.of(predictor), predictor.schema
-    features = schema.input_names
+    background, spec = Background.of(predictor), predictor.spec
+    features = spec.input_names
     base = background.base(predictor, model)
     if budget is None:
         affordable = _EVALUATIONS // (len(background.mixes) * max(len(predictor.knots), 1))
@@ -78,9 +78,7 @@ def explain(
             values[mix.rows], variances[mix.rows] = games.solve(mix, answers)
     order = [games.players.index(name) for name in features]
     errors = np.sqrt(variances[:, order])
-    return Explanation(
-        values[:, order], errors, base, features, schema.target_names, background.rows
-    )
+    return Explanation(values[:, order], errors, base, features, spec.target_names, background.rows)
 
 
 class _Game(NamedTuple):

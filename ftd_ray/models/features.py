@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data.ingredients import find_ingredients
+from ftd_ray.concrete.ingredients import find_ingredients
 
 Recipe = dict[str, Any]
 """Arrays and JSON values, so that a model can save it."""

@@ -21,13 +21,13 @@ def calibrate_models(
     table: Table, held_out: pd.DataFrame, holdout: str, physical: bool
 ) -> dict[str, dict[str, Interval | None]]:
     """Per model and target, from out-of-fold rows of `Run.predictions`."""
-    schema, groups = table.schema, table.groups(holdout)
-    targets = {target.name: target for target in schema.targets}
+    spec, groups = table.spec, table.groups(holdout)
+    targets = {target.name: target for target in spec.targets}
     intervals: dict[str, dict[str, Interval | None]] = {}
     for (model, name), rows in held_out.groupby(["model", "target"], sort=False):
         target = targets[name]
         if physical and target.quantity:  # at 0 cycles the answer is known, not predicted
-            rows = rows[table.inputs[schema.cycles].to_numpy()[rows["row"]] != 0]
+            rows = rows[table.inputs[spec.cycles].to_numpy()[rows["row"]] != 0]
         predicted = rows["predicted"].to_numpy()
         error = rows["measured"].to_numpy() - predicted
         found = calibrate(prediction_size(target, predicted), error, groups[rows["row"]])

@@ -11,29 +11,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import Schema, Target
+from ftd_ray.concrete.damage import bounded, never_healing
+from ftd_ray.data import TableSpec, Target
 
 if TYPE_CHECKING:
     from ftd_ray.models.base import Model
 
 MOST_KNOTS = 10
-LEAST_MASS_LOSS = -0.1
-"""Water uptake adds a few per cent to a specimen's mass, never more than its pore volume."""
 
 
-def bounded(target: Target, values: np.ndarray) -> np.ndarray:
-    """`values` within what the quantity can physically be."""
-    if target.quantity is None:
-        return values
-    least = LEAST_MASS_LOSS if target.quantity == "mass_loss" else 0.0
-    return np.clip(values, least * target.whole, target.whole)
-
-
-def choose_knots(schema: Schema, inputs: pd.DataFrame) -> list[float]:
+def choose_knots(spec: TableSpec, inputs: pd.DataFrame) -> list[float]:
     """Cycle counts above 0 that follow the training readings; none if no physics applies."""
-    if schema.cycles is None or not any(target.quantity for target in schema.targets):
+    if spec.cycles is None or not any(target.quantity for target in spec.targets):
         return []
-    cycles = inputs[schema.cycles].to_numpy()
+    cycles = inputs[spec.cycles].to_numpy()
     cycles = cycles[cycles > 0]
     if len(np.unique(cycles)) > MOST_KNOTS:
         by_rank = np.quantile(cycles, np.linspace(0, 1, MOST_KNOTS - 1), method="nearest")
@@ -45,7 +36,7 @@ def choose_knots(schema: Schema, inputs: pd.DataFrame) -> list[float]:
 class Curves:
     """Turns a model's answers into the final predictions for some rows."""
 
-    schema: Schema
+    spec: TableSpec
     knots: list[float]
     X: pd.DataFrame
     grid: pd.DataFrame
@@ -54,22 +45,22 @@ class Curves:
     """Per row of `X`, which curve of the grid is its own."""
 
     @classmethod
-    def through(cls, X: pd.DataFrame, schema: Schema, knots: list[float]) -> "Curves":
+    def through(cls, X: pd.DataFrame, spec: TableSpec, knots: list[float]) -> "Curves":
         if not knots:
-            return cls(schema, knots, X, X, np.arange(len(X)))
+            return cls(spec, knots, X, X, np.arange(len(X)))
         mix = np.zeros(len(X), np.int64)
         if len(X) > 1:
-            for name in schema.design_names:
+            for name in spec.design_names:
                 codes = pd.factorize(X[name], use_na_sentinel=False)[0]
                 mix = pd.factorize(mix * len(X) + codes)[0]
         first = np.unique(mix, return_index=True)[1]
         grid = X.take(np.repeat(first, len(knots))).reset_index(drop=True)
-        grid[schema.cycles] = np.tile(knots, len(first))
-        return cls(schema, knots, X, grid, mix)
+        grid[spec.cycles] = np.tile(knots, len(first))
+        return cls(spec, knots, X, grid, mix)
 
     def predict(self, model: "Model") -> np.ndarray:
         """Final predictions (rows, targets)."""
-        targets = self.schema.targets
+        targets = self.spec.targets
         result = np.empty((len(self.X), len(targets)))
         if not self.knots or not all(target.quantity for target in targets):
             result[:] = model.predict(self.X).reshape(result.shape)
@@ -83,13 +74,13 @@ class Curves:
     @cached_property
     def _places(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Per row: the knot before it, its share of the way to the next, and any cycles beyond."""
-        knots, cycles = np.array([0.0, *self.knots]), self.X[self.schema.cycles].to_numpy(float)
+        knots, cycles = np.array([0.0, *self.knots]), self.X[self.spec.cycles].to_numpy(float)
         left = np.searchsorted(knots[1:-1], cycles, side="right")
         share = (np.minimum(cycles, knots[-1]) - knots[left]) / np.diff(knots)[left]
         return left, share, np.maximum(cycles - knots[-1], 0)
 
     def _read(self, target: Target, curves: np.ndarray) -> np.ndarray:
-        damage = _never_healing(target.to_damage(bounded(target, curves)), target)
+        damage = never_healing(target.to_damage(bounded(target, curves)), target)
         damage = np.column_stack([np.zeros(len(damage)), damage])
         (left, share, beyond), knots = self._places, [0.0, *self.knots]
         before, after = damage[self.mix, left], damage[self.mix, left + 1]
@@ -100,16 +91,3 @@ class Curves:
         room = np.maximum(1 - damage[self.mix, -1], 1e-12)
         value -= room * np.expm1(-rate[self.mix] * beyond / room)
         return bounded(target, target.from_damage(value))
-
-
-def _never_healing(damage: np.ndarray, target: Target) -> np.ndarray:
-    """Rising curves (mixes, knots). Mass loss may first fall below 0, to its lowest point."""
-    dip = np.zeros(damage.shape, bool)
-    if target.quantity == "mass_loss":
-        lowest = np.where(damage.min(axis=1) < 0, damage.argmin(axis=1), -1)
-        dip = np.arange(damage.shape[1]) <= lowest[:, None]
-        damage = np.where(dip, np.minimum.accumulate(np.minimum(damage, 0), axis=1), damage)
-    rest = np.where(dip, damage.min(axis=1, keepdims=True), damage)
-    above = np.maximum.accumulate(rest, axis=1)
-    below = np.minimum.accumulate(rest[:, ::-1], axis=1)[:, ::-1]
-    return np.where(dip, damage, (above + below) / 2)

@@ -12,10 +12,10 @@ _FAR = 1.25
 
 class Flagger:
     def __init__(self, table: Table) -> None:
-        self._columns = table.schema.inputs
+        self._columns = table.spec.inputs
         self._levels = {column.name: {"", *column.levels} for column in self._columns}
         numbers = table.inputs.select_dtypes("number").drop(
-            columns=table.schema.cycles or [], errors="ignore"
+            columns=table.spec.cycles or [], errors="ignore"
         )
         mixes = numbers.loc[:, numbers.nunique() > 1].drop_duplicates()
         self._names = list(mixes.columns)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.damage import bounded
 from ftd_ray.data import Folder, Layout, Rows, Source, UserError, load_rows
 from ftd_ray.data.errors import checked
 from ftd_ray.data.storage import Location, unpack
@@ -13,7 +14,7 @@ from ftd_ray.evaluation.intervals import LEAST_GROUPS
 from ftd_ray.evaluation.metrics import score_table
 from ftd_ray.models import model_class
 from ftd_ray.predictor.calibration import BASELINE, prediction_size
-from ftd_ray.predictor.curves import Curves, bounded
+from ftd_ray.predictor.curves import Curves
 from ftd_ray.predictor.flags import Flagger
 from ftd_ray.predictor.run import WINNER, Run
 
@@ -29,7 +30,7 @@ class Predictor:
     def __init__(self, run: Location | Folder) -> None:
         self.run = Run(run)
         self.names = [WINNER, *self.run.summary.files]
-        self.schema = self.run.table.schema
+        self.spec = self.run.table.spec
         self.knots = self.run.summary.knots
         self._estimators: dict[str, Model] = {}
 
@@ -41,7 +42,7 @@ class Predictor:
         """Every saved model's errors, and its intervals' coverage, on new measurements."""
         rows = self.read(table, targets=True, **layout)
         if rows.targets.isna().all(axis=None):
-            raise UserError(f"there is no measured value of {self.schema.target_names} to score")
+            raise UserError(f"there is no measured value of {self.spec.target_names} to score")
         scores = []
         for model in self.names:
             predicted = self.values(rows.inputs, model)
@@ -51,7 +52,7 @@ class Predictor:
 
     def read(self, table: Source, *, targets: bool = False, **layout: Any) -> Rows:
         """A table's rows, checked against this run's columns."""
-        return load_rows(table, self.schema, checked(Layout, layout), targets=targets)
+        return load_rows(table, self.spec, checked(Layout, layout), targets=targets)
 
     def answer(self, rows: Rows, model: str = WINNER) -> pd.DataFrame:
         added = pd.DataFrame(self.columns(rows.inputs, model), index=rows.cells.index)
@@ -62,7 +63,7 @@ class Predictor:
         predicted = self.values(X, model)
         lower, upper = self.interval(X, predicted, model)
         added: dict[str, Any] = {}
-        for t, name in enumerate(self.schema.target_names):
+        for t, name in enumerate(self.spec.target_names):
             added[f"{name} predicted"] = predicted[:, t]
             added[f"{name} lower"], added[f"{name} upper"] = lower[:, t], upper[:, t]
         everywhere = []
@@ -74,11 +75,11 @@ class Predictor:
         """Final predictions (rows, targets), in the targets' units."""
         members = self.members(model)
         weights = np.array(list(members.values()))
-        result = np.zeros((len(X), len(self.schema.targets)))
+        result = np.zeros((len(X), len(self.spec.targets)))
         for start in range(0, len(X), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             rows = X if len(X) <= _ROWS_AT_ONCE else X.iloc[part]
-            curves = Curves.through(rows, self.schema, [] if BASELINE in members else self.knots)
+            curves = Curves.through(rows, self.spec, [] if BASELINE in members else self.knots)
             each = np.array([curves.predict(self.estimator(name)) for name in members])
             # Taken from the first member, so that rounding cannot move a value that all agree on.
             result[part] = each[0] + np.einsum("mrt,mt->rt", each - each[0], weights)
@@ -89,12 +90,12 @@ class Predictor:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper 90% bounds (rows, targets); NaN where none could be calibrated."""
         lower, upper = np.full((2, *predicted.shape), np.nan)
-        for t, target in enumerate(self.schema.targets):
+        for t, target in enumerate(self.spec.targets):
             if interval := self.run.summary.intervals[model].get(target.name):
                 half = interval.half_width(prediction_size(target, predicted[:, t]))
                 lower[:, t], upper[:, t] = predicted[:, t] - half, predicted[:, t] + half
                 if self.knots and target.quantity and BASELINE not in self.members(model):
-                    untested = X[self.schema.cycles].to_numpy() <= 0
+                    untested = X[self.spec.cycles].to_numpy() <= 0
                     for bound in (lower[:, t], upper[:, t]):
                         bound[:] = np.where(untested, predicted[:, t], bounded(target, bound))
         return lower, upper
@@ -104,8 +105,8 @@ class Predictor:
         if model not in self.names:
             raise UserError(f"this run has no model {model!r}; it has {', '.join(self.names)}")
         if model != WINNER:
-            return {model: np.ones(len(self.schema.targets))}
-        weights = [self.run.summary.weights[name] for name in self.schema.target_names]
+            return {model: np.ones(len(self.spec.targets))}
+        weights = [self.run.summary.weights[name] for name in self.spec.target_names]
         used = [name for name in self.names if any(name in each for each in weights)]
         return {name: np.array([each.get(name, 0.0) for each in weights]) for name in used}
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from ftd_ray.data import Finding, Folder, Schema, Table, UserError
+from ftd_ray.data import Finding, Folder, Table, TableSpec, UserError
 from ftd_ray.data.storage import Location
 from ftd_ray.evaluation.intervals import Interval
 
@@ -87,8 +87,8 @@ class Run:
             for part in _PARTS
         )
         findings = tuple(Finding(**finding) for finding in about["findings"])
-        schema = Schema(**about["schema"])
-        return Table(schema, inputs, targets, identity, findings, about["simulated"])
+        spec = TableSpec(**about["schema"])
+        return Table(spec, inputs, targets, identity, findings, about["simulated"])
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -135,7 +135,7 @@ class Run:
         parts = [getattr(table, part).add_prefix(f"{part}:") for part in _PARTS]
         self.folder.write("table.parquet", pd.concat(parts, axis=1).to_parquet())
         about = {
-            "schema": table.schema.model_dump(),
+            "schema": table.spec.model_dump(),
             "findings": [finding.model_dump() for finding in table.findings],
             "simulated": table.simulated,
         }

@@ -37,10 +37,10 @@ def render_page(run: Run, sections: dict[Section, list[Block]]) -> str:
     }
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     return environment.get_template("report.html").render(
-        title=listed(run.table.schema.target_names),
+        title=listed(run.table.spec.target_names),
         facts=_facts(run),
         simulated=run.table.simulated,
-        conclusions=[_conclusions(run, target, everything) for target in run.table.schema.targets],
+        conclusions=[_conclusions(run, target, everything) for target in run.table.spec.targets],
         warnings=[finding.message for finding in findings if finding.level == "warning"],
         data_notes=[finding.message for finding in findings if finding.level == "note"],
         problems=dict.fromkeys(block.text for block in everything if isinstance(block, Problem)),
@@ -59,12 +59,12 @@ def _conclusions(run: Run, target: Target, blocks: Sequence[Block]) -> list[str]
 
 def _facts(run: Run) -> list[str]:
     table = run.table
-    sources = [count(table.identity["source"].nunique(), "source")] if table.schema.source else []
+    sources = [count(table.identity["source"].nunique(), "source")] if table.spec.source else []
     return [
         count(len(table), "row"),
         count(table.identity["mix"].nunique(), "mix", "mixes"),
         *sources,
-        count(len(table.schema.inputs), "input"),
+        count(len(table.spec.inputs), "input"),
         count(len(run.summary.params), "model"),
         count(len(run.trials), "trial"),
     ]

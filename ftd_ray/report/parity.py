@@ -71,7 +71,7 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
     if numbers.groupby(["model", "holdout"]).size().max() > _MOST_POINTS:
         caption += f" A sample of {_MOST_POINTS:,} rows is drawn; scores and lines use all."
     wide = numbers.pivot_table("predicted", ["holdout", "row", "measured"], "model").reset_index()
-    name = file_name(f"parity-{holdout}", run.table.schema, target)
+    name = file_name(f"parity-{holdout}", run.table.spec, target)
     return Plot(name, caption, figure, wide, plot_title(target, holdout), key)
 
 
@@ -102,7 +102,7 @@ def by_sample(run: Run, target: Target, holdout: str, models: list[str]) -> Plot
     caption = f"Measured and predicted {target.name}, sample by sample, on {HOLDOUTS[holdout]}."
     if len(rows) < len(every):
         caption += f" {len(rows)} of the {len(every):,} rows are drawn, evenly spaced."
-    name = file_name(f"samples-{holdout}", run.table.schema, target)
+    name = file_name(f"samples-{holdout}", run.table.spec, target)
     return Plot(
         name, caption, figure, rows.assign(sample=samples), plot_title(target, holdout), key
     )

@@ -7,8 +7,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from ftd_ray.data import Schema, UserError
-from ftd_ray.data.files import locate
+from ftd_ray.data import TableSpec, UserError
+from ftd_ray.data.read.files import locate
 from ftd_ray.data.storage import Location
 from ftd_ray.report.canvas import FORMATS, Plot, name_panels, panel_letters, panels, swatch
 from ftd_ray.report.style import BLUE, INK, RED, Look, house_style
@@ -21,7 +21,7 @@ _MOST_PANELS = 24
 
 def forecast_plot(
     curves: pd.DataFrame,
-    schema: Schema,
+    spec: TableSpec,
     location: Location,
     limits: Mapping[str, float] | None = None,
     simulated: bool = False,
@@ -37,7 +37,7 @@ def forecast_plot(
         raise UserError(f"cannot draw {name!r}: end the name with .png, .svg or .pdf")
     if curves.empty:
         raise UserError(f"cannot draw {name!r}: no row has a cycle count")
-    mixes, targets, names = curves["mix"].unique(), curves["target"].nunique(), labels(schema)
+    mixes, targets, names = curves["mix"].unique(), curves["target"].nunique(), labels(spec)
     drawn = mixes[: max(_MOST_PANELS // targets, 1)]
     groups = curves[curves["mix"].isin(drawn)].groupby(["mix", "target"], sort=False)
     with house_style():
@@ -45,7 +45,7 @@ def forecast_plot(
         key = curve_key("Forecast", curves)
         for ax, ((_, target), rows) in zip(axes, groups, strict=True):
             draw_curve(ax, rows)
-            ax.set_xlabel(wrap(names[str(schema.cycles)], panel_letters(ax)))
+            ax.set_xlabel(wrap(names[str(spec.cycles)], panel_letters(ax)))
             ax.set_ylabel(wrap(names[target], 28))
             if limits and target in limits:
                 ax.axhline(limits[target], **_LIMIT)

@@ -47,7 +47,7 @@ def taylor_and_radar(run: Run, target: Target, holdout: str) -> Iterator[Plot]:
     )
     if not fits.all():
         caption += f" Outside the Taylor diagram: {listed(numbers.index[~fits])}."
-    name = file_name(f"taylor-radar-{holdout}", run.table.schema, target)
+    name = file_name(f"taylor-radar-{holdout}", run.table.spec, target)
     yield Plot(name, caption, figure, numbers.reset_index(), plot_title(target, holdout), {**key})
 
 

@@ -16,7 +16,7 @@ def conclusions(run: Run) -> list[str]:
     sentences = []
     if run.table.simulated:
         sentences.append("The data is simulated, so these scores say nothing about real concrete.")
-    for target in run.table.schema.targets:
+    for target in run.table.spec.targets:
         sentences += about_target(run, target)
     return sentences
 

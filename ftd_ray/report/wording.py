@@ -6,7 +6,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
-from ftd_ray.data import Column, Schema, Target
+from ftd_ray.data import Column, TableSpec, Target
 
 HOLDOUTS = {
     "mix": "unseen mixes",
@@ -25,8 +25,8 @@ def label(column: Column | Target) -> str:
     return column.name if named else f"{column.name} ({column.unit})"
 
 
-def labels(schema: Schema) -> dict[str, str]:
-    columns: tuple[Column | Target, ...] = (*schema.inputs, *schema.targets)
+def labels(spec: TableSpec) -> dict[str, str]:
+    columns: tuple[Column | Target, ...] = (*spec.inputs, *spec.targets)
     return {column.name: label(column) for column in columns}
 
 
@@ -39,12 +39,12 @@ def metric_label(metric: str, target: Target) -> str:
     return in_units(name, target) if metric in ("rmse", "mae") else name
 
 
-def file_name(stem: str, schema: Schema, target: Target) -> str:
+def file_name(stem: str, spec: TableSpec, target: Target) -> str:
     """A safe name for one target's file."""
-    if len(schema.targets) == 1:
+    if len(spec.targets) == 1:
         return stem
     words = re.findall(r"[a-z0-9]+", target.name.lower())
-    return "-".join([stem, str(schema.targets.index(target) + 1), *words])[:60]
+    return "-".join([stem, str(spec.targets.index(target) + 1), *words])[:60]
 
 
 def number(value: float, decimals: int | None = None) -> str:

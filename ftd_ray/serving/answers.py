@@ -20,7 +20,7 @@ class Answers:
         """The checked rows of a question that names a model."""
         table, options = question
         self._predictor.members(options.model)
-        rows = load_rows(table, self._predictor.schema, options)
+        rows = load_rows(table, self._predictor.spec, options)
         check_rows(len(rows.inputs), ENDPOINTS[path])
         return rows
 
@@ -38,17 +38,17 @@ class Answers:
         check_rows(len(cells), ENDPOINTS["/grade"])
         if (options.basis or self._basis(cells, options)) == "predicted":
             return grade_predicted(self._predictor, table, **options.given())
-        schema = self._predictor.schema
-        known = {"cycles": schema.cycles, "mix": schema.mix, "source": schema.source}
+        spec = self._predictor.spec
+        known = {"cycles": spec.cycles, "mix": spec.mix, "source": spec.source}
         roles = {role: name for role, name in known.items() if name in cells}
         return grade(table, **roles | options.given())
 
     def _basis(self, cells: pd.DataFrame, options: Grading) -> str:
-        schema = self._predictor.schema
+        spec = self._predictor.spec
         named = [name for form in STANDARD_FORMS for name in getattr(options, form, ())]
         readings = [
             name
-            for name in cells.columns.difference(schema.input_names)
-            if name in (*named, *schema.target_names) or headers.meaning(name) in STANDARD_FORMS
+            for name in cells.columns.difference(spec.input_names)
+            if name in (*named, *spec.target_names) or headers.meaning(name) in STANDARD_FORMS
         ]
         return "predicted" if all(map(is_empty, cells[readings].to_numpy().flat)) else "measured"

@@ -11,7 +11,7 @@ _MOST_LEVELS = 100
 
 
 def describe(predictor: Predictor) -> dict[str, Any]:
-    run, schema = predictor.run, predictor.schema
+    run, spec = predictor.run, predictor.spec
     scores = run.leaderboard[run.leaderboard["holdout"] == run.summary.holdout]
     columns = ["target", "rmse", "mae", "r2"]
     return {
@@ -23,12 +23,11 @@ def describe(predictor: Predictor) -> dict[str, Any]:
             for name in predictor.names
         ],
         "winner": run.summary.weights,
-        "cycles": schema.cycles,
+        "cycles": spec.cycles,
         "inputs": [
-            column.model_dump() | {"levels": column.levels[:_MOST_LEVELS]}
-            for column in schema.inputs
+            column.model_dump() | {"levels": column.levels[:_MOST_LEVELS]} for column in spec.inputs
         ],
-        "targets": [target.model_dump() for target in schema.targets],
+        "targets": [target.model_dump() for target in spec.targets],
         "example": typical_row(predictor),
         "limits": {
             "bytes": MOST_BYTES,
@@ -43,4 +42,4 @@ def typical_row(predictor: Predictor) -> dict[str, Any]:
     row = records(background.mixes[:1])[0]
     if background.cycles is not None:
         row[background.cycles.name] = float(background.cycles.max())
-    return {name: row[name] for name in predictor.schema.input_names}
+    return {name: row[name] for name in predictor.spec.input_names}

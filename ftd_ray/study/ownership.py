@@ -69,7 +69,7 @@ def _differences(run: Run, plan: Plan) -> list[str]:
     before = Settings(**run.manifest.settings, out=now.out)
     same_data = run.manifest.fingerprint == plan.table.fingerprint
     stored = run.table if run.folder.exists("table.json") else None
-    same_roles = stored is None or stored.schema == plan.table.schema
+    same_roles = stored is None or stored.spec == plan.table.spec
     names = [*SHAPES_RESULTS, *([] if same_data and same_roles else Roles.model_fields)]
     found = [
         f"--{name.replace('_', '-')} was {_shown(old)} and is now {_shown(new)}"

@@ -46,14 +46,14 @@ class Plan:
             if name == holdout or groups.max() + 1 >= LEAST_GROUPS:
                 count = min(presets.folds(settings), groups.max() + 1)
                 splits[name] = grouped_folds(groups, count, seed, labels)
-        search, knots = holdout, choose_knots(table.schema, table.inputs)
+        search, knots = holdout, choose_knots(table.spec, table.inputs)
         if settings.preset in presets.PAPER_MODELS:
             splits[PAPER], knots = [_paper_split(table, settings)], []
         if settings.preset == "paper-mdl":
             train = splits[PAPER][0].train
             inner = grouped_folds(train, presets.folds(settings), seed, labels[train])
             search, splits["rows"] = "rows", [Fold(train[a], train[b]) for a, b in inner]
-        names = table.schema.input_names
+        names = table.spec.input_names
         fewer = [headers.require(name, names, "--fewer-inputs") for name in settings.fewer_inputs]
         return cls(table, settings, _models(table, settings), holdout, search, splits, knots, fewer)
 
@@ -81,8 +81,8 @@ class Plan:
         kind = model_class(model)
         estimator = kind(**dict(REGISTRY[model].fixed), **kind.arguments(point))
         filled = {
-            "cycles": self.table.schema.cycles,
-            "text_columns": self.table.schema.text_names,
+            "cycles": self.table.spec.cycles,
+            "text_columns": self.table.spec.text_names,
             "random_state": self.seed(model, trial),
             "encoder_update": self.settings.encoder_update,
         }
@@ -92,10 +92,10 @@ class Plan:
 
 
 def _holdout(table: Table, settings: Settings) -> str:
-    schema, counts = table.schema, table.identity.nunique().to_dict() | {"rows": len(table)}
-    if settings.holdout == "source" and not schema.source:
+    spec, counts = table.spec, table.identity.nunique().to_dict() | {"rows": len(table)}
+    if settings.holdout == "source" and not spec.source:
         raise UserError("--holdout source needs the column of sources: name it with --source")
-    by_source = schema.source and not schema.cycles and counts["source"] >= _LEAST_SOURCES
+    by_source = spec.source and not spec.cycles and counts["source"] >= _LEAST_SOURCES
     holdout = settings.holdout or ("source" if by_source else "mix")
     if counts[holdout] < (needed := max(settings.folds or 0, LEAST_GROUPS)):
         raise UserError(
@@ -107,7 +107,7 @@ def _holdout(table: Table, settings: Settings) -> str:
 
 def _models(table: Table, settings: Settings) -> tuple[str, ...]:
     names = settings.models or presets.PAPER_MODELS.get(settings.preset, tuple(REGISTRY))
-    if not table.schema.text_names:
+    if not table.spec.text_names:
         if needy := [name for name in settings.models if REGISTRY[name].needs_text]:
             raise UserError(f"{needy[0]} needs a text column: name one with --text")
         names = tuple(name for name in names if not REGISTRY[name].needs_text)

@@ -41,7 +41,7 @@ class Results:
         if readers and "dnn" in self.chosen and 1 < sources <= _MOST_SOURCES:
             found += [("dnn", split, "source") for split in scored if split != PAPER]
         others = [model for model in self.chosen if model not in (BASELINE, *readers)]
-        if others and (plan.fewer_inputs or len(table.schema.inputs) > FEWER_INPUTS):
+        if others and (plan.fewer_inputs or len(table.spec.inputs) > FEWER_INPUTS):
             if plan.settings.preset == "paper-ssa":
                 found += [(m, split, "fewer") for m in others for split in (PAPER, plan.holdout)]
             elif plan.fewer_inputs or plan.settings.preset != "quick":
@@ -65,7 +65,7 @@ class Results:
         """Of the winner: a row for each candidate and a column for each target."""
         candidates = self.candidates(split, among)
         weights = self.plan.held_out(split).blend(candidates)[0]
-        return pd.DataFrame(weights, list(candidates), self.plan.table.schema.target_names)
+        return pd.DataFrame(weights, list(candidates), self.plan.table.spec.target_names)
 
     def winner(self) -> pd.DataFrame:
         """The weights among all ranked models or, if a member could not be saved, the saved."""

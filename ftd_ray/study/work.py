@@ -52,9 +52,9 @@ def fewer_inputs(plan: Plan, rows: np.ndarray, groups: np.ndarray) -> list[str]:
     names = plan.fewer_inputs or top_inputs(
         table.inputs.iloc[rows], table.targets.iloc[rows], groups[rows], FEWER_INPUTS
     )
-    if table.schema.cycles is None or table.schema.cycles in names:
+    if table.spec.cycles is None or table.spec.cycles in names:
         return names
-    return [*(plan.fewer_inputs or names[:-1]), table.schema.cycles]
+    return [*(plan.fewer_inputs or names[:-1]), table.spec.cycles]
 
 
 def _inputs(plan: Plan, job: Job) -> pd.DataFrame:
@@ -84,7 +84,7 @@ def _predict(plan: Plan, job: Job, fitted: list[Model], X: pd.DataFrame) -> list
     knots, predictions = [] if job.model == BASELINE else plan.knots, []
     for k, model in zip(job.folds, fitted, strict=True):
         rows = X if job.split == PAPER else X.iloc[plan.splits[job.split][k].test]
-        predictions.append(Curves.through(rows, plan.table.schema, knots).predict(model))
+        predictions.append(Curves.through(rows, plan.table.spec, knots).predict(model))
         if not np.isfinite(predictions[-1]).all():
             raise ArithmeticError("some predictions are not finite")
     return predictions

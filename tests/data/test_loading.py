@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ftd_ray.data import Roles, RowError, UserError, headers, load_table, simulate
-from ftd_ray.data.quantities import describe_target
+from ftd_ray.data.infer.quantities import describe_target
 
 CYCLES = np.array([0.0, 50, 100, 150])
 
@@ -16,7 +16,7 @@ def frame():
 
 
 def kinds(table):
-    return {column.name: column.kind for column in table.schema.inputs}
+    return {column.name: column.kind for column in table.spec.inputs}
 
 
 @pytest.mark.parametrize(
@@ -63,36 +63,36 @@ def test_physics_needs_header_and_values_to_agree(header, values, quantity, whol
 
 def test_damage_that_falls_with_curing_age_has_no_constraints():
     frame = pd.DataFrame({"Age": [7, 14, 28, 56], "Strength loss (%)": [30, 22, 15, 9]})
-    assert load_table(frame).schema.targets[0].quantity is None
+    assert load_table(frame).spec.targets[0].quantity is None
 
 
 def test_paper_a_needs_no_roles():
     table = load_table(simulate("a", mixes=20))
-    schema = table.schema
-    assert [(t.quantity, t.whole) for t in schema.targets] == [("mass_loss", 100), ("modulus", 1)]
-    assert (schema.cycles, schema.mix, schema.source) == ("NOC", "Mix", "Source")
-    assert schema.label == "Concrete type"
+    spec = table.spec
+    assert [(t.quantity, t.whole) for t in spec.targets] == [("mass_loss", 100), ("modulus", 1)]
+    assert (spec.cycles, spec.mix, spec.source) == ("NOC", "Mix", "Source")
+    assert spec.label == "Concrete type"
     assert list(kinds(table).values()).count("number") == 18
-    assert schema.text_names == ["Medium", "Method"]
+    assert spec.text_names == ["Medium", "Method"]
     assert "'Morphology', 'Mechanism'" in table.findings[0].message
 
 
 def test_after_test_inputs_are_used_only_on_request(frame):
     table = load_table(simulate("a", mixes=8), use_after_test=True)
-    assert [c.name for c in table.schema.inputs if c.after_test] == ["Morphology", "Mechanism"]
+    assert [c.name for c in table.spec.inputs if c.after_test] == ["Morphology", "Mechanism"]
     assert "CH" not in load_table(frame, after_test="ch").inputs
     assert "MLR (%)" not in load_table(simulate("a", mixes=8), target="RDME").inputs
 
 
 def test_age_is_the_exposure_only_without_cycles(frame):
     frame = frame.rename(columns={"MD": "Age (d)"})
-    assert load_table(frame).schema.cycles == "NFTC"
-    assert load_table(frame.drop(columns="NFTC")).schema.cycles == "Age (d)"
+    assert load_table(frame).spec.cycles == "NFTC"
+    assert load_table(frame.drop(columns="NFTC")).spec.cycles == "Age (d)"
 
 
 def test_a_diameter_is_an_input(frame):
     table = load_table(frame.rename(columns={"MD": "D"}))
-    assert table.schema.target_names == ["D_N"]
+    assert table.spec.target_names == ["D_N"]
     assert "D" in table.inputs
 
 
@@ -109,7 +109,7 @@ def test_phrases_are_text_and_codes_are_categories(frame):
         Aggregate=per_mix(["NA", "RCA"]),
     )
     table = load_table(frame)
-    assert table.schema.text_names == ["Sand", "Prose"]
+    assert table.spec.text_names == ["Sand", "Prose"]
     assert set(table.inputs["Fibre"]) == {"None", "Steel fibre", "Basalt fibre"}
     assert set(table.inputs["Aggregate"]) == {"NA", "RCA"}
     told = kinds(load_table(frame, text="Fibre", category=["Sand", "CT"]))
@@ -127,7 +127,7 @@ def test_one_bad_cell_in_a_number_column_is_an_error(frame, cell):
 
 def test_units_in_cells_must_agree(frame):
     frame["CS"] = "30 MPa"
-    assert load_table(frame).schema.inputs[-1].unit == "MPa"
+    assert load_table(frame).spec.inputs[-1].unit == "MPa"
     frame.loc[5, "CS"] = "4400 psi"
     with pytest.raises(RowError, match="in psi, but the column in MPa"):
         load_table(frame)

@@ -19,7 +19,7 @@ TRAINING = pd.DataFrame(
         "RDME": [1, 0.95, 1, 0.8],
     }
 )
-SCHEMA = load_table(TRAINING).schema
+SCHEMA = load_table(TRAINING).spec
 ROW = {"Fibre": "None", "W/C": 0.45, "CS (MPa)": 45, "NOC": 25}
 
 

@@ -73,11 +73,11 @@ def test_an_input_that_changes_along_named_mixes_is_left_out(frame, case):
     added = DRIFTING[case](frame)
     named = frame.assign(Mix=np.repeat(range(12), 9), **added)
     table = load_table(named)
-    assert table.schema.input_names == load_table(frame).schema.input_names
+    assert table.spec.input_names == load_table(frame).spec.input_names
     assert said(table, "note").count("changes during a test") == len(added)
     kept = load_table(named, keep=list(added))
     assert "changes within a mix" in said(kept, "warning")
-    assert set(added) < set(kept.schema.input_names)
+    assert set(added) < set(kept.spec.input_names)
     assert kept.curves.nunique() == 12
 
 
@@ -120,7 +120,7 @@ def test_names_of_readings_do_not_pass_for_names_of_mixes(frame):
 
 def test_grades_worked_out_from_the_test_are_no_inputs(frame):
     table = load_table(frame.assign(**{"Durability factor": per_mix(40, 95), "抗冻等级": "F200"}))
-    assert table.schema.input_names == load_table(frame).schema.input_names
+    assert table.spec.input_names == load_table(frame).spec.input_names
     assert "known only after a test" in said(table, "note")
 
 

@@ -52,7 +52,7 @@ def test_two_designs_under_one_name_are_forecast_and_graded_apart(forecaster, ta
 def test_rows_still_to_be_read_need_only_the_name_and_the_cycles(forecaster, table):
     full = until(table[table["Mix"].isin(["M3", "M4"])], 100)
     short = full.copy()
-    short.loc[short["D_N"].isna(), forecaster.predictor.schema.design_names] = np.nan
+    short.loc[short["D_N"].isna(), forecaster.predictor.spec.design_names] = np.nan
     np.testing.assert_allclose(forecaster.forecast(short)[ENDS], forecaster.forecast(full)[ENDS])
 
 

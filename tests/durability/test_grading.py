@@ -211,7 +211,7 @@ def test_the_command_grades_readings_without_loading_any_model_library(tmp_path)
 
 def test_a_predicted_grade_is_that_of_the_predicted_curve(numeric_run):
     predictor, table = Predictor(numeric_run), simulate(mixes=8, seed=5, cycles=range(0, 301, 5))
-    designs = table.drop(columns=[predictor.schema.cycles, "D_N"]).drop_duplicates()
+    designs = table.drop(columns=[predictor.spec.cycles, "D_N"]).drop_duplicates()
     found = grade_predicted(predictor, designs.rename(columns={"Mix": "Batch"}), mix="Batch")
     expected = grade(table.assign(D_N=predictor.predict(table)["D_N predicted"]))
     np.testing.assert_allclose(found["durability_factor"], expected["durability_factor"], atol=0.01)

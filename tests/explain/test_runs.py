@@ -30,11 +30,11 @@ def test_command_writes_values_and_token_weights(text_run, tmp_path):
     result = CliRunner().invoke(main, list(map(str, line)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     predictor, values = Predictor(text_run), pd.read_csv(out, keep_default_na=False)
-    assert set(values["feature"]) == {BASE, *predictor.schema.input_names}
+    assert set(values["feature"]) == {BASE, *predictor.spec.input_names}
     predicted = predictor.predict(table)
     for target, totals in values.groupby(["row", "target"])["shap"].sum().unstack().items():
         np.testing.assert_allclose(totals, predicted[f"{target} predicted"], atol=1e-3)
-    assert set(pd.read_csv(tokens)["column"]) == set(predictor.schema.text_names)
+    assert set(pd.read_csv(tokens)["column"]) == set(predictor.spec.text_names)
 
 
 def test_token_weights_need_a_text_model(numeric_run):

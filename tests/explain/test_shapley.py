@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ftd_ray.data import Column, Schema, Table, Target
+from ftd_ray.data import Column, Table, TableSpec, Target
 from ftd_ray.explain import BASE, explain
 
 
@@ -29,12 +29,12 @@ def formula(numbers, curves):
         return np.column_stack([first, np.where(X["fibre"] == "steel", hidden[:, 0], 1)])
 
     columns = [Column(name=n, kind="category" if n == "fibre" else "number") for n in inputs]
-    schema = Schema(inputs=columns, targets=[Target(name="a"), Target(name="b")], cycles="cycles")
+    spec = TableSpec(inputs=columns, targets=[Target(name="a"), Target(name="b")], cycles="cycles")
     predictor = Formula()
-    predictor.schema, predictor.values = schema, values
+    predictor.spec, predictor.values = spec, values
     predictor.knots = [50, 100, 200] if curves else []
     targets = pd.DataFrame(values(inputs), columns=["a", "b"])
-    predictor.run = SimpleNamespace(table=Table(schema, inputs, targets, pd.DataFrame()))
+    predictor.run = SimpleNamespace(table=Table(spec, inputs, targets, pd.DataFrame()))
     return predictor, inputs
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ftd_ray.data import Column, Schema, Target
+from ftd_ray.data import Column, TableSpec, Target
 from ftd_ray.predictor.curves import MOST_KNOTS, Curves, choose_knots
 
 KNOTS = [25.0, 50.0, 100.0, 200.0]
@@ -24,9 +24,9 @@ class Answers:
 def curve(values, quantity, cycles=CYCLES):
     inputs = [Column(name=name, kind="number") for name in ("n", "air", "fibre")]
     targets = [Target(name="y", quantity=quantity, whole=100)]
-    schema = Schema(inputs=inputs, targets=targets, cycles="n")
+    spec = TableSpec(inputs=inputs, targets=targets, cycles="n")
     X = pd.DataFrame({"n": cycles, "air": np.nan, "fibre": "steel"})
-    return Curves.through(X, schema, KNOTS).predict(Answers(values))[:, 0]
+    return Curves.through(X, spec, KNOTS).predict(Answers(values))[:, 0]
 
 
 any_answers = st.lists(st.floats(-300, 300), min_size=4, max_size=4)
@@ -66,7 +66,7 @@ def test_damage_goes_on_past_the_data():
 
 
 def test_knots_span_the_readings():
-    schema = Schema(inputs=(), targets=(Target(name="y", quantity="damage"),), cycles="n")
-    assert choose_knots(schema, pd.DataFrame({"n": [0.0, 50, 25, 50]})) == [25, 50]
-    many = choose_knots(schema, pd.DataFrame({"n": np.arange(301.0)}))
+    spec = TableSpec(inputs=(), targets=(Target(name="y", quantity="damage"),), cycles="n")
+    assert choose_knots(spec, pd.DataFrame({"n": [0.0, 50, 25, 50]})) == [25, 50]
+    many = choose_knots(spec, pd.DataFrame({"n": np.arange(301.0)}))
     assert (many[0], many[-1], len(many)) == (1, 300, MOST_KNOTS)

@@ -18,18 +18,18 @@ KEYS = ["model", "inputs", "holdout", "target"]
 
 def fit(name, table, rows):
     model = model_class(name)(**dict(REGISTRY[name].fixed))
-    wanted = {"cycles": table.schema.cycles, "text_columns": table.schema.text_names}
+    wanted = {"cycles": table.spec.cycles, "text_columns": table.spec.text_names}
     wanted |= {"random_state": 0, "epochs": 12}
     model.set_params(**{key: value for key, value in wanted.items() if key in model.get_params()})
     return model.fit(table.inputs.iloc[rows], table.targets.to_numpy()[rows])
 
 
 def predict(name, table, holdout, folds):
-    knots = [] if name == "mean" else choose_knots(table.schema, table.inputs)
+    knots = [] if name == "mean" else choose_knots(table.spec, table.inputs)
     for number, (train, test) in enumerate(folds):
-        curves = Curves.through(table.inputs.iloc[test], table.schema, knots)
+        curves = Curves.through(table.inputs.iloc[test], table.spec, knots)
         predicted = curves.predict(fit(name, table, train))
-        for t, target in enumerate(table.schema.target_names):
+        for t, target in enumerate(table.spec.target_names):
             rows = {"row": test, "measured": table.targets[target].to_numpy()[test]}
             keys = dict(zip(KEYS, (name, "all", holdout, target), strict=True))
             yield pd.DataFrame(keys | {"fold": number, **rows, "predicted": predicted[:, t]})
@@ -69,14 +69,14 @@ def write_run(folder, table, models=("mean", "ridge"), *, paper=False, unsaved=(
     run.folder.write("trials.csv", pd.DataFrame(trials).to_csv(index=False))
     for name, file in files.items():
         run.folder.write(file, pack(fitted[name].state()))
-    knots = choose_knots(table.schema, table.inputs)
+    knots = choose_knots(table.spec, table.inputs)
     intervals = calibrate_models(table, found[found["holdout"] == "mix"], "mix", bool(knots))
     decided = Summary(
         holdout="mix",
         folds={holdout: len(folds) for holdout, folds in splits.items() if len(folds) > 1},
         objective="rmse",
         params={name: model.get_params() for name, model in fitted.items()},
-        weights={target: {models[-1]: 1.0} for target in table.schema.target_names},
+        weights={target: {models[-1]: 1.0} for target in table.spec.target_names},
         files=files,
         knots=knots,
         intervals=intervals,

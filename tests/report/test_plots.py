@@ -6,13 +6,13 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
-from ftd_ray.data import Column, Schema, Target, UserError
+from ftd_ray.data import Column, TableSpec, Target, UserError
 from ftd_ray.report.canvas import Plot
 from ftd_ray.report.plots import forecast_plot
 from ftd_ray.report.shap_plots import force
 from ftd_ray.report.style import house_style
 
-SCHEMA = Schema(
+SCHEMA = TableSpec(
     inputs=(Column(name="Cycles", kind="number"),),
     targets=(Target(name="RDME", unit="%"),),
     cycles="Cycles",

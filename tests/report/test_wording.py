@@ -1,6 +1,6 @@
 import pytest
 
-from ftd_ray.data import Schema, Target
+from ftd_ray.data import TableSpec, Target
 from ftd_ray.report.wording import file_name, number, width, wrap
 
 
@@ -30,6 +30,6 @@ def test_control_characters_never_reach_a_figure():
 
 def test_file_names_are_safe_and_distinct():
     targets = tuple(Target(name=name) for name in ("../质量", "模量", "Mass loss (%)"))
-    schema = Schema(inputs=(), targets=targets)
-    names = [file_name("shap", schema, target) for target in targets]
+    spec = TableSpec(inputs=(), targets=targets)
+    names = [file_name("shap", spec, target) for target in targets]
     assert names == ["shap-1", "shap-2", "shap-3-mass-loss"]

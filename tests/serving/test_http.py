@@ -28,8 +28,8 @@ def client(text_run):
 
 
 @pytest.fixture(scope="module")
-def schema(text_run):
-    return Predictor(text_run).schema
+def spec(text_run):
+    return Predictor(text_run).spec
 
 
 @pytest.fixture(scope="module")
@@ -107,20 +107,20 @@ def test_forecast_equals_the_command(client, command, text_run, table):
 
 
 def test_grade_takes_readings_as_measured_and_a_bare_mix_as_predicted(
-    client, command, text_run, table, schema
+    client, command, text_run, table, spec
 ):
     assert_same(post(client, "/grade", table), command("grade", table=table))
     expected = command("grade", "--run", text_run, table=table)
-    assert_same(post(client, "/grade", table.drop(columns=schema.target_names)), expected)
+    assert_same(post(client, "/grade", table.drop(columns=spec.target_names)), expected)
     assert_same(post(client, "/grade", table, basis="predicted"), expected)
 
 
 @pytest.mark.parametrize("path", ["/predict", "/explain", "/forecast"])
 @pytest.mark.parametrize("cell", ["many", -1, [1]])
-def test_a_bad_cell_is_named(client, mix, schema, path, cell):
-    response = client.post(path, json={"rows": [mix, mix | {schema.cycles: cell}]})
+def test_a_bad_cell_is_named(client, mix, spec, path, cell):
+    response = client.post(path, json={"rows": [mix, mix | {spec.cycles: cell}]})
     assert response.status_code == 422
-    assert (response.json()["row"], response.json()["column"]) == (1, schema.cycles)
+    assert (response.json()["row"], response.json()["column"]) == (1, spec.cycles)
     assert response.json()["cause"]
 
 
@@ -157,8 +157,8 @@ def test_too_much_gets_413_before_it_is_parsed(client, mix):
     assert client.post("/predict", json={"rows": [mix | {"a": "{" * 11_000}]}).status_code == 200
 
 
-def test_concurrent_requests_each_get_their_own_answer(client, mix, schema, text_run):
-    rows = [mix | {schema.cycles: "bad" if n % 5 == 0 else n} for n in range(60)]
+def test_concurrent_requests_each_get_their_own_answer(client, mix, spec, text_run):
+    rows = [mix | {spec.cycles: "bad" if n % 5 == 0 else n} for n in range(60)]
     with ThreadPoolExecutor(30) as pool:
         answers = list(pool.map(lambda row: client.post("/predict", json={"rows": [row]}), rows))
     assert [answer.status_code for answer in answers] == [422, 200, 200, 200, 200] * 12
@@ -177,23 +177,23 @@ def test_too_many_explanations_get_503_while_predictions_go_on(client, mix):
     assert {each.result().status_code for each in pending} == {200, 503}
 
 
-def test_openapi_shows_the_runs_columns_and_a_working_example(client, schema):
+def test_openapi_shows_the_runs_columns_and_a_working_example(client, spec):
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         if "post" in operations:
             content = operations["post"]["requestBody"]["content"]["application/json"]
             columns = content["schema"]["properties"]["rows"]["items"]["properties"]
-            assert all(c.unit in columns[c.name]["description"] for c in schema.inputs)
+            assert all(c.unit in columns[c.name]["description"] for c in spec.inputs)
             assert client.post(path, json=content["example"]).status_code == 200
 
 
-def test_metrics_count_requests_errors_and_flagged_rows(client, mix, schema):
+def test_metrics_count_requests_errors_and_flagged_rows(client, mix, spec):
     def counts():
         names = ("requests_total", "request_seconds_count", "errors_total")
         found = [metric(client, f"ftd_{name}", route="/predict") for name in names]
         return np.array([*found, metric(client, "ftd_flagged_rows_total")])
 
     before = counts()
-    client.post("/predict", json={"rows": [mix, *[mix | {schema.cycles: 9999}] * 2]})
+    client.post("/predict", json={"rows": [mix, *[mix | {spec.cycles: 9999}] * 2]})
     client.post("/predict", json={})
     assert list(counts() - before) == [2, 2, 1, 2]
 

@@ -58,7 +58,7 @@ def test_text_is_compared_with_no_text_and_with_the_sources_id(text_run):
     run = ftd_ray.load(text_run)
     assert "source-id" in set(run.leaderboard["model"])
     assert "source-id" not in run.names
-    assert not any(column.after_test for column in run.schema.inputs)
+    assert not any(column.after_test for column in run.spec.inputs)
     assert any("only the source's id" in line for line in conclusions(run.run))
     assert {"dnn", "mdl-gru", "mdl-msa"} == set(run.run.histories.query("fold == -1")["model"])
 
@@ -114,7 +114,7 @@ def test_paper_mdl_searches_within_its_training_rows(study_in_process, tmp_path,
     assert (len(rows["test"]), len(rows["mix"]), rows["rows"]) == (12, 60, rows["train"])
     assert run.summary.objective == "mae"
     assert run.summary.params["mdl-gru"]["recipe"] == "paper"
-    assert len(run.table.schema.text_names) == 4
+    assert len(run.table.spec.text_names) == 4
 
 
 def test_large_tables_are_sampled_and_it_is_said(study_in_process, tmp_path, monkeypatch):

@@ -100,23 +100,23 @@ def test_a_typical_mix_shows_its_curve_grade_and_drivers(page, client):
 
 
 def test_an_undamaged_mix_still_shows_its_interval(page, text_run):
-    field(page, Predictor(text_run).schema.cycles).fill("0")
+    field(page, Predictor(text_run).spec.cycles).fill("0")
     page.get_by_role("button", name="Predict").click()
     expect(page.locator("#prediction")).to_contain_text("90% interval: 0 to 0")
 
 
 def test_readings_turn_the_prediction_into_a_forecast(page, text_run):
-    schema = Predictor(text_run).schema
+    spec = Predictor(text_run).spec
     page.get_by_text("Add readings").click()
-    field(page.locator("#readings"), schema.cycles).fill("50")
-    field(page.locator("#readings"), schema.target_names[0]).fill("1")
+    field(page.locator("#readings"), spec.cycles).fill("50")
+    field(page.locator("#readings"), spec.target_names[0]).fill("1")
     page.get_by_role("button", name="Predict").click()
     expect(page.locator("#prediction circle.reading")).to_have_count(1)
     expect(page.locator("#prediction")).to_contain_text("Chance to pass")
 
 
 def test_a_bad_value_is_named_and_stays_text(page, text_run):
-    cycles = Predictor(text_run).schema.cycles
+    cycles = Predictor(text_run).spec.cycles
     field(page, cycles).fill("<b>many</b>")
     page.get_by_role("button", name="Predict").click()
     expect(page.locator("#prediction .problem")).to_contain_text(f"{cycles}: '<b>many</b>'")

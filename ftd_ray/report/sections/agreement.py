@@ -10,7 +10,7 @@ from ftd_ray.report.polar import taylor_and_radar
 
 def blocks(predictor: Predictor) -> Iterator[Plot]:
     run = predictor.run
-    for target in run.table.schema.targets:
+    for target in run.table.spec.targets:
         yield parity(run, target, run.summary.holdout)
         yield from taylor_and_radar(run, target, run.summary.holdout)
         yield by_sample(run, target, run.summary.holdout, [WINNER])

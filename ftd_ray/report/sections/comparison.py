@@ -22,7 +22,7 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         "predicts with; “mean” always answers with the training average, so a useful model must "
         "beat it."
     )
-    for target in run.table.schema.targets:
+    for target in run.table.spec.targets:
         holdouts = dict.fromkeys([run.summary.holdout, "source", "mix", "rows"])
         boards = {holdout: ranked(run, target, holdout) for holdout in holdouts}
         boards = {holdout: board for holdout, board in boards.items() if len(board)}
@@ -39,7 +39,7 @@ def _bars(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Plot:
         f"Out-of-fold scores for {target.name} on {listed(HOLDOUTS[h] for h in boards)}. Whiskers "
         "are 90% bootstrap ranges."
     )
-    name = file_name("scores", run.table.schema, target)
+    name = file_name("scores", run.table.spec, target)
     return Plot(
         name, caption, figure, stacked(series, "holdout"), f"Scores for {label(target)}", key
     )
@@ -59,7 +59,7 @@ def _leaderboard(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> L
     )
     if skipped := board["mape_skipped"].max():
         caption += f" MAPE leaves out {count(skipped, 'row')} that measured 0."
-    name = file_name("leaderboard", run.table.schema, target)
+    name = file_name("leaderboard", run.table.spec, target)
     return Listing(name, caption, rows.reset_index(names="Model"))
 
 
@@ -83,5 +83,5 @@ def _text_gain(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Ite
             f" {SOURCE_CONTROL} is dnn told each row's source instead: a gain that it matches "
             "comes from recognising the source, not from reading."
         )
-    name = file_name("text-gain", run.table.schema, target)
+    name = file_name("text-gain", run.table.spec, target)
     yield Listing(name, caption, rows.reset_index(names="Model"))

@@ -17,10 +17,10 @@ _MOST_MIXES = 16
 
 
 def blocks(predictor: Predictor) -> Iterator[Plot]:
-    schema, holdout = predictor.schema, predictor.run.summary.holdout
-    if schema.cycles is None:
+    spec, holdout = predictor.spec, predictor.run.summary.holdout
+    if spec.cycles is None:
         return
-    for target in schema.targets:
+    for target in spec.targets:
         rows = _readings(predictor, target)
         rows = rows[rows.groupby("mix")["cycles"].transform("nunique") > 1]
         if rows.empty:
@@ -35,7 +35,7 @@ def blocks(predictor: Predictor) -> Iterator[Plot]:
         values = drawn[["measured", "predicted", "lower", "upper"]]
         same_limits(axes, span(drawn["cycles"]), span(values))
         name_panels(axes, mixes)
-        label_grid(figure, labels(schema)[schema.cycles], label(target))
+        label_grid(figure, labels(spec)[spec.cycles], label(target))
         caption = (
             f"Measured {target.name} and the winner's out-of-fold predictions on "
             f"{HOLDOUTS[holdout]}, from the best-predicted mix to the worst."
@@ -45,21 +45,21 @@ def blocks(predictor: Predictor) -> Iterator[Plot]:
                 f" {len(mixes)} of {len(errors):,} mixes are drawn, evenly spaced in that order; "
                 "the CSV file has them all."
             )
-        name, key = file_name("curves", schema, target), curve_key("Predicted", rows)
+        name, key = file_name("curves", spec, target), curve_key("Predicted", rows)
         yield Plot(name, caption, figure, rows, plot_title(target, holdout), key)
 
 
 def _readings(predictor: Predictor, target: Target) -> pd.DataFrame:
-    run, schema = predictor.run, predictor.schema
+    run, spec = predictor.run, predictor.spec
     rows = predictions(run, target, run.summary.holdout)
     rows = rows[rows["model"] == WINNER].drop(columns="model")
     inputs = run.table.inputs.iloc[rows["row"]]
-    predicted = np.tile(rows[["predicted"]], len(schema.targets))
+    predicted = np.tile(rows[["predicted"]], len(spec.targets))
     lower, upper = predictor.interval(inputs, predicted)
-    t = schema.targets.index(target)
+    t = spec.targets.index(target)
     return rows.assign(
         lower=lower[:, t],
         upper=upper[:, t],
         mix=run.table.curves.to_numpy()[rows["row"]],
-        cycles=inputs[schema.cycles].to_numpy(),
+        cycles=inputs[spec.cycles].to_numpy(),
     ).sort_values(["mix", "cycles"])

@@ -53,7 +53,7 @@ def _statistics(table: Table, numbers: pd.DataFrame) -> Listing:
             "Skew": numbers.skew().round(9),
         }
     )
-    rows = rows.rename(index=labels(table.schema)).reset_index(names="Column")
+    rows = rows.rename(index=labels(table.spec)).reset_index(names="Column")
     return Listing("statistics", "The numeric columns, without their blank cells.", rows)
 
 
@@ -66,7 +66,7 @@ def _words(table: Table) -> Iterator[Listing]:
             "Distinct": len(column.levels),
             "Commonest": wrap("".join(column.levels[:1]), 80, 3),
         }
-        for column in table.schema.inputs
+        for column in table.spec.inputs
         if column.kind != "number"
     ]
     if rows:
@@ -74,12 +74,12 @@ def _words(table: Table) -> Iterator[Listing]:
 
 
 def _groups(table: Table) -> Iterator[Listing]:
-    for role, column in (("label", table.schema.label), ("source", table.schema.source)):
+    for role, column in (("label", table.spec.label), ("source", table.spec.source)):
         if column is None:
             continue
         names = table.identity[role].replace("", "(blank)")
         rows = table.identity.groupby(names)["mix"].agg(Rows="size", Mixes="nunique")
-        for name, heading in labels(table.schema).items():
+        for name, heading in labels(table.spec).items():
             if name in table.targets:
                 rows[f"Mean of {heading}"] = table.targets[name].groupby(names).mean()
         caption = f"The rows by {column}."
@@ -91,7 +91,7 @@ def _groups(table: Table) -> Iterator[Listing]:
 
 def _histograms(table: Table, numbers: pd.DataFrame, note: str) -> Plot:
     figure, axes = panels(numbers.shape[1], 4, 1.35, margin=0.1)
-    names = [wrap(labels(table.schema)[name], panel_letters(axes[0]) - 2) for name in numbers]
+    names = [wrap(labels(table.spec)[name], panel_letters(axes[0]) - 2) for name in numbers]
     figure.set_figheight(figure.get_figheight() * (1 + 0.08 * max(n.count("\n") for n in names)))
     bins = []
     for ax, heading, (name, column) in zip(axes, names, numbers.items(), strict=True):
@@ -113,7 +113,7 @@ def _correlations(
 ) -> Plot:
     size, values = len(names), r.loc[names, names].to_numpy()
     stars = (p.loc[names, names].to_numpy()[..., None] <= _STARS).sum(axis=-1)
-    headings = [wrap(labels(table.schema)[name], 30) for name in names]
+    headings = [wrap(labels(table.spec)[name], 30) for name in names]
     lines = max(heading.count("\n") + 1 for heading in headings)
     around = max(map(width, "\n".join(headings).split("\n"))) / LETTERS_PER_INCH + 1.1
     side, needed = min(0.5 * max(size, 4), WIDTH - around), 0.115 * lines * size

@@ -23,7 +23,7 @@ _MINOR = 0.05
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
-    schema = predictor.schema
+    spec = predictor.spec
     X = predictor.run.table.inputs.iloc[_sample(predictor)]
     found = explain(predictor, X, budget=_BUDGET)
     if not np.abs(found.values).max() > 1e-9 * np.abs(found.base).max():
@@ -41,7 +41,7 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         f"for {len(X):,} of {count(len(predictor.run.table), 'row')}, against "
         f"{count(len(found.background), 'background row')} typical of the table. {accuracy}"
     )
-    for t, target in enumerate(schema.targets):
+    for t, target in enumerate(spec.targets):
         values = pd.DataFrame(found.values[:, :, t], X.index, found.features)
         importance = values.abs().mean().sort_values(ascending=False)
         if importance.iloc[0] > 0:
@@ -53,7 +53,7 @@ def _sample(predictor: Predictor) -> np.ndarray:
     """Row numbers: whole mixes where their readings are free to explain."""
     table = predictor.run.table
     groups = table.groups("mix" if predictor.knots else "rows")
-    per_mix = max(_BUDGET, 2 * len(table.schema.inputs))
+    per_mix = max(_BUDGET, 2 * len(table.spec.inputs))
     mixes = _COALITIONS * (1 if predictor.knots else 4) // per_mix
     readings = len(groups) / len(np.unique(groups))
     return sample_groups(groups, min(int(mixes * readings), _MOST_ROWS), seed=0)
@@ -70,7 +70,7 @@ def _headline(importance: pd.Series, target: Target) -> Headline:
 def _plots(
     predictor: Predictor, target: Target, X: pd.DataFrame, values: pd.DataFrame, base: float
 ) -> Iterator[Plot]:
-    schema, title = predictor.schema, f"SHAP values for {label(target)}"
+    spec, title = predictor.spec, f"SHAP values for {label(target)}"
     numbers = pd.DataFrame({"value": X[values.columns].stack(), "shap": values.stack()})
     numbers = numbers.reset_index(names=["row", "input"])
 
@@ -81,7 +81,7 @@ def _plots(
     if values.shape[1] > shap_plots.MOST_INPUTS:
         caption += f" The top {shap_plots.MOST_INPUTS} of {values.shape[1]} inputs are drawn."
     figure = shap_plots.summary(values, X, target)
-    yield Plot(file_name("shap", schema, target), caption, figure, numbers, title)
+    yield Plot(file_name("shap", spec, target), caption, figure, numbers, title)
 
     varied = X.select_dtypes("number").nunique()
     if names := [name for name in values if varied.get(name, 0) > 1][:6]:
@@ -91,9 +91,9 @@ def _plots(
         )
         if X[names].isna().any(axis=None):
             caption += " Ticks on a y axis are rows where the input is blank."
-        figure = shap_plots.dependence(values[names], X, target, labels(schema))
+        figure = shap_plots.dependence(values[names], X, target, labels(spec))
         drawn = numbers[numbers["input"].isin(names)]
-        yield Plot(file_name("shap-dependence", schema, target), caption, figure, drawn, title)
+        yield Plot(file_name("shap-dependence", spec, target), caption, figure, drawn, title)
 
     row = values.sum(axis=1).abs().idxmax()
     predicted = base + values.loc[row].sum()
@@ -104,4 +104,4 @@ def _plots(
     )
     figure = shap_plots.force(values.loc[row], X.loc[row], base)
     drawn = numbers[numbers["row"] == row].assign(base=base, predicted=predicted)
-    yield Plot(file_name("shap-force", schema, target), caption, figure, drawn, title)
+    yield Plot(file_name("shap-force", spec, target), caption, figure, drawn, title)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ftd_ray.data import Schema, Target
+from ftd_ray.data import TableSpec, Target
 from ftd_ray.durability import compare_laws, forecast_skill
 from ftd_ray.predictor import Predictor
 from ftd_ray.report.blocks import Block, Listing
@@ -15,18 +15,18 @@ from ftd_ray.report.wording import count, file_name, label, metric_label
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
-    schema = predictor.schema
-    if schema.cycles is None:
+    spec = predictor.spec
+    if spec.cycles is None:
         return
     laws, skill = compare_laws(predictor.run), forecast_skill(predictor)
-    for target in schema.targets:
+    for target in spec.targets:
         if len(laws) and len(own := laws[laws["target"] == target.name]):
-            yield _laws(own, schema, target)
+            yield _laws(own, spec, target)
         if len(skill) and len(own := skill[skill["target"] == target.name]):
-            yield from _forecasts(own, schema, target)
+            yield from _forecasts(own, spec, target)
 
 
-def _laws(scores: pd.DataFrame, schema: Schema, target: Target) -> Listing:
+def _laws(scores: pd.DataFrame, spec: TableSpec, target: Target) -> Listing:
     scores = scores.set_index("model").sort_values("rmse")
     caption = (
         f"{target.name}: the exponential law, D = a·exp(b·n) + c, and the Weibull law, "
@@ -35,10 +35,10 @@ def _laws(scores: pd.DataFrame, schema: Schema, target: Target) -> Listing:
         "fitted to the other readings of the same mix, so it cannot predict an untested mix."
     )
     rows = titled(scores[list(METRICS)], target).reset_index(names="Law or model")
-    return Listing(file_name("laws", schema, target), caption, rows)
+    return Listing(file_name("laws", spec, target), caption, rows)
 
 
-def _forecasts(skill: pd.DataFrame, schema: Schema, target: Target) -> Iterator[Block | Plot]:
+def _forecasts(skill: pd.DataFrame, spec: TableSpec, target: Target) -> Iterator[Block | Plot]:
     series = {
         f"From the {shown}": rows.set_index("method").drop(columns=["target", "shown"])
         for shown, rows in skill.groupby("shown", sort=False)
@@ -50,7 +50,7 @@ def _forecasts(skill: pd.DataFrame, schema: Schema, target: Target) -> Iterator[
         "the readings; the others use only the readings. A curve counts if it shows two readings "
         "after 0 cycles, so the two colours may cover different curves."
     )
-    name = file_name("forecasts", schema, target)
+    name = file_name("forecasts", spec, target)
     yield Plot(
         name, caption, figure, stacked(series, "shown"), f"Forecasts of {label(target)}", key
     )
@@ -69,5 +69,5 @@ def _forecasts(skill: pd.DataFrame, schema: Schema, target: Target) -> Iterator[
         ours.index,
     )
     caption = f"How well ftd forecast continues this table's curves of {target.name}."
-    name = file_name("forecast-summary", schema, target)
+    name = file_name("forecast-summary", spec, target)
     yield Listing(name, caption, rows.reset_index(names="Readings shown"))

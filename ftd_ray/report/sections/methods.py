@@ -37,17 +37,17 @@ def encoder_update(run: Run) -> Iterator[str]:
 
 
 def _data(run: Run) -> Iterator[str]:
-    table, schema = run.table, run.table.schema
-    kinds = Counter(_KINDS[column.kind] for column in schema.inputs)
-    sources = f" from {count(table.identity['source'].nunique(), 'source')}" * bool(schema.source)
+    table, spec = run.table, run.table.spec
+    kinds = Counter(_KINDS[column.kind] for column in spec.inputs)
+    sources = f" from {count(table.identity['source'].nunique(), 'source')}" * bool(spec.source)
     yield (
         f"The {'simulated ' * table.simulated}data held {count(len(table), 'row')} of "
         f"{count(table.identity['mix'].nunique(), 'mix', 'mixes')}{sources}. "
-        f"{listed(schema.target_names)} {'was' if len(schema.targets) == 1 else 'were'} predicted "
-        f"from {count(len(schema.inputs), 'input')} "
+        f"{listed(spec.target_names)} {'was' if len(spec.targets) == 1 else 'were'} predicted "
+        f"from {count(len(spec.inputs), 'input')} "
         f"({listed(f'{amount} {kind}' for kind, amount in kinds.items())})."
     )
-    if late := [column.name for column in schema.inputs if column.after_test]:
+    if late := [column.name for column in spec.inputs if column.after_test]:
         yield f"These inputs are known only after a test: {listed(late)}."
     yield "Scaling, filling of blanks and vocabularies were learned from training rows only."
 
@@ -64,7 +64,7 @@ def _protocol(run: Run) -> Iterator[str]:
             f"{sizes['test']:,} for testing."
         )
     if preset == "paper-mdl":
-        if label := run.table.schema.label:
+        if label := run.table.spec.label:
             yield f"The split was stratified by {label}, unless a class was too small for that."
         yield "Blank inputs were set to 0, and rows that lacked a target were not trained on."
 
@@ -100,7 +100,7 @@ def _search(run: Run) -> Iterator[str]:
         "averaged over bootstrap resamples; its members were refitted on all rows."
     )
     if summary.knots:
-        dips = any(target.quantity == "mass_loss" for target in run.table.schema.targets)
+        dips = any(target.quantity == "mass_loss" for target in run.table.spec.targets)
         yield (
             "Predicted damage curves were constrained to start undamaged, to stay within physical "
             f"bounds and never to heal{' (mass loss may first dip below 0)' if dips else ''}."
@@ -134,7 +134,7 @@ def _scoring(run: Run) -> Iterator[str]:
         how = "were named in advance"
         if not run.manifest.settings["fewer_inputs"]:
             how = "were chosen by LASSO within each fold's training rows"
-        cycles = run.table.schema.cycles
+        cycles = run.table.spec.cycles
         yield (
             f"The rerun on fewer inputs kept the chosen configuration; its inputs {how}"
             + (f", and always included {cycles}." if cycles else ".")

@@ -19,7 +19,7 @@ _MOST_PANELS = 8
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
-    targets = [target for target in run.table.schema.targets if len(ranked(run, target, "test"))]
+    targets = [target for target in run.table.spec.targets if len(ranked(run, target, "test"))]
     if targets:
         warning = (
             "The paper splits rows at random, so readings of one mix lie on both sides. Use these "
@@ -51,4 +51,4 @@ def _train_and_test(run: Run, target: Target, inputs: str) -> Listing:
     if skipped := train["mape_skipped"].max() + test["mape_skipped"].max():
         caption += f" MAPE leaves out {count(skipped, 'row')} that measured 0."
     rows = pd.concat(parts, axis=1).reindex(test.index).reset_index(names="Model")
-    return Listing(file_name(f"train-test-{inputs}", run.table.schema, target), caption, rows)
+    return Listing(file_name(f"train-test-{inputs}", run.table.spec, target), caption, rows)

@@ -20,8 +20,8 @@ _REST = "#BBBBBB"
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
-    for target in run.table.schema.targets:
-        if len(run.table.schema.inputs) > 1:
+    for target in run.table.spec.targets:
+        if len(run.table.spec.inputs) > 1:
             yield _lasso(run, target)
         if len(ranked(run, target, run.summary.holdout, "fewer")):
             yield _rerun(run, target)
@@ -56,7 +56,7 @@ def _lasso(run: Run, target: Target) -> Plot:
     numbers = path.coefficients.melt(var_name="input", value_name="coefficient", ignore_index=False)
     numbers = numbers.assign(chosen=numbers.index == path.alpha).reset_index()
     return Plot(
-        file_name("lasso", table.schema, target),
+        file_name("lasso", table.spec, target),
         caption,
         figure,
         numbers,
@@ -78,9 +78,9 @@ def _rerun(run: Run, target: Target) -> Listing:
     rows["Change in RMSE (%)"] = 100 * (fewer["rmse"] / full["rmse"] - 1)
     caption = (
         f"{target.name} on {HOLDOUTS[holdout]} with fewer inputs, against all "
-        f"{len(run.table.schema.inputs)}. A negative change is a gain."
+        f"{len(run.table.spec.inputs)}. A negative change is a gain."
     )
     if run.summary.fewer_inputs:
         caption += f" On the whole table, the inputs kept are {listed(run.summary.fewer_inputs)}."
-    name = file_name("fewer-inputs", run.table.schema, target)
+    name = file_name("fewer-inputs", run.table.spec, target)
     return Listing(name, caption, rows.reset_index(names="Model"))

@@ -22,27 +22,27 @@ _SEVERE_DAMAGE = 0.2
 
 
 def blocks(predictor: Predictor) -> Iterator[Plot]:
-    for target in predictor.schema.targets:
+    for target in predictor.spec.targets:
         yield _errors(predictor.run, target)
 
 
 def _errors(run: Run, target: Target) -> Plot:
-    holdout, schema = run.summary.holdout, run.table.schema
+    holdout, spec = run.summary.holdout, run.table.spec
     errors = ranked(run, target, holdout)["rmse"].drop(SOURCE_CONTROL, errors="ignore")
     # One model that explodes would flatten the scale for all the others.
     ranking = errors.index[errors <= 2 * errors[[WINNER, "mean"]].max()]
     models = list(ranking[:_MOST_MODELS])
-    if schema.text_names and "dnn" in ranking[_MOST_MODELS:]:  # what the text models must beat
+    if spec.text_names and "dnn" in ranking[_MOST_MODELS:]:  # what the text models must beat
         models[-1] = "dnn"
     points = predictions(run, target, holdout)
     points = points[points["model"].isin(models)]
     severity, meaning = _severity(target, points["measured"])
     parts = [_scores(points, severity)]
-    if schema.label:
+    if spec.label:
         names = run.table.identity["label"].replace("", "(blank)")
         names = names.where(names.isin(names.value_counts().index[:_MOST_LABELS]), "(others)")
         parts.insert(0, _scores(points, names.to_numpy()[points["row"]]))
-        meaning = f"{schema.label}, and by {meaning}"
+        meaning = f"{spec.label}, and by {meaning}"
     numbers = pd.concat(parts, ignore_index=True)
     sizes = numbers.groupby("group", sort=False)["rows"].max()
     shown = [f"{wrap(group, 22)}\nn = {rows:,}" for group, rows in sizes.items()]
@@ -67,7 +67,7 @@ def _errors(run: Run, target: Target) -> Plot:
         "drawn at −1."
     )
     key = {name: swatch(**model_style(name), markersize=6) for name in models}
-    name = file_name("errors-by-group", schema, target)
+    name = file_name("errors-by-group", spec, target)
     return Plot(name, caption, figure, numbers, plot_title(target, holdout), {**key})
 
 

@@ -27,7 +27,7 @@ _LINE_LETTERS = 96
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
-    models, columns = text_readers(predictor), predictor.schema.text_names[:_MOST_COLUMNS]
+    models, columns = text_readers(predictor), predictor.spec.text_names[:_MOST_COLUMNS]
     if not models:
         return
     yield Paragraph(

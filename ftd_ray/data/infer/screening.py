@@ -8,10 +8,10 @@ import pandas as pd
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.leaks import giveaways, tracks_target
-from ftd_ray.data.mixes import drifting_inputs, equal_rows
+from ftd_ray.data.infer.leaks import giveaways, tracks_target
+from ftd_ray.data.infer.mixes import drifting_inputs, equal_rows
+from ftd_ray.data.infer.quantities import QUANTITIES, is_terse
 from ftd_ray.data.options import Roles
-from ftd_ray.data.quantities import QUANTITIES, is_terse
 
 _BOOKKEEPING = {
     "row_id": "it numbers rows or specimens",

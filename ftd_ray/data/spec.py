@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel
 
-Quantity = Literal["modulus", "damage", "mass_loss", "strength_loss"]
+from ftd_ray.concrete.quantities import Target
 
 
 class Column(BaseModel, frozen=True):
@@ -22,26 +21,7 @@ class Column(BaseModel, frozen=True):
     after_test: bool = False
 
 
-class Target(BaseModel, frozen=True):
-    """One measured outcome."""
-
-    name: str
-    unit: str = ""
-    quantity: Quantity | None = None
-    """Set when header and values agree that this is a damage quantity with known physics."""
-    whole: float = 1.0
-    """For a known quantity: 100 if it is a percentage, 1 if it is a fraction."""
-
-    def to_damage(self, values: np.ndarray) -> np.ndarray:
-        """A known quantity on one scale: 0 is undamaged and 1 is destroyed."""
-        share = values / self.whole
-        return 1 - share if self.quantity == "modulus" else share
-
-    def from_damage(self, damage: np.ndarray) -> np.ndarray:
-        return self.whole * (1 - damage if self.quantity == "modulus" else damage)
-
-
-class Schema(BaseModel, frozen=True):
+class TableSpec(BaseModel, frozen=True):
     inputs: tuple[Column, ...]
     """The model inputs, `cycles` among them."""
     targets: tuple[Target, ...]

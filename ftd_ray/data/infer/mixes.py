@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.read.sheet import Columns
 
 
 def block_names(columns: Columns, name: str | None, rows: int) -> list[str]:

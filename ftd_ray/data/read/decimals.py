@@ -5,7 +5,7 @@ from typing import Any
 
 from ftd_ray.data import cells
 from ftd_ray.data.errors import RowError
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.read.sheet import Columns
 
 _SEPARATED = re.compile(r"\d[,\s'’]\d")
 _PLAIN = re.compile(r"[+\-−]?[\d.]+([eE][+-]?\d+)?")

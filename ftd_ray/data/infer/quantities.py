@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ftd_ray.concrete.quantities import Quantity, Target
 from ftd_ray.data import headers
 from ftd_ray.data.errors import RowError, UserError
-from ftd_ray.data.schema import Quantity, Target
 
 QUANTITIES: dict[str | None, Quantity] = {
     "modulus": "modulus",

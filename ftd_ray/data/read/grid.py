@@ -7,9 +7,9 @@ from typing import Any
 
 from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.files import Grid
+from ftd_ray.data.infer.wide import count_in
 from ftd_ray.data.options import Layout
-from ftd_ray.data.wide import count_in
+from ftd_ray.data.read.files import Grid
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-/%]|°?[cf]|[mgk]?pa|psi|k?hz|k?g|[mcµμ]?m|(kg|g|l)/c?m\^?3|kg·m-3"

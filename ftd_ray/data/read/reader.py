@@ -6,26 +6,20 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from ftd_ray.data import cells, files, limits
-from ftd_ray.data.decimals import standardise
+from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.files import Upload
-from ftd_ray.data.grid import split_grid
 from ftd_ray.data.options import Layout
-from ftd_ray.data.wide import Columns, lengthen
+from ftd_ray.data.read import files
+from ftd_ray.data.read.decimals import standardise
+from ftd_ray.data.read.files import Upload
+from ftd_ray.data.read.grid import split_grid
+from ftd_ray.data.read.sheet import Columns
 
 Source: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
 
-AUTOMATIC = Layout()
 
-
-def read_table(source: Source, layout: Layout = AUTOMATIC) -> pd.DataFrame:
-    """One row per reading under clean headers, with the cells as written but for decimal marks."""
-    return pd.DataFrame(read_columns(source, layout)[0], dtype=object)
-
-
-def read_columns(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
-    """The columns of `read_table`, and a sentence for each choice made in finding them."""
+def read_cells(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
+    """The columns under clean headers, and a sentence for each choice made in finding them."""
     notes: list[str] = []
     columns = _by_name(_headers_and_cells(source, layout, notes))
     rows = len(next(iter(columns.values()), ()))
@@ -34,7 +28,7 @@ def read_columns(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
     limits.check_shape(rows, len(columns))
     if blanks := {cells.fold(word) for word in layout.blank}:
         columns = {name: _without(column, blanks) for name, column in columns.items()}
-    return lengthen(standardise(columns, layout.decimal), layout.wide, notes), notes
+    return standardise(columns, layout.decimal), notes
 
 
 def _headers_and_cells(

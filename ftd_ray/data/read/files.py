@@ -22,7 +22,7 @@ from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import UserError
 from ftd_ray.data.headers import listed, match
 from ftd_ray.data.options import Layout
-from ftd_ray.data.percents import percent_cells
+from ftd_ray.data.read.percents import percent_cells
 from ftd_ray.data.storage import Folder, Location
 
 Grid = list[list[Any]]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells, headers
-from ftd_ray.data.mixes import equal_rows
-from ftd_ray.data.quantities import QUANTITIES, is_terse
+from ftd_ray.data.infer.mixes import equal_rows
+from ftd_ray.data.infer.quantities import QUANTITIES, is_terse
 from ftd_ray.data.table import Table
 
 _SHARE = re.compile(r"%|ratio|\bw ?/ ?(c|b|cm)\b|比|率", re.I)
@@ -18,7 +18,7 @@ def warnings_about(table: Table) -> Iterator[str]:
     yield from _duplicates(table)
     yield from _unclear_quantities(table)
     yield from _targets_on_two_scales(table)
-    for column in table.schema.inputs:
+    for column in table.spec.inputs:
         if column.kind != "number":
             yield from _numbers_read_as_words(column.name, column.levels)
         elif _SHARE.search(column.name + column.unit):
@@ -29,8 +29,8 @@ def _duplicates(table: Table) -> Iterator[str]:
     """Equal readings at 0 cycles are expected, so they do not count."""
     codes = equal_rows(pd.concat([table.inputs, table.targets], axis=1))
     repeats = pd.Series(codes).duplicated()
-    if table.schema.cycles:
-        repeats &= table.inputs[table.schema.cycles] > 0
+    if table.spec.cycles:
+        repeats &= table.inputs[table.spec.cycles] > 0
     if repeats.any():
         mixes = table.identity["mix"]
         apart = (mixes.groupby(codes).transform("nunique") > 1)[repeats].any()
@@ -43,7 +43,7 @@ def _duplicates(table: Table) -> Iterator[str]:
 
 
 def _unclear_quantities(table: Table) -> Iterator[str]:
-    for target in table.schema.targets:
+    for target in table.spec.targets:
         meaning = headers.meaning(target.name)
         if meaning in QUANTITIES and not target.quantity and not is_terse(target.name):
             yield (
@@ -54,7 +54,7 @@ def _unclear_quantities(table: Table) -> Iterator[str]:
 
 
 def _targets_on_two_scales(table: Table) -> Iterator[str]:
-    for target in table.schema.targets:
+    for target in table.spec.targets:
         top = table.targets[target.name].max()
         if target.quantity == "mass_loss" and target.whole == 100 and 0 < top <= 0.1:
             yield (

@@ -10,7 +10,7 @@ import numpy as np
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import RowError
 from ftd_ray.data.options import Roles
-from ftd_ray.data.schema import Column
+from ftd_ray.data.spec import Column
 
 Kind = Literal["number", "category", "text"]
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import UserError
+from ftd_ray.data.infer.quantities import QUANTITIES, describe_target, is_terse
 from ftd_ray.data.options import Roles
-from ftd_ray.data.quantities import QUANTITIES, describe_target, is_terse
-from ftd_ray.data.wide import Columns
+from ftd_ray.data.read.sheet import Columns
 
 IDENTITY = ("mix", "source", "label")
 _LISTS = ("target", "text", "category", "after_test", "ignore", "input", "keep")

@@ -6,8 +6,7 @@ from typing import Any
 
 from ftd_ray.data import headers, limits
 from ftd_ray.data.errors import UserError
-
-Columns = dict[str, list[Any]]
+from ftd_ray.data.read.sheet import Columns
 
 _COUNT = r"(?:\b(?:n|ftc?|cycles?) ?=? ?)?(\d{1,6})(?:\.0)?(?:[ -]?(?:cycles?|ftc?|次(?:循环)?))?"
 _DAYS = r"(\d{1,6})[ -]?(?:d|days?|天)"

@@ -1,0 +1,1 @@
+"""`ftd design`, `ftd whatif` and `ftd suggest`."""

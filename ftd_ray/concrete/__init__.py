@@ -1,0 +1,1 @@
+"""Concrete itself: quantities, units, bounds and ingredients. No files and no models."""

@@ -1,0 +1,1 @@
+"""Which mix will pass, how mixes compare, and which to test next."""
