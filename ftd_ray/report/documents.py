@@ -1,0 +1,150 @@
+"""Tables for Word and LaTeX, in which users' text stays text."""
+
+import io
+import re
+from collections.abc import Sequence
+from xml.sax.saxutils import escape
+
+import docx
+from docx.document import Document
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.shared import Mm, Pt
+
+Cells = Sequence[Sequence[str]]
+"""A table's rows, of which the first holds the headings."""
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, [ and * would be read as its arguments
+    "]": "{]}",
+    "*": "{*}",
+    "–": "--",
+    "−": "$-$",
+    "²": "$^2$",
+    "³": "$^3$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "α": r"$\alpha$",
+    "β": r"$\beta$",
+    "ε": r"$\varepsilon$",
+    "μ": r"$\mu$",
+}
+_LONG_CELL, _LINE_LETTERS = 24, 100
+
+
+def plain(text: str) -> str:
+    """`text` without the control characters that a Word file cannot hold."""
+    return _NOT_XML.sub(" ", text)
+
+
+def new_document(title: str = "") -> Document:
+    """An empty A4 document, with a font for Chinese."""
+    document = docx.Document()
+    page = document.sections[0]
+    page.page_width, page.page_height = Mm(210), Mm(297)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(18)
+    style = document.styles["Normal"]
+    style.font.name, style.font.size = "Calibri", Pt(10)
+    style.element.rPr.rFonts.set(qn("w:eastAsia"), "Microsoft YaHei")
+    about = document.core_properties
+    about.title, about.author, about.comments = plain(title)[:255], "", ""
+    return document
+
+
+def add_table(document: Document, rows: Cells, numeric: Sequence[bool]) -> None:
+    """Append a table with three rules, whose headings repeat on every page."""
+    # As XML, because python-docx takes a millisecond to format each cell.
+    widths = _shares(rows)
+    grid = "".join(f'<w:gridCol w:w="{9860 * share:.0f}"/>' for share in widths)
+    body = "".join(
+        f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * (at == 0)}</w:trPr>"
+        + "".join(_word_cell(*cell, at == 0) for cell in zip(row, numeric, strict=True))
+        + "</w:tr>"
+        for at, row in enumerate(rows)
+    )
+    table = parse_xml(
+        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="5000" w:type="pct"/>'
+        f"<w:tblBorders>{_rule('top', 10)}{_rule('bottom', 10)}</w:tblBorders>"
+        f"</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
+    )
+    document.add_paragraph()._element.addprevious(table)
+
+
+def word_bytes(document: Document) -> bytes:
+    buffer = io.BytesIO()
+    document.save(buffer)
+    return buffer.getvalue()
+
+
+def word_table(caption: str, rows: Cells, numeric: Sequence[bool]) -> bytes:
+    """A `.docx` file that holds one table under its caption."""
+    document = new_document(caption)
+    document.add_paragraph(plain(caption)).paragraph_format.keep_with_next = True
+    add_table(document, rows, numeric)
+    return word_bytes(document)
+
+
+def latex_text(text: str) -> str:
+    """`text` on one line, with nothing in it that LaTeX would run."""
+    return "".join(_LATEX.get(letter, letter) for letter in " ".join(plain(text).split()))
+
+
+def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -> str:
+    """A `table` environment. It needs the packages booktabs and array."""
+    if sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True)) <= _LINE_LETTERS:
+        columns = ["r" if right else "l" for right in numeric]
+    else:
+        columns = [
+            rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}"
+            rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep\relax}}"
+            for right, share in zip(numeric, _shares(rows), strict=True)
+        ]
+    headings, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
+    lines = [
+        r"% Needs \usepackage{booktabs,array}",
+        r"\begin{table}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\caption{{{latex_text(caption)}}}",
+        rf"\label{{tab:{name}}}",
+        rf"\begin{{tabular}}{{{''.join(columns)}}}",
+        r"\toprule",
+        headings,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _shares(rows: Cells) -> list[float]:
+    """Each column's share of the table's width: headings and long cells may wrap."""
+    needs = [
+        min(max(map(len, [*heading.split(), *cells, ""])), 2 * _LONG_CELL) + 3
+        for heading, *cells in zip(*rows, strict=True)
+    ]
+    return [need / sum(needs) for need in needs]
+
+
+def _word_cell(text: str, right: bool, heading: bool) -> str:
+    rule = f'<w:tcBorders>{_rule("bottom", 6)}</w:tcBorders><w:vAlign w:val="bottom"/>'
+    lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in plain(text).split("\n"))
+    return (
+        f"<w:tc><w:tcPr>{rule * heading}</w:tcPr><w:p><w:pPr>"
+        '<w:spacing w:before="30" w:after="30" w:line="240" w:lineRule="auto"/>'
+        f'<w:jc w:val="{"right" if right else "left"}"/></w:pPr>'
+        f'<w:r><w:rPr>{"<w:b/>" * heading}<w:sz w:val="17"/></w:rPr>'
+        f"{'<w:br/>'.join(lines)}</w:r></w:p></w:tc>"
+    )
+
+
+def _rule(side: str, eighths: int) -> str:
+    return f'<w:{side} w:val="single" w:sz="{eighths}" w:space="0" w:color="000000"/>'
