@@ -8,8 +8,12 @@ if TYPE_CHECKING:
 
 
 class Entry(NamedTuple):
+    """A registered model: where its estimator lives, and what a study must know unimported."""
+
     module: str
     estimator: str
+    title: str
+    """What it is, in words that fit within a sentence."""
     trials: int
     """How many a standard study gives it."""
     fixed: tuple[tuple[str, Any], ...] = ()
@@ -17,29 +21,38 @@ class Entry(NamedTuple):
     network: bool = False
     """Whether it trains in the torch loop, and so can run under Ray Train."""
     needs_text: bool = False
+    needs_cycles: bool = False
 
 
-def _text_model(encoder: str) -> Entry:
-    return Entry("mdl", "MDLRegressor", 2, (("encoder", encoder),), network=True, needs_text=True)
+def _text_model(encoder: str, reader: str) -> Entry:
+    title = f"dense network that reads text with {reader}"
+    fixed = (("encoder", encoder),)
+    return Entry("mdl", "MDLRegressor", title, 2, fixed, network=True, needs_text=True)
 
 
 # Modules are imported on first use: predicting with a ridge should not wait for torch.
 REGISTRY = {
-    "mean": Entry("mean", "MeanRegressor", 1),
-    "ridge": Entry("ridge", "RidgeRegressor", 8),
-    "svm": Entry("svm", "SVMRegressor", 12),
-    "elm": Entry("elm", "ELMRegressor", 12),
-    "ssa-elm": Entry("ssa_elm", "SSAELMRegressor", 3),
-    "rbfnn": Entry("rbfnn", "RBFNNRegressor", 12),
-    "lstm": Entry("lstm", "LSTMRegressor", 2, network=True),
-    "dnn": Entry("dnn", "DNNRegressor", 2, network=True),
-    "gp": Entry("gp", "GPRegressor", 1),
-    "catboost": Entry("boosting", "BoostedTreesRegressor", 3),
-    "extra-trees": Entry("extra_trees", "ExtraTreesRegressor", 3),
-    "mdl-lstm": _text_model("lstm"),
-    "mdl-gru": _text_model("gru"),
-    "mdl-lstm-sa": _text_model("lstm-sa"),
-    "mdl-msa": _text_model("msa"),
+    "mean": Entry("mean", "MeanRegressor", "mean of the training rows", 1),
+    "cycles-only": Entry(
+        "cycles_only", "CyclesOnlyRegressor", "one curve for all mixes", 1, needs_cycles=True
+    ),
+    "ridge": Entry("ridge", "RidgeRegressor", "ridge regression", 8),
+    "svm": Entry("svm", "SVMRegressor", "support vector regression", 12),
+    "elm": Entry("elm", "ELMRegressor", "extreme learning machine", 12),
+    "ssa-elm": Entry(
+        "ssa_elm", "SSAELMRegressor", "extreme learning machine tuned by Sparrow Search", 3
+    ),
+    "rbfnn": Entry("rbfnn", "RBFNNRegressor", "radial basis function network", 12),
+    "lstm": Entry("lstm", "LSTMRegressor", "long short-term memory network", 2, network=True),
+    "dnn": Entry("dnn", "DNNRegressor", "dense neural network", 2, network=True),
+    "gp": Entry("gp", "GPRegressor", "Gaussian process", 1),
+    "catboost": Entry("boosting", "BoostedTreesRegressor", "gradient-boosted trees", 3),
+    "extra-trees": Entry("forests", "ExtraTreesRegressor", "extremely randomised trees", 3),
+    "random-forest": Entry("forests", "RandomForestRegressor", "random forest", 1),
+    "mdl-lstm": _text_model("lstm", "an LSTM"),
+    "mdl-gru": _text_model("gru", "a GRU"),
+    "mdl-lstm-sa": _text_model("lstm-sa", "an LSTM and self-attention"),
+    "mdl-msa": _text_model("msa", "multi-head self-attention"),
 }
 
 

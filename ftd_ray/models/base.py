@@ -1,16 +1,19 @@
 """The contract that every model meets."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from ftd_ray.models.backend import IN_PROCESS, Backend
 
 Params = dict[str, Any]
+Value = TypeVar("Value")
 
 
 class Range(NamedTuple):
@@ -25,9 +28,23 @@ Space = dict[str, Range | list[Any]]
 
 
 class Sample(NamedTuple):
+    """The training rows of one fit: inputs, scaled targets, and group numbers from 0."""
+
     X: pd.DataFrame
     Y: np.ndarray
     groups: np.ndarray
+
+
+def derived(build: Callable[[Any], Value]) -> Value:
+    """A property that is built from a model's learned attributes on first use, and never saved."""
+
+    @wraps(build)
+    def cached(model: "Model") -> Any:
+        if build.__name__ not in model._derived:
+            model._derived[build.__name__] = build(model)
+        return model._derived[build.__name__]
+
+    return property(cached)  # type: ignore[return-value]
 
 
 class Model(RegressorMixin, BaseEstimator):
@@ -38,10 +55,10 @@ class Model(RegressorMixin, BaseEstimator):
 
     A subclass writes `_fit` and `_predict`, which see targets scaled to mean 0 and spread 1. It
     keeps what it learns in attributes that end in "_" and hold only arrays and JSON values: those
-    attributes are the saved format. Anything built from them is a `cached_property`.
+    attributes are the saved format. Anything built from them is `derived`.
 
-    A study fills the constructor arguments `cycles` (the exposure column's name), `text_columns`
-    and `random_state`, where the subclass has them.
+    A study fills the constructor arguments `cycles` (the exposure column's name), `ingredients`,
+    `text_columns` and `random_state`, where the subclass has them.
     """
 
     space: ClassVar[Space] = {}
@@ -50,6 +67,8 @@ class Model(RegressorMixin, BaseEstimator):
     """Whole points of `space` that are tried before TPE; a paper's sizes come first."""
     most_rows: ClassVar[int | None] = None
     """Past this many rows it learns from a sample of whole groups; the study says so."""
+
+    _derived: dict[str, Any]
 
     @classmethod
     def arguments(cls, point: Params) -> Params:
@@ -78,6 +97,7 @@ class Model(RegressorMixin, BaseEstimator):
             model._fit(*sample, backend)
 
     def fit(self, X: Any, y: Any, groups: Any = None, backend: Backend = IN_PROCESS) -> Self:
+        """Learn from rows. Those that share a value of `groups` stay together in inner splits."""
         self._fit_together([self], [self._begin_fit(X, y, groups)], backend)
         return self
 
@@ -99,14 +119,25 @@ class Model(RegressorMixin, BaseEstimator):
         return models
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predictions in the shape of `y`. Columns are matched by name, or else by position."""
         check_is_fitted(self)
-        frame = _as_frame(X)
-        if list(frame.columns) != self.columns_:
-            if missing := [name for name in self.columns_ if name not in frame]:
-                raise ValueError(f"the model was fitted with columns that X lacks: {missing}")
-            frame = frame[self.columns_]
-        values = self._predict(frame) * self.y_scale_ + self.y_mean_
+        values = self._predict(self._fitted_columns(_as_frame(X))) * self.y_scale_ + self.y_mean_
         return np.asarray(values[:, 0] if self.y_is_flat_ else values)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.columns_)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if _are_positions(self.columns_):
+            raise AttributeError("the model was fitted without column names")
+        return np.array(self.columns_, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.multi_output = True
+        return tags
 
     def state(self) -> Params:
         """Arguments and all that was learned, as arrays and JSON values."""
@@ -115,14 +146,20 @@ class Model(RegressorMixin, BaseEstimator):
 
     @classmethod
     def from_state(cls, state: Params) -> Self:
+        """The fitted model that `state` describes."""
         model = cls(**state["params"])
-        model.__dict__ |= state["learned"]
+        model.__dict__ |= state["learned"] | {"_derived": {}}
         return model
 
     def _begin_fit(self, X: Any, y: Any, groups: Any) -> Sample:
         """Forget any earlier fit, and return the arguments of `_fit`."""
-        self.__dict__ = self.get_params(deep=False)
-        frame, values = _as_frame(X), np.asarray(y, dtype=float)
+        for name in self.state()["learned"]:
+            delattr(self, name)
+        self._derived = {}
+        if y is None:
+            raise ValueError("a model requires y to be passed, but the target y is None")
+        frame = _as_frame(X)
+        values = check_array(y, dtype=float, ensure_2d=False, ensure_all_finite="allow-nan")
         if len(frame) != len(values):
             raise ValueError(f"X has {len(frame)} rows but y has {len(values)}")
         Y = values.reshape(len(values), -1)
@@ -135,7 +172,29 @@ class Model(RegressorMixin, BaseEstimator):
         codes = np.arange(len(Y)) if groups is None else pd.factorize(np.asarray(groups))[0]
         return Sample(frame, (Y - self.y_mean_) / self.y_scale_, codes)
 
+    def _fitted_columns(self, frame: pd.DataFrame) -> pd.DataFrame:
+        names = list(frame.columns)
+        if names == self.columns_:
+            return frame
+        if not (_are_positions(names) or _are_positions(self.columns_)):
+            if missing := [name for name in self.columns_ if name not in frame]:
+                raise ValueError(f"the model was fitted with columns that X lacks: {missing}")
+            return frame[self.columns_]
+        if len(names) != len(self.columns_):
+            raise ValueError(
+                f"X has {len(names)} features, but {type(self).__name__} is expecting "
+                f"{len(self.columns_)} features as input"
+            )
+        return frame.set_axis(self.columns_, axis=1)
+
+
+def _are_positions(names: list[str]) -> bool:
+    """Whether these are the names that an array's columns are given."""
+    return names == [str(position) for position in range(len(names))]
+
 
 def _as_frame(X: Any) -> pd.DataFrame:
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=float))
+    frame = X
+    if not isinstance(X, pd.DataFrame):
+        frame = pd.DataFrame(check_array(X, dtype=float, ensure_all_finite="allow-nan"))
     return frame if frame.columns.inferred_type == "string" else frame.rename(columns=str)

@@ -1,7 +1,7 @@
 """Gradient-boosted trees, by CatBoost."""
 
 import tempfile
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,12 +10,20 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.base import Params, Range, Space
+from ftd_ray.models.base import Params, Range, Space, derived
 from ftd_ray.models.per_target import Fit, PerTarget
 
 
+@dataclass(eq=False, repr=False)
 class BoostedTreesRegressor(PerTarget):
     """Symmetric trees, each split chosen among the share `columns` of the inputs."""
+
+    trees: int = 500
+    depth: int = 5
+    learning_rate: float = 0.08
+    l2: float = 3.0
+    columns: float = 0.4
+    trend: bool = False
 
     space: ClassVar[Space] = {
         "depth": Range(3, 7),
@@ -30,28 +38,6 @@ class BoostedTreesRegressor(PerTarget):
         {"depth": 3, "learning_rate": 0.03, "l2": 10.0, "columns": 0.3, "trend": False},
     ]
     blocks = False
-
-    def __init__(
-        self,
-        trees: int = 500,
-        depth: int = 5,
-        learning_rate: float = 0.08,
-        l2: float = 3.0,
-        columns: float = 0.4,
-        trend: bool = False,
-        cycles: str | None = None,
-        engineered: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.trees = trees
-        self.depth = depth
-        self.learning_rate = learning_rate
-        self.l2 = l2
-        self.columns = columns
-        self.trend = trend
-        self.cycles = cycles
-        self.engineered = engineered
-        self.random_state = random_state
 
     def seconds(self, X: pd.DataFrame) -> float:
         return self.trees * (2e-4 + 1e-8 * len(X) * (10 + X.shape[1]))
@@ -83,7 +69,7 @@ class BoostedTreesRegressor(PerTarget):
         pool = catboost.Pool(catboost.FeaturesData(Z.astype(np.float32)), thread_count=1)
         return np.asarray(self._boosters[target].predict(pool, thread_count=1))
 
-    @cached_property
+    @derived
     def _boosters(self) -> dict[int, catboost.CatBoost]:
         return {
             target: catboost.CatBoost().load_model(blob=fit["cbm"].tobytes())

@@ -1,6 +1,7 @@
 """Paper A's dense network, which is also its text models without their text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 import pandas as pd
@@ -29,6 +30,7 @@ _PAPER_SIZES: Params = {
 }
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DNNRegressor(Network):
     """Dense layers on the numbers and categories; `text_columns` are left out.
 
@@ -37,6 +39,13 @@ class DNNRegressor(Network):
     decay, for as many epochs as the table's size warrants, on a schedule that peaks at ten times
     `learning_rate` (at most 0.02). `effort` multiplies either number of epochs; `epochs` sets it.
     """
+
+    layers: Sequence[int] = (128, 64, 32)
+    dropout: float = 0.2
+    learning_rate: float = 0.001
+    effort: float = 1.0
+    weight_decay: float = 0.1
+    text_columns: Sequence[str] | None = None
 
     space: ClassVar[Space] = {
         "depth": [3, 4],
@@ -48,36 +57,6 @@ class DNNRegressor(Network):
     }
     first_trials: ClassVar[list[Params]] = [_PAPER_SIZES]
     _epochs_on_1000_rows: ClassVar[int] = 90
-
-    def __init__(
-        self,
-        layers: Sequence[int] = (128, 64, 32),
-        dropout: float = 0.2,
-        batch_size: int = 64,
-        learning_rate: float = 0.001,
-        epochs: int | None = None,
-        effort: float = 1.0,
-        weight_decay: float = 0.1,
-        copies: int = 3,
-        recipe: str = "fast",
-        validate: bool = True,
-        cycles: str | None = None,
-        text_columns: Sequence[str] | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.layers = layers
-        self.dropout = dropout
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.effort = effort
-        self.weight_decay = weight_decay
-        self.copies = copies
-        self.recipe = recipe
-        self.validate = validate
-        self.cycles = cycles
-        self.text_columns = text_columns
-        self.random_state = random_state
 
     @classmethod
     def arguments(cls, point: Params) -> Params:
@@ -104,7 +83,12 @@ class DNNRegressor(Network):
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
         paper = self._as_published
         return learn_recipe(
-            X, cycles=self.cycles, engineered=not paper, zero_blanks=paper, skip=self._texts(X)
+            X,
+            cycles=self.cycles,
+            ingredients=self.ingredients,
+            engineered=not paper,
+            zero_blanks=paper,
+            skip=self._texts(X),
         )
 
     def _epochs(self, X: pd.DataFrame) -> int:

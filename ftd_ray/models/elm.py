@@ -1,5 +1,6 @@
 """Paper B's extreme learning machine."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -7,17 +8,21 @@ import pandas as pd
 
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Params, Range, Space
-from ftd_ray.models.features import Scaling
 from ftd_ray.models.linalg import ridge_solution
 from ftd_ray.models.per_target import Fit, PerTarget
 from ftd_ray.models.sparrow import hidden_layer
 
 
+@dataclass(eq=False, repr=False)
 class ELMRegressor(PerTarget):
     """Sigmoid nodes with random weights in ±`scale`, and output weights by least squares.
 
     `ridge=0` is the paper's pseudo-inverse, which can be wildly wrong on unseen mixes.
     """
+
+    hidden: int = 100
+    ridge: float = 1.0
+    scale: float = 1.0
 
     space: ClassVar[Space] = {
         "hidden": Range(30, 300, log=True),
@@ -28,24 +33,6 @@ class ELMRegressor(PerTarget):
         {"hidden": 100, "ridge": 1.0, "scale": 1.0},
         {"hidden": 200, "ridge": 0.1, "scale": 0.4},
     ]
-
-    def __init__(
-        self,
-        hidden: int = 100,
-        ridge: float = 1.0,
-        scale: float = 1.0,
-        cycles: str | None = None,
-        engineered: bool = True,
-        scaling: Scaling = "standard",
-        random_state: int | None = None,
-    ) -> None:
-        self.hidden = hidden
-        self.ridge = ridge
-        self.scale = scale
-        self.cycles = cycles
-        self.engineered = engineered
-        self.scaling = scaling
-        self.random_state = random_state
 
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.01 + 1e-7 * len(X) * self.hidden

@@ -1,25 +1,27 @@
 """Inputs as a matrix of numbers, by a recipe that is learned from the training rows alone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.ingredients import find_ingredients
-
 Recipe = dict[str, Any]
 """Arrays and JSON values, so that a model can save it."""
 Scaling = Literal["standard", "minmax"]
+Ingredients = Mapping[str, str]
+"""The kind of each column that holds a mass per cubic metre, as a `TableSpec` gives it."""
 
 MOST_LEVELS = 24
 _SOFT_LIMIT = 3.0
+_KINDS_OVER_BINDER = ("addition", "aggregate", "plasticiser")
 
 
 def learn_recipe(
     X: pd.DataFrame,
     *,
     cycles: str | None = None,
+    ingredients: Ingredients | None = None,
     engineered: bool = False,
     scaling: Scaling = "standard",
     zero_blanks: bool = False,
@@ -45,8 +47,7 @@ def learn_recipe(
         "limit": _SOFT_LIMIT if engineered else None,
     }
     if engineered:
-        ingredients = find_ingredients(values).items()
-        recipe["ingredients"] = {k: [numbers.index(n) for n in found] for k, found in ingredients}
+        recipe["ingredients"] = _columns_by_kind(numbers, ingredients or {})
         if cycles in numbers and (values[cycles] > 0).any():
             first = values[cycles][values[cycles] > 0].min()
             offset = first if values[cycles].min() <= 0 else first / 100
@@ -70,6 +71,24 @@ def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
     return np.hstack([measures, _indicators(recipe, X)])
 
 
+def added_inputs(recipe: Recipe) -> list[str]:
+    """In words, the inputs that the recipe adds, in their order after `recipe["numbers"]`."""
+    names = [f"log of {recipe['numbers'][recipe['exposure'][0]]}"] if recipe["exposure"] else []
+    if kinds := recipe["ingredients"]:
+        names += ["binder content", "water/binder", "cement/water"]
+        names += [f"{kind}/binder" for kind in _KINDS_OVER_BINDER if kinds[kind]]
+    return names
+
+
+def _columns_by_kind(numbers: list[str], ingredients: Ingredients) -> dict[str, list[int]]:
+    """Places in `numbers` by kind of ingredient; empty unless water and cement are both there."""
+    places = {
+        kind: [place for place, name in enumerate(numbers) if ingredients.get(name) == kind]
+        for kind in ("water", "cement", *_KINDS_OVER_BINDER)
+    }
+    return places if places["water"] and places["cement"] else {}
+
+
 def _common_levels(column: pd.Series) -> list[str]:
     counts = column.fillna("").astype(str).value_counts().sort_index()
     return list(counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])
@@ -91,8 +110,9 @@ def _measures(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
         total = {kind: values[:, at].sum(axis=1) for kind, at in recipe["ingredients"].items()}
         binder = np.maximum(total["cement"] + total["addition"], 1)
         extra += [binder, total["water"] / binder, total["cement"] / np.maximum(total["water"], 1)]
-        others = ("addition", "aggregate", "plasticiser")
-        extra += [total[kind] / binder for kind in others if recipe["ingredients"][kind]]
+        extra += [
+            total[kind] / binder for kind in _KINDS_OVER_BINDER if recipe["ingredients"][kind]
+        ]
     return np.column_stack([values, *extra])
 
 

@@ -1,5 +1,6 @@
 """A Gaussian process that tells a mix's own quirks from what carries over to other mixes."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -29,6 +30,7 @@ _TUNING_ROWS = 600
 _STEPS = 25
 
 
+@dataclass(eq=False, repr=False)
 class GPRegressor(PerTarget):
     """Two Matérn 3/2 surfaces, each with a length per input, fitted by marginal likelihood.
 
@@ -36,21 +38,11 @@ class GPRegressor(PerTarget):
     The lengths have a log-normal prior with deviation `freedom`: small tables overfit without it.
     """
 
+    freedom: float = 0.7
+
     space: ClassVar[Space] = {"freedom": Range(0.2, 2.0, log=True)}
     first_trials: ClassVar[list[Params]] = [{"freedom": 0.7}]
     most_rows = 3000
-
-    def __init__(
-        self,
-        freedom: float = 0.7,
-        cycles: str | None = None,
-        engineered: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.freedom = freedom
-        self.cycles = cycles
-        self.engineered = engineered
-        self.random_state = random_state
 
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.6 * min(len(X) / _TUNING_ROWS, 1) ** 2 + 0.06 * (min(len(X), 3000) / 1000) ** 2.3

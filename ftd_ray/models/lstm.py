@@ -1,5 +1,6 @@
 """Paper B's LSTM, which runs along a mix's cycles."""
 
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +16,7 @@ PAPER_B: Params = {"recipe": "paper", "copies": 1, "epochs": 300, "validate": Fa
 """Arguments of `LSTMRegressor` for the paper's own training."""
 
 
+@dataclass(eq=False, repr=False)
 class LSTMRegressor(Network):
     """Follows a row's mix through `stages` equal steps of exposure, up to the row's own cycles.
 
@@ -22,6 +24,13 @@ class LSTMRegressor(Network):
     a `cycles` column it has one stage. The rate is multiplied by `rate_decay` after each tenth of
     the training. `recipe="paper"` scales inputs to [0, 1], adds none and has no weight decay.
     """
+
+    hidden: int = 32
+    learning_rate: float = 0.02
+    rate_decay: float = 0.8
+    weight_decay: float = 0.05
+    stages: int = 3
+    copies: int = field(default=2, kw_only=True)
 
     space: ClassVar[Space] = {
         "hidden": [16, 32, 48],
@@ -32,34 +41,6 @@ class LSTMRegressor(Network):
     first_trials: ClassVar[list[Params]] = [
         {"hidden": 32, "learning_rate": 0.02, "rate_decay": 0.8, "weight_decay": 0.05}
     ]
-
-    def __init__(
-        self,
-        hidden: int = 32,
-        learning_rate: float = 0.02,
-        rate_decay: float = 0.8,
-        weight_decay: float = 0.05,
-        stages: int = 3,
-        batch_size: int = 64,
-        epochs: int | None = None,
-        copies: int = 2,
-        recipe: str = "fast",
-        validate: bool = True,
-        cycles: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.learning_rate = learning_rate
-        self.rate_decay = rate_decay
-        self.weight_decay = weight_decay
-        self.stages = stages
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.copies = copies
-        self.recipe = recipe
-        self.validate = validate
-        self.cycles = cycles
-        self.random_state = random_state
 
     def seconds(self, X: pd.DataFrame) -> float:
         stages = self.stages if self.cycles in X else 1
@@ -73,7 +54,7 @@ class LSTMRegressor(Network):
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
         if self._as_published:
             return learn_recipe(X, scaling="minmax")
-        return learn_recipe(X, cycles=self.cycles, engineered=True)
+        return learn_recipe(X, cycles=self.cycles, ingredients=self.ingredients, engineered=True)
 
     def _inputs(self, X: pd.DataFrame) -> np.ndarray:
         """(rows, stages, width)"""

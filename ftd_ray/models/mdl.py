@@ -1,8 +1,7 @@
 """Paper A's multimodal network: the dense network, joined by one encoder per text column."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.base import Sample
+from ftd_ray.models.base import Sample, derived
 from ftd_ray.models.dnn import DNNRegressor
 from ftd_ray.models.network.encoders import ENCODERS, FEATURES, Encoder
 from ftd_ray.models.network.reader import Reader
@@ -21,6 +20,7 @@ MOST_TOKENS_READ = 4_000_000
 FEWEST_EPOCHS = 10
 
 
+@dataclass(eq=False, repr=False)
 class MDLRegressor(DNNRegressor):
     """`encoder` is "lstm", "gru", "lstm-sa" or "msa". The rest is as in `DNNRegressor`.
 
@@ -29,45 +29,12 @@ class MDLRegressor(DNNRegressor):
     repeat. The `copies` share their encoders.
     """
 
-    _epochs_on_1000_rows: ClassVar[int] = 40
+    encoder: str = "lstm"
+    encoder_update: str = "epoch"
+    word_dropout: float = 0.1
+    copies: int = field(default=2, kw_only=True)
 
-    def __init__(
-        self,
-        encoder: str = "lstm",
-        encoder_update: str = "epoch",
-        word_dropout: float = 0.1,
-        layers: Sequence[int] = (128, 64, 32),
-        dropout: float = 0.2,
-        batch_size: int = 64,
-        learning_rate: float = 0.001,
-        epochs: int | None = None,
-        effort: float = 1.0,
-        weight_decay: float = 0.1,
-        copies: int = 2,
-        recipe: str = "fast",
-        validate: bool = True,
-        cycles: str | None = None,
-        text_columns: Sequence[str] | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            layers=layers,
-            dropout=dropout,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            epochs=epochs,
-            effort=effort,
-            weight_decay=weight_decay,
-            copies=copies,
-            recipe=recipe,
-            validate=validate,
-            cycles=cycles,
-            text_columns=text_columns,
-            random_state=random_state,
-        )
-        self.encoder = encoder
-        self.encoder_update = encoder_update
-        self.word_dropout = word_dropout
+    _epochs_on_1000_rows: ClassVar[int] = 40
 
     def token_weights(self, X: pd.DataFrame) -> pd.DataFrame:
         """One line per token: `row` and `position` (both from 0), `column`, `token`, `weight`."""
@@ -121,7 +88,7 @@ class MDLRegressor(DNNRegressor):
 
     def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> Reading | None:
         reading = self._read(X)
-        vocabularies = [field.vocabulary for field in reading.fields] if reading else []
+        vocabularies = [each.vocabulary for each in reading.fields] if reading else []
         self.vocabularies_ = dict(zip(self._texts(X), vocabularies, strict=True))
         if not reading or self._as_published or _wording_crosses_groups(reading, groups):
             return reading
@@ -137,15 +104,15 @@ class MDLRegressor(DNNRegressor):
         features = [reader.features(X[name]) for name, reader in self._readers.items()]
         return self._average(np.hstack([self._inputs(X), *features]))
 
-    @cached_property
+    @derived
     def _readers(self) -> dict[str, Reader]:
         return {
-            name: Reader(self._encoder(), self.encoders_, field, vocabulary)
-            for field, (name, vocabulary) in enumerate(self.vocabularies_.items())
+            name: Reader(self._encoder(), self.encoders_, number, vocabulary)
+            for number, (name, vocabulary) in enumerate(self.vocabularies_.items())
         }
 
 
 def _wording_crosses_groups(reading: Reading, groups: np.ndarray) -> bool:
     """Whether most rows have all their texts in common with a row of another group."""
-    wording = [field.text_of_row for field in reading.fields]
+    wording = [each.text_of_row for each in reading.fields]
     return bool((pd.Series(groups).groupby(wording).transform("nunique") > 1).mean() > 0.5)

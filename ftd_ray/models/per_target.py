@@ -1,6 +1,7 @@
 """The frame shared by models that fit each target apart, on a matrix of numbers."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from ftd_ray.data.splits import sample_groups
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Model
-from ftd_ray.models.features import Scaling, encode, learn_recipe
+from ftd_ray.models.features import Ingredients, Scaling, encode, learn_recipe
 from ftd_ray.models.linalg import ridge_solution
 
 Fit = dict[str, Any]
@@ -26,12 +27,17 @@ class Task(NamedTuple):
     trend: np.ndarray
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PerTarget(Model):
-    cycles: str | None
-    engineered: bool
+    """A model that fits each target apart, on the inputs as `learn_recipe` encodes them."""
+
+    cycles: str | None = None
+    ingredients: Ingredients | None = None
+    engineered: bool = True
     scaling: Scaling = "standard"
-    random_state: int | None = 0
-    trend: bool = False
+    random_state: int | None = None
+
+    trend = False
     """Whether a linear trend is taken out first. Trees cannot follow one past their data."""
     blocks: ClassVar[bool] = True
     """Whether predictions are made a few hundred rows at a time."""
@@ -53,7 +59,11 @@ class PerTarget(Model):
 
     def _tasks(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray) -> Iterator[Task]:
         self.recipe_ = learn_recipe(
-            X, cycles=self.cycles, engineered=self.engineered, scaling=self.scaling
+            X,
+            cycles=self.cycles,
+            ingredients=self.ingredients,
+            engineered=self.engineered,
+            scaling=self.scaling,
         )
         Z = encode(self.recipe_, X)
         for y in Y.T:

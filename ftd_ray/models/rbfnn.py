@@ -1,5 +1,6 @@
 """Paper B's radial basis function network."""
 
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -13,11 +14,16 @@ from ftd_ray.models.linalg import gaussian_kernel
 from ftd_ray.models.per_target import Fit, PerTarget
 
 
+@dataclass(eq=False, repr=False)
 class RBFNNRegressor(PerTarget):
     """A unit 2^(-(r/spread)²) on every training row, r being the distance in min-max inputs.
 
     At the paper's spread of 100 the units are nearly equal, so the solve needs its `ridge`.
     """
+
+    spread: float = 100.0
+    ridge: float = 1e-8
+    scaling: Scaling = field(default="minmax", kw_only=True)
 
     space: ClassVar[Space] = {
         "spread": Range(0.3, 100.0, log=True),
@@ -28,19 +34,6 @@ class RBFNNRegressor(PerTarget):
         {"spread": 1.5, "ridge": 0.02},
     ]
     most_rows = 2000
-    scaling: Scaling = "minmax"
-
-    def __init__(
-        self,
-        spread: float = 100.0,
-        ridge: float = 1e-8,
-        cycles: str | None = None,
-        engineered: bool = True,
-    ) -> None:
-        self.spread = spread
-        self.ridge = ridge
-        self.cycles = cycles
-        self.engineered = engineered
 
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.01 + 0.04 * (min(len(X), 2000) / 1000) ** 2.5

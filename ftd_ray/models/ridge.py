@@ -1,5 +1,6 @@
 """The linear baseline."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -10,18 +11,14 @@ from ftd_ray.models.linalg import ridge_solution
 from ftd_ray.models.per_target import Fit, PerTarget
 
 
+@dataclass(eq=False, repr=False)
 class RidgeRegressor(PerTarget):
     """Least squares on standardised inputs, with the penalty `alpha` on the squared weights."""
 
+    alpha: float = 1.0
+
     space: ClassVar[Space] = {"alpha": Range(1e-2, 1e3, log=True)}
     first_trials: ClassVar[list[Params]] = [{"alpha": 1.0}]
-
-    def __init__(
-        self, alpha: float = 1.0, cycles: str | None = None, engineered: bool = True
-    ) -> None:
-        self.alpha = alpha
-        self.cycles = cycles
-        self.engineered = engineered
 
     def _fit_target(
         self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend

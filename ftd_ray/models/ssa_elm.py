@@ -1,6 +1,7 @@
 """Paper B's SSA-ELM: an extreme learning machine whose hidden layer is found by Sparrow Search."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import ClassVar, Literal, Self
 
@@ -11,13 +12,21 @@ from ftd_ray.data.splits import inner_folds
 from ftd_ray.models.backend import Backend, Fitness
 from ftd_ray.models.base import Params, Range, Sample, Space
 from ftd_ray.models.elm import ELMRegressor
-from ftd_ray.models.features import Scaling
 from ftd_ray.models.per_target import Task
 from ftd_ray.models.sparrow import ELMFitness, Sparrows, score_each, search
 
 
+@dataclass(eq=False, repr=False)
 class SSAELMRegressor(ELMRegressor):
     """`fitness` is the error on a held-out third of the groups, or the paper's training error."""
+
+    hidden: int = 50
+    population: int = 5
+    iterations: int = 20
+    _: KW_ONLY
+    ridge: float = 1.0
+    scale: float = 1.0
+    fitness: Literal["held-out", "training"] = "held-out"
 
     space: ClassVar[Space] = ELMRegressor.space | {"hidden": Range(20, 100, log=True)}
     first_trials: ClassVar[list[Params]] = [
@@ -25,24 +34,6 @@ class SSAELMRegressor(ELMRegressor):
         {"hidden": 80, "ridge": 0.1, "scale": 0.5},
     ]
     most_rows = 5000
-
-    def __init__(
-        self,
-        hidden: int = 50,
-        population: int = 5,
-        iterations: int = 20,
-        ridge: float = 1.0,
-        scale: float = 1.0,
-        fitness: Literal["held-out", "training"] = "held-out",
-        cycles: str | None = None,
-        engineered: bool = True,
-        scaling: Scaling = "standard",
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(hidden, ridge, scale, cycles, engineered, scaling, random_state)
-        self.population = population
-        self.iterations = iterations
-        self.fitness = fitness
 
     def seconds(self, X: pd.DataFrame) -> float:
         solves = self.population * 1e-8 * min(len(X), 5000) * self.hidden

@@ -1,5 +1,6 @@
 """Paper B's support vector machine."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -7,17 +8,21 @@ import pandas as pd
 
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Params, Range, Space
-from ftd_ray.models.features import Scaling
 from ftd_ray.models.linalg import gaussian_kernel
 from ftd_ray.models.per_target import Fit, PerTarget
 
 
+@dataclass(eq=False, repr=False)
 class SVMRegressor(PerTarget):
     """Support vector regression with a Gaussian kernel.
 
     `gamma` multiplies the usual kernel width, 1 over the inputs' total variance. `epsilon` is in
     standard deviations of the target.
     """
+
+    C: float = 0.8
+    gamma: float = 1.0
+    epsilon: float = 0.1
 
     space: ClassVar[Space] = {
         "C": Range(0.1, 30.0, log=True),
@@ -29,22 +34,6 @@ class SVMRegressor(PerTarget):
         {"C": 5.0, "gamma": 0.3, "epsilon": 0.1},
     ]
     most_rows = 3000
-
-    def __init__(
-        self,
-        C: float = 0.8,
-        gamma: float = 1.0,
-        epsilon: float = 0.1,
-        cycles: str | None = None,
-        engineered: bool = True,
-        scaling: Scaling = "standard",
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.epsilon = epsilon
-        self.cycles = cycles
-        self.engineered = engineered
-        self.scaling = scaling
 
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.01 + 0.06 * (min(len(X), 3000) / 1000) ** 2

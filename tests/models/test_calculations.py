@@ -94,11 +94,11 @@ def test_engineered_ratios_are_an_engineers():
     mixes = pd.DataFrame(
         {"Water (kg/m3)": [160.0, 180, 150], "水泥": [300.0, 400, 350], "Fly ash": [100.0, 0, 20]}
     )
-    Z = encode(learn_recipe(mixes, engineered=True), mixes)
+    kinds = dict(zip(mixes, ["water", "cement", "addition"], strict=True))
+    Z = encode(learn_recipe(mixes, ingredients=kinds, engineered=True), mixes)
     water_to_binder = np.array([0.4, 0.45, 150 / 370])
     assert max(np.corrcoef(column, water_to_binder)[0, 1] for column in Z.T) > 0.99
-    shares = mixes / 1000
-    assert learn_recipe(shares, engineered=True)["ingredients"] == {}
+    assert learn_recipe(mixes, engineered=True)["width"] == 3  # headers alone say nothing
 
 
 def test_unseen_category_is_none_of_the_seen():

@@ -56,7 +56,8 @@ def fitted(name, data):
 def test_learns_both_targets_on_unseen_groups(name, fitted, data):
     X, Y, _ = data
     unexplained = np.nanmean((fitted.predict(X[120:]) - Y[120:]) ** 2, 0) / np.nanvar(Y[120:], 0)
-    assert (unexplained > 0.99).all() if name == "mean" else (unexplained < 0.35).all()
+    least, most = {"mean": (0.99, 1.2), "cycles-only": (0.1, 0.3)}.get(name, (0, 0.35))
+    assert ((least < unexplained) & (unexplained < most)).all()
 
 
 def test_same_seed_same_model_even_after_another_fit(fitted, data):

@@ -46,7 +46,9 @@ def test_search_improves_on_its_start_and_scores_whole_groups():
     y = np.sin(2 * X[:, 0])
     backend = Backend(spread=lambda fitness: seen.append(fitness) or fitness)
     start, searched = (
-        SSAELMRegressor(4, 20, iterations, 1e-3, 3, random_state=0).fit(X, y, groups, backend)
+        SSAELMRegressor(4, 20, iterations, ridge=1e-3, scale=3, random_state=0).fit(
+            X, y, groups, backend
+        )
         for iterations in (0, 40)
     )
     assert searched.score(X, y) > start.score(X, y)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -10,8 +10,8 @@ import pandas as pd
 
 from ftd_ray.data.splits import inner_folds
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.base import Model, Sample
-from ftd_ray.models.features import Recipe, encode
+from ftd_ray.models.base import Model, Sample, derived
+from ftd_ray.models.features import Ingredients, Recipe, encode
 from ftd_ray.models.network.heads import Arrays, Head
 from ftd_ray.models.network.job import Job, Training
 
@@ -23,22 +23,27 @@ MOST_VALIDATION_ROWS = 256
 ROWS_AT_ONCE = 128  # keeps a layer's values in the processor's cache
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Network(Model):
     """`copies` networks, averaged. Each leaves out its own tenth of the groups, if `validate`.
 
     `history_` holds `loss`, `validation_loss` (NaN without validation) and `seconds` per epoch.
     """
 
-    copies: int
-    recipe: str
-    validate: bool
-    random_state: int | None
+    batch_size: int = 64
+    epochs: int | None = None
+    copies: int = 3
+    recipe: str = "fast"
+    validate: bool = True
+    cycles: str | None = None
+    ingredients: Ingredients | None = None
+    random_state: int | None = 0
 
-    features_: Recipe
-    width_: int
-    weights_: dict[str, np.ndarray]
-    encoders_: dict[str, np.ndarray]
-    history_: dict[str, np.ndarray]
+    features_: Recipe = field(init=False)
+    width_: int = field(init=False)
+    weights_: Arrays = field(init=False)
+    encoders_: Arrays = field(init=False)
+    history_: Arrays = field(init=False)
 
     def _head(self) -> Head:
         raise NotImplementedError
@@ -96,7 +101,7 @@ class Network(Model):
         head, parts = self._head(), np.split(inputs, range(ROWS_AT_ONCE, len(inputs), ROWS_AT_ONCE))
         return np.concatenate([head(self._weights, part[None]).mean(axis=0) for part in parts])
 
-    @cached_property
+    @derived
     def _weights(self) -> Arrays:
         """In double precision, the rest of a batch cannot move a row's result."""
         return {name: values.astype(float) for name, values in self.weights_.items()}
