@@ -32,6 +32,16 @@ _LAYOUT = (
     click.option(
         "--wide", metavar="NAME", help="What the readings are, when each cycle count has a column."
     ),
+    click.option(
+        "--unit", metavar="COL=UNIT", multiple=True, help="A unit that a header lacks. Repeatable."
+    ),
+    click.option(
+        "--accept",
+        metavar="KIND",
+        multiple=True,
+        help="A kind of implausible value to take as it is, such as dip. Repeatable.",
+    ),
+    click.option("--spec", metavar="FILE", help="The roles and units that `check --save` wrote."),
 )
 _ROLES = (
     _column("--target", "What to predict.", multiple=True),
@@ -45,8 +55,30 @@ _ROLES = (
     _column("--ignore", "A column to leave out; * matches any text.", multiple=True),
     _column("--input", "Use only these inputs; * matches any text.", multiple=True),
     _column("--keep", "An input that would be left out by default.", multiple=True),
+    _column("--condition", "An input that describes the curing or the test.", multiple=True),
     click.option(
         "--use-after-test", is_flag=True, default=None, help="Train on after-test inputs too."
+    ),
+)
+_READINGS = (
+    _column("--specimen", "The name of each specimen of a mix."),
+    _column("--modulus", "Relative dynamic modulus, % or fraction.", multiple=True),
+    _column("--damage", "Damage factor.", multiple=True),
+    _column("--frequency", "Raw resonant frequency.", multiple=True),
+    _column("--transit-time", "Raw ultrasonic transit time.", multiple=True),
+    _column("--mass-loss", "Mass loss; a gain is negative.", multiple=True),
+    _column("--mass-change", "Mass change; a loss is negative.", multiple=True),
+    _column("--mass", "Raw mass.", multiple=True),
+    _column("--scaling", "Scaled material, in g, g/m² or kg/m².", multiple=True),
+    _column("--expansion", "Length change.", multiple=True),
+    _column("--strength", "Strength of frozen cubes.", multiple=True),
+    _column("--control-strength", "Strength of control cubes.", multiple=True),
+    click.option("--area", type=float, metavar="MM2", help="A specimen's test surface."),
+    click.option("--initial-mass", type=float, metavar="G", help="For a mass loss in grams."),
+    click.option(
+        "--scaling-as",
+        type=click.Choice(["cumulative", "per-reading"]),
+        help="Whether each scaling reading includes those before it.",
     ),
 )
 
@@ -58,9 +90,9 @@ def layout_options(command: Command) -> Command:
 
 
 def role_options(command: Command) -> Command:
-    """The roles and the layout."""
+    """The roles, the readings and the layout."""
     command = layout_options(command)
-    for option in reversed(_ROLES):
+    for option in reversed(_ROLES + _READINGS):
         command = option(command)
     return command
 

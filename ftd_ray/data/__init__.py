@@ -5,21 +5,27 @@ from ftd_ray.data.errors import Finding, Remedy, RowError, UserError
 from ftd_ray.data.infer.layout import read_table
 from ftd_ray.data.loading import load_table
 from ftd_ray.data.options import Layout, Roles
+from ftd_ray.data.proposal import Proposal, propose
 from ftd_ray.data.read.files import Upload
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.writer import csv_bytes, write_table
+from ftd_ray.data.readings import Readings, load_readings
 from ftd_ray.data.rows import Rows, load_rows
 from ftd_ray.data.simulator import PLANTED_WORD, simulate
-from ftd_ray.data.spec import Column, TableSpec
+from ftd_ray.data.spec import Column, ColumnRole, TableSpec
 from ftd_ray.data.storage import Folder
 from ftd_ray.data.table import Table
+from ftd_ray.data.upgrade import upgrade_table
 
 __all__ = [
     "PLANTED_WORD",
     "Column",
+    "ColumnRole",
     "Finding",
     "Folder",
     "Layout",
+    "Proposal",
+    "Readings",
     "Remedy",
     "Roles",
     "RowError",
@@ -31,9 +37,12 @@ __all__ = [
     "Upload",
     "UserError",
     "csv_bytes",
+    "load_readings",
     "load_rows",
     "load_table",
+    "propose",
     "read_table",
     "simulate",
+    "upgrade_table",
     "write_table",
 ]

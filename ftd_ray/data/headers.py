@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from ftd_ray.concrete.units import dimension
 from ftd_ray.data.cells import fold
 from ftd_ray.data.errors import UserError
 
@@ -46,6 +47,11 @@ _MEANINGS = {
     r"|unnamed \d+|序号|编号",
     "fold": r"(cv |k ?)?fold( id)?|split",
 }
+_CONDITION = re.compile(
+    r"temp|humid|curing|medium|method|procedure|standard|exposure|nacl|\bsalt|de.?ic|saturation"
+    r"|specimen|\b(age|rh|m(in|ax) t)\b|^(ct|ch|md)$|温度|湿度|养护|介质|方法|标准|龄期",
+    re.I,
+)
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 _TRAILING_UNIT = re.compile(
     r"(?:[/,_ ]|(?=%))\s*(%|pct|percent|[mg]pa|k?hz|k?g|kg/m3|mm|次)$", re.I
@@ -69,6 +75,13 @@ def meaning(header: str) -> str | None:
     name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", split_unit(header)[0])
     words = " ".join(re.findall(r"[^\W_]+", name.casefold()))
     return next((key for key, usual in _MEANINGS.items() if re.fullmatch(usual, words)), None)
+
+
+def is_condition(header: str) -> bool:
+    """Whether a header names a condition of the curing or the test, such as a temperature."""
+    return bool(
+        _CONDITION.search(header) or dimension(split_unit(header)[1]) in ("temperature", "time")
+    )
 
 
 def find(headers: Iterable[str], key: str) -> list[str]:

@@ -63,6 +63,7 @@ def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> T
     spec = TableSpec(
         inputs=tuple(described.values()),
         targets=outcomes,
+        exposure=roles.cycles and ("age" if headers.meaning(roles.cycles) == "age" else "cycles"),
         **{role: getattr(roles, role) for role in ("cycles", *IDENTITY)},
     )
     design = inputs[spec.design_names]

@@ -1,8 +1,8 @@
 """What a user can say about a table, in flags, a study file or Python."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, PositiveInt
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 
@@ -21,6 +21,12 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
     """Further words that stand for an empty cell."""
     wide: str | None = None
     """What the readings are, in a table with one column per cycle count."""
+    unit: Names = ()
+    """Units that the headers lack, each as "COLUMN=UNIT"."""
+    accept: Names = ()
+    """Kinds of implausible value to take as they are, such as "dip"."""
+    spec: Any = None
+    """A file that `ftd check --save` wrote. It settles what the other options leave open."""
 
 
 class Roles(Layout, frozen=True):
@@ -40,3 +46,25 @@ class Roles(Layout, frozen=True):
     keep: Names = ()
     """Columns to use as inputs although their header or a check would leave them out."""
     use_after_test: bool = False
+    condition: Names = ()
+    """Inputs that describe the curing or the test, although their headers do not say so."""
+    specimen: str | None = None
+
+    # Readings whose headers do not say what they hold. Several of one kind are specimens.
+    modulus: Names = ()
+    damage: Names = ()
+    frequency: Names = ()
+    transit_time: Names = ()
+    mass_loss: Names = ()
+    mass_change: Names = ()
+    mass: Names = ()
+    scaling: Names = ()
+    expansion: Names = ()
+    strength: Names = ()
+    control_strength: Names = ()
+
+    area: float | None = Field(None, gt=0, lt=1e9)
+    """A specimen's test surface in mm², for scaling that was weighed."""
+    initial_mass: float | None = Field(None, gt=0, lt=1e9)
+    """A specimen's mass in g, for a mass loss that was weighed."""
+    scaling_as: Literal["cumulative", "per-reading"] | None = None

@@ -12,7 +12,7 @@ import pandas as pd
 from ftd_ray.concrete.quantities import Target
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
-from ftd_ray.data.errors import RowError, UserError
+from ftd_ray.data.errors import Finding, RowError, UserError
 from ftd_ray.data.infer.layout import AUTOMATIC, read_columns
 from ftd_ray.data.infer.mixes import block_names, fill_blocks, name_mixes
 from ftd_ray.data.infer.quantities import check_scale
@@ -39,6 +39,21 @@ class Rows:
     """NaN where a cell is blank or the column is absent. Empty unless asked for."""
     mixes: np.ndarray
     """Per row, the name of its curve. Empty unless the targets were asked for."""
+    index: pd.Index | None = None
+    """The index of the caller's DataFrame, if its rows are these rows."""
+    findings: tuple[Finding, ...] = ()
+    readings: Any = None
+
+    def beside(self, answers: pd.DataFrame) -> pd.DataFrame:
+        """The user's rows under their own index, then `answers`, which replace none of them."""
+        names = []
+        for name in answers.columns:
+            while name in self.columns:
+                name = f"{name} (ftd)"
+            names.append(name)
+        added = answers.set_axis(names, axis=1).reset_index(drop=True)
+        joined = pd.concat([self.cells, added], axis=1)
+        return joined if self.index is None else joined.set_axis(self.index)
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -65,8 +80,11 @@ def load_rows(
         }
     )
     names = [mix, *(found[column.name] for column in spec.inputs if column.kind != "number")]
+    index = (
+        source.index if isinstance(source, pd.DataFrame) and len(source) == len(inputs) else None
+    )
     if not targets:
-        return Rows(given, names, inputs, _NO_TARGETS, np.array([], object))
+        return Rows(given, names, inputs, _NO_TARGETS, np.array([], object), index)
     spare = {name: column for name, column in columns.items() if name not in found.values()}
     measured = {target.name: _measured(target, spare, len(inputs)) for target in spec.targets}
     mixes = name_mixes(
@@ -76,7 +94,7 @@ def load_rows(
     )
     if spec.cycles:
         mixes = name_curves(mixes, inputs[spec.design_names], inputs[spec.cycles].to_numpy())
-    return Rows(given, names, inputs, pd.DataFrame(measured), np.array(mixes, object))
+    return Rows(given, names, inputs, pd.DataFrame(measured), np.array(mixes, object), index)
 
 
 def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:

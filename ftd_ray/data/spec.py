@@ -4,14 +4,39 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ftd_ray.concrete.ingredients import Ingredient, Proportion
 from ftd_ray.concrete.quantities import Target
+from ftd_ray.concrete.units import dimension
+
+Exposure = Literal["cycles", "age", "other"]
+Role = Literal[
+    "target", "reading", "cycles", "input", "mix", "specimen", "source", "label", "ignored"
+]
+Kind = Literal["number", "category", "text"]
+
+
+class ColumnRole(BaseModel, frozen=True, extra="forbid"):
+    """What one column of a file is for."""
+
+    name: str
+    role: Role
+    """A reading is graded and forecast, but is no target of a study."""
+    quantity: str | None = None
+    """What a target or a reading measures: a key of `concrete.quantities.FORMS`."""
+    unit: str = ""
+    kind: Kind | None = None
+    ingredient: Ingredient | None = None
+    condition: bool = False
+    after_test: bool = False
+    evidence: str = ""
+    """Why it has this role, such as "its header"."""
 
 
 class Column(BaseModel, frozen=True):
     """One model input, and what the training rows held in it."""
 
     name: str
-    kind: Literal["number", "category", "text"]
+    kind: Kind
     unit: str = ""
     low: float | None = None
     high: float | None = None
@@ -19,9 +44,17 @@ class Column(BaseModel, frozen=True):
     """Every distinct category or text, commonest first, without the blank."""
     has_blanks: bool = False
     after_test: bool = False
+    ingredient: Ingredient | None = None
+    """Set if the column holds an amount of this, in `unit` or else in kg/m³."""
+    proportion: Proportion | None = None
+    """Set if the column holds the water to binder (or cement) ratio, or the air content."""
+    condition: bool = False
+    """Whether it describes the curing or the test, such as a temperature, and not the mix."""
 
 
 class TableSpec(BaseModel, frozen=True):
+    """The settled meaning of a table: all that a model, a command or a page needs to know."""
+
     inputs: tuple[Column, ...]
     """The model inputs, `cycles` among them."""
     targets: tuple[Target, ...]
@@ -29,6 +62,20 @@ class TableSpec(BaseModel, frozen=True):
     mix: str | None = None
     source: str | None = None
     label: str | None = None
+    exposure: Exposure | None = None
+    """What `cycles` counts: freeze-thaw cycles, an age or time, or something else."""
+    columns: tuple[ColumnRole, ...] = ()
+    """Every column of the file, those left out too."""
+
+    @property
+    def ingredients(self) -> dict[str, str]:
+        """The kind of each input that is an amount per volume; empty without water and cement."""
+        found = {
+            column.name: str(column.ingredient)
+            for column in self.inputs
+            if column.ingredient and dimension(column.unit) in (None, "content", "mass")
+        }
+        return found if {"water", "cement"} <= set(found.values()) else {}
 
     @property
     def input_names(self) -> list[str]:

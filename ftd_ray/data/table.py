@@ -1,6 +1,7 @@
 """A checked table: the only form in which data reaches a model."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,12 +25,17 @@ class Table:
     inputs: pd.DataFrame
     targets: pd.DataFrame
     identity: pd.DataFrame
-    """Strings: `mix` (a name that is unique across sources), `source` and `label`.
-
-    The last two are "" throughout when the table has no such column.
+    """Per row: `mix` (a name that is unique across sources), `source` and `label` ("" if the table
+    has no such column), `group` (the first of the mixes that are held out with this one) and
+    `line` (the row's number in the spreadsheet).
     """
     findings: tuple[Finding, ...] = ()
     simulated: bool = False
+
+    def __post_init__(self) -> None:
+        if "group" not in self.identity:  # until runs of format 1 go through `upgrade_table`
+            self.identity["group"] = self.identity["mix"]
+            self.identity["line"] = np.arange(len(self)) + 2
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -38,16 +44,37 @@ class Table:
         """A whole number per row; rows that share one are held out together."""
         if holdout == "rows":
             return np.arange(len(self))
-        return np.asarray(pd.factorize(self.identity[holdout])[0])
+        return np.asarray(pd.factorize(self.identity["group" if holdout == "mix" else holdout])[0])
 
     @cached_property
     def curves(self) -> pd.Series:
         """Per row, the name of its curve: the mix's, unless that was tested in several ways."""
+        if not self.spec.cycles:
+            return self.identity["mix"]
         design, cycles = self.inputs[self.spec.design_names], self.inputs[self.spec.cycles]
         return pd.Series(name_curves(self.identity["mix"].tolist(), design, cycles.to_numpy()))
 
     @cached_property
+    def mix_titles(self) -> dict[str, str]:
+        """Per mix, how a user finds it in their file: by its name, or else by its rows."""
+        lines = self.identity.groupby("mix", sort=False)["line"].unique()
+        return {
+            str(mix): str(mix) if self.spec.mix else f"{mix} ({row_ranges(rows)})"
+            for mix, rows in lines.items()
+        }
+
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for tables with the same cells, whichever kind of file they came from."""
-        cells = pd.concat([self.inputs, self.targets, self.identity], axis=1)
+        joined = not self.identity["group"].equals(self.identity["mix"])
+        names = self.identity[["mix", "source", "label", *["group"] * joined]]
+        cells = pd.concat([self.inputs, self.targets, names], axis=1)
         return hashlib.sha256(cells.to_csv(float_format="%.12g").encode()).hexdigest()
+
+
+def row_ranges(lines: Iterable[int], most: int = 3) -> str:
+    """Spreadsheet rows in words, such as "rows 2-10, 14"."""
+    rows = np.unique(list(lines))
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+    shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most]]
+    return f"row{'s' * (len(rows) > 1)} {', '.join(shown)}{' and more' * (len(runs) > most)}"

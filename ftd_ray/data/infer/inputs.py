@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import RowError
+from ftd_ray.data.headers import is_condition
 from ftd_ray.data.options import Roles
 from ftd_ray.data.spec import Column
 
@@ -44,10 +46,20 @@ def describe_input(name: str, kind: Kind, values: Any, unit: str, after_test: bo
             high=np.nanmax(values),
             has_blanks=bool(np.isnan(values).any()),
             after_test=after_test,
+            ingredient=ingredient_kind(name, float(np.nanmedian(values))),
+            proportion=proportion_kind(name, float(np.nanmedian(values))),
+            condition=is_condition(name),
         )
     uses = Counter(values)
     levels = tuple(text for text, _ in uses.most_common() if text)
-    return Column(name=name, kind=kind, levels=levels, has_blanks="" in uses, after_test=after_test)
+    return Column(
+        name=name,
+        kind=kind,
+        levels=levels,
+        has_blanks="" in uses,
+        after_test=after_test,
+        condition=is_condition(name),
+    )
 
 
 def _is_numbers(column: list[Any]) -> bool:
