@@ -50,7 +50,8 @@ _KINDS: dict[Ingredient, str] = {
     "activator": r"^(naoh|koh|na2sio3)$|sodium (silicate|hydroxide)|water ?glass|水玻璃",
     "addition": r"^(ma|fa|sf|mk|ggbf?s|(other )?scms?)$|fly ?ash|slag|silica fume|metakaolin"
     r"|husk ash|mineral admixture|flugasche|粉煤灰|矿渣|矿粉|硅灰|掺合料",
-    "water": r"^(w|(mixing |free |total )?water( content| amount)?|wasser|eau|agua|(用|拌合)?水量?)$",
+    "water": r"^(w|(mixing |free |total )?water( content| amount)?|wasser|eau|agua"
+    r"|(用|拌合)?水量?)$",
     "cement": r"^(c|opc|(portland )?cement( content| amount)?|zement|ciment|cemento|水泥(用量)?)$",
 }
 _WATER_RATIO = r"\bw ?[/:_-]? ?(b|c|cm|z)\b|water[ /_-]*(to[ _-])?(binder|cement)|水[胶灰]比"

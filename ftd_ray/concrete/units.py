@@ -27,11 +27,34 @@ _UNITS = {
         "‰ mm/m": 1e-3,
         "µm/m microstrain µε": 1e-6,
     },
-    "stress": {"MPa N/mm2 МПа": 1, "GPa": 1e3, "kPa": 1e-3, "psi": 0.00689475729, "ksi": 6.89475729},
-    "mass": {"g gram grams gr 克 г": 1, "kg 千克 кг": 1e3, "mg": 1e-3, "lb lbs": 453.59237, "oz": 28.3495},
+    "stress": {
+        "MPa N/mm2 МПа": 1,
+        "GPa": 1e3,
+        "kPa": 1e-3,
+        "psi": 0.00689475729,
+        "ksi": 6.89475729,
+    },
+    "mass": {
+        "g gram grams gr 克 г": 1,
+        "kg 千克 кг": 1e3,
+        "mg": 1e-3,
+        "lb lbs": 453.59237,
+        "oz": 28.3495,
+    },
     "frequency": {"Hz Гц": 1, "kHz": 1e3},
-    "content": {"kg/m3 кг/м3": 1, "lb/yd3 pcy": 0.593276421, "lb/ft3 pcf": 16.0184634, "g/cm3": 1e3},
-    "mass per area": {"kg/m2 кг/м2": 1, "g/m2 г/м2": 1e-3, "mg/mm2": 1, "g/cm2": 10, "lb/ft2": 4.88242764},
+    "content": {
+        "kg/m3 кг/м3": 1,
+        "lb/yd3 pcy": 0.593276421,
+        "lb/ft3 pcf": 16.0184634,
+        "g/cm3": 1e3,
+    },
+    "mass per area": {
+        "kg/m2 кг/м2": 1,
+        "g/m2 г/м2": 1e-3,
+        "mg/mm2": 1,
+        "g/cm2": 10,
+        "lb/ft2": 4.88242764,
+    },
     "length": {"mm": 1, "cm": 10, "m": 1e3, "µm": 1e-3, "in inch": 25.4},
     "area": {"mm2": 1, "cm2": 100, "m2": 1e6, "in2": 645.16},
     "speed": {"m/s": 1, "km/s": 1e3},
@@ -45,7 +68,7 @@ _UNITS = {
         "years year yr yrs y 年": 365.25,
     },
     "transit time": {"µs us": 1, "ms": 1e3},
-}  # fmt: skip
+}
 _ZEROS = {"°F": 32, "K": 273.15}
 
 
