@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data.errors import RowError
+from ftd_ray.data.errors import Remedy, RowError
 from ftd_ray.data.limits import MOST_CHARACTERS
 
 _SYMBOLS = ("%", "°C", "MPa", "GPa", "psi", "Hz", "kHz", "g", "kg", "kg/m3", "mm", "cm", "d", "")
@@ -75,8 +75,11 @@ def numbers(cells: Iterable[Any], name: str) -> np.ndarray:
     values = [cell if type(cell) is float else number(cell) for cell in column]
     for row, value in enumerate(values):
         if value is None:
-            fix = "Correct it, or name it with --blank if it means that nothing was measured"
-            raise RowError(row, name, f"{show(column[row])} is not a number. {fix}")
+            remedy = Remedy(
+                "say that it means nothing was measured", "blank", str(column[row])[:40]
+            )
+            cause = f"{show(column[row])} is not a number"
+            raise RowError(row, name, cause, remedy, kind="not-a-number")
         if abs(value) > _LARGEST:
             raise RowError(row, name, f"{show(column[row])} is too large to be a measurement")
     return np.array(values, float)

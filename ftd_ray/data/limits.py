@@ -15,10 +15,19 @@ HEADER_ALLOWANCE = 50
 
 def check_limit(count: int, most: int, what: str) -> None:
     if count > most:
-        raise UserError(f"the table has more than {most:,} {what}, which is the limit")
+        message = f"the table has more than {most:,} {what}, which is the limit"
+        raise UserError(message, kind="too-large")
 
 
-def check_shape(rows: int, columns: int) -> None:
-    check_limit(rows, MOST_ROWS, "rows")
+def check_shape(rows: int, columns: int, most_rows: int | None = None) -> None:
+    check_limit(rows, most_rows or MOST_ROWS, "rows")
     check_limit(columns, MOST_COLUMNS, "columns")
     check_limit(rows * columns, MOST_CELLS, "cells")
+
+
+def fits(rows: int, columns: int, most_rows: int | None = None) -> bool:
+    return (
+        rows <= (most_rows or MOST_ROWS)
+        and columns <= MOST_COLUMNS
+        and rows * columns <= MOST_CELLS
+    )

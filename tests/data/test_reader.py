@@ -61,6 +61,11 @@ SPELLINGS = {
     "separator line": csv("sep=;\n" + EUROPEAN),
     "titles": csv("Frost tests,,,,,,\nExported,2026\n\n" + CLEAN),
     "empty rows and columns": csv("".join(f",{line},\n,,\n" for line in CLEAN.splitlines())),
+    "facts": csv("Client:,ACME,Date:,2026-03-01\nw/c,0.45,Air,5.5\nLab,North\n" + CLEAN),
+    "R's table": csv(
+        " ".join(f'"{name}"' for name in GRID[0])
+        + "".join(f'\n"{n}" {line.replace(",", " ")}' for n, line in enumerate(LINES, 1))
+    ),
     "row of units": csv("Source,Mix,Fibre,Gravel,W/C,Cycles,RDME\n,,,kg/m3,-,,(%)\n" + BODY),
     "row of groups": csv(",,Design,,,Test,\n" + CLEAN),
     "repeated header": csv("\n".join([HEADER, *LINES[:2], HEADER, *LINES[2:]])),
@@ -96,6 +101,8 @@ def test_a_spelling_gives_the_clean_table(spelling):
         ("配合比,冻融循环次数,相对动弹性模量", "gbk"),
         ("配合比,冻融循环次数,相对动弹性模量", "utf-8"),
         ("Béton,Température (°C),Dosage (kg/m³)", "cp1252"),
+        ("Mix,Größtkorn (mm),T (°C)", "cp1252"),
+        ("Prüfkörper,T (°C),t (µs)", "cp1252"),
         ("Müller,Mix,Cycles", "cp1252"),
         ("Mix,−18 ℃,Cycles", "utf-8"),
     ],
@@ -108,7 +115,7 @@ def test_another_encoding_is_named():
     file = csv("Смесь,Циклы\nА,1", "cp1251")
     assert list(read_table(file, Layout(encoding="cp1251"))) == ["Смесь", "Циклы"]
     for wrong in ("utf-8", "nonsense"):
-        with pytest.raises(UserError, match="--encoding"):
+        with pytest.raises(UserError, match="`encoding`"):
             read_table(file, Layout(encoding=wrong))
 
 
@@ -154,6 +161,11 @@ def test_two_quantities_side_by_side():
     }
 
 
+def test_two_inputs_may_share_a_header():
+    table = read_table(csv("Water,NaOH,Water,Water,Strength\n80,12,29,7,41"))
+    assert list(table) == ["Water", "NaOH", "Water #2", "Water #3", "Strength"]
+
+
 def test_particle_sizes_are_not_a_wide_layout():
     assert list(read_table(csv("D10,D50,D90,Strength\n1,2,3,4"))) == [
         "D10",
@@ -165,7 +177,7 @@ def test_particle_sizes_are_not_a_wide_layout():
 
 def test_an_ambiguous_number_is_settled_by_the_decimal_option():
     file = csv("Gravel;Cycles\n1,204;50")
-    with pytest.raises(RowError, match=r"1204 or 1\.204.*--decimal"):
+    with pytest.raises(RowError, match=r"1204 or 1\.204.*`decimal`"):
         read_table(file)
     assert read_table(file, Layout(decimal="."))["Gravel"][0] == 1204
     once = read_table(file, Layout(decimal=","))
@@ -174,7 +186,7 @@ def test_an_ambiguous_number_is_settled_by_the_decimal_option():
 
 def test_sheets_are_chosen_by_name_or_number():
     file = workbook(first=GRID, second=GRID[:3])
-    with pytest.raises(UserError, match=r"'first', 'second'.*--sheet"):
+    with pytest.raises(UserError, match=r"'first', 'second'.*`sheet`"):
         read_table(file)
     assert len(read_table(file, Layout(sheet="Second"))) == 2
     assert len(read_table(file, Layout(sheet="1"))) == 6
@@ -191,8 +203,8 @@ def test_marks_for_no_measurement_are_blank():
         (csv(""), "empty"),
         (csv(HEADER), "no data rows"),
         (csv("1.5,2,3\n4,5,6"), "Add a header"),
-        (csv("Mix,0,25,50\nA,100,95,90"), "--wide"),
-        (csv("a,a,b\n1,2,3"), "two columns are named 'a'"),
+        (csv("Mix,0,25,50\nA,100,95,90"), "`wide="),
+        (csv("Cycles,RDME,RDME\n0,100,100\n50,91,80"), "two columns are named 'RDME'"),
         (csv(CLEAN.replace("Wu", "Wu, 2020")), "row 6 of the file has 8 cells"),
         (csv(CLEAN.replace("Wu", '"Wu', 1)), "line 6"),
         (Upload("t.xlsx", workbook(data=GRID).content[:300]), "cannot be opened"),

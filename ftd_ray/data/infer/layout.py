@@ -1,21 +1,37 @@
 """Any source of rows, in any of the layouts that laboratories use, as one row per reading."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
 import pandas as pd
 
-from ftd_ray.data.errors import Finding
-from ftd_ray.data.infer.wide import lengthen
+from ftd_ray.data import cells, headers, limits
+from ftd_ray.data.errors import Finding, Remedy, UserError
+from ftd_ray.data.infer.side_by_side import stack_owners
+from ftd_ray.data.infer.wide import names_reading, stack_counts
 from ftd_ray.data.options import Layout
-from ftd_ray.data.read.reader import Source, read_cells
-from ftd_ray.data.read.sheet import Columns, Sheet
+from ftd_ray.data.read.reader import Part, Source, read_cells, read_parts
+from ftd_ray.data.read.sheet import Columns, Page, Sheet
 
 AUTOMATIC = Layout()
+_DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|blad|工作表) ?\d+", re.I)
 
 
 def read_sheet(source: Source, layout: Layout = AUTOMATIC) -> Sheet:
     """One row per reading, under clean and distinct headers."""
-    columns, notes = read_columns(source, layout)
-    lines = list(range(2, 2 + len(next(iter(columns.values())))))
-    return Sheet(columns, lines, findings=[Finding(level="note", message=n) for n in notes])
+    findings: list[Finding] = []
+    parts = read_parts(source, layout, findings)
+    pages = [part for part in parts if isinstance(part, Page) and part.grid]
+    if len(pages) > 1:
+        sheet = _sheet_per_mix(pages, layout) or _only_table(pages, layout)
+    else:
+        sheet = _lengthen(next(iter(pages or parts), Page([])), layout)
+    return replace(sheet, findings=findings + sheet.findings) if findings else sheet
 
 
 def read_table(source: Source, layout: Layout = AUTOMATIC) -> pd.DataFrame:
@@ -24,5 +40,180 @@ def read_table(source: Source, layout: Layout = AUTOMATIC) -> pd.DataFrame:
 
 
 def read_columns(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
-    columns, notes = read_cells(source, layout)
-    return lengthen(columns, layout.wide, notes), notes
+    sheet = read_sheet(source, layout)
+    return sheet.columns, [finding.worded() for finding in sheet.findings]
+
+
+def _lengthen(part: Part, layout: Layout, one_mix: bool = False) -> Sheet:
+    sheet = read_cells(part, layout)
+    if layout.wide and headers.match(layout.wide, sheet.columns):
+        return sheet
+    if not (cycles := _cycles(sheet, layout)):
+        return _checked(stack_counts(sheet, layout.wide))
+    mix = _stated_mix(sheet)
+    ignored, named = _named_columns(sheet, layout)
+    long = stack_owners(sheet, cycles, layout.wide, one_mix or bool(mix), ignored)
+    if not named <= set(long.columns):  # the user has said what these columns are
+        long = sheet
+    if mix and _is_one_mix(long, cycles):
+        long = replace(long, columns={"Mix": [mix] * len(long)} | long.columns)
+    return _checked(long)
+
+
+def _checked(sheet: Sheet) -> Sheet:
+    """Two inputs may share a header. Of two readings, nothing says whose each is."""
+    for name in (f.column for f in sheet.findings if f.kind == "repeated-header" and f.column):
+        if name in sheet.columns and (names_reading(name) or headers.meaning(name) == "cycles"):
+            raise UserError(
+                f"two columns are named {name!r}. Name the mix or specimen of each in a row above",
+                Remedy("say how many rows the header has", "header_rows"),
+                kind="repeated-header",
+                column=name,
+            )
+    return sheet
+
+
+def _cycles(sheet: Sheet, layout: Layout) -> str | None:
+    """The column that counts the cycles: by the user, by its header, or rising from 0."""
+    given = getattr(layout, "cycles", None)
+    if given and (name := headers.match(given, sheet.columns)):
+        return name
+    for name in sheet.columns:
+        if headers.meaning(sheet.headings.get(name, (name,))[-1]) == "cycles":
+            return name
+    name, column = next(iter(sheet.columns.items()))
+    if not sheet.headings or not all(map(cells.looks_numeric, column)):
+        return None
+    counts = [cells.number(cell) or 0.0 for cell in column]
+    return name if counts[0] == 0 and all(a < b for a, b in pairwise(counts)) else None
+
+
+def _named_columns(sheet: Sheet, layout: Layout) -> tuple[set[str], set[str]]:
+    """The columns that the options leave out, and the others that they name."""
+    given = {
+        name: getattr(layout, name) for name in layout.model_fields_set - set(Layout.model_fields)
+    }
+
+    def columns(*values: Any) -> set[str]:
+        texts = (t for v in values for t in (v if isinstance(v, tuple) else (v,)))
+        return {
+            name for t in texts if isinstance(t, str) and (name := headers.match(t, sheet.columns))
+        }
+
+    return columns(given.pop("ignore", ())), columns(*given.values())
+
+
+def _stated_mix(sheet: Sheet) -> str:
+    facts = sheet.facts.get("", {})
+    return next((facts[name] for name in headers.find(facts, "mix")), "")
+
+
+def _is_one_mix(sheet: Sheet, cycles: str) -> bool:
+    """Whether no column names mixes, and no specimen is read twice at one count."""
+    if cycles not in sheet.columns or headers.find(sheet.columns, "mix"):
+        return False
+    counts = cells.strings(sheet.columns[cycles])
+    return bool(headers.find(sheet.columns, "specimen")) or len(set(counts)) == len(counts)
+
+
+def _sheet_per_mix(pages: list[Page], layout: Layout) -> Sheet | None:
+    """The worksheets of readings as one table, if each holds mixes that no other does."""
+    sheets = {}
+    for page in pages:
+        try:
+            sheet = _lengthen(page, layout, one_mix=True)
+        except UserError as error:
+            if _has_cycles(page) and error.finding.kind != "empty":
+                message = f"sheet {page.name!r}: {error.finding.message}"
+                error.finding = error.finding.model_copy(update={"message": message})
+                raise
+            continue
+        if _cycles(sheet, layout):
+            sheets[page.name] = sheet
+    if any(_has_readings(sheet) for sheet in sheets.values()):
+        sheets = {name: sheet for name, sheet in sheets.items() if _has_readings(sheet)}
+    mixes = {
+        name: _mixes(name, sheet, layout, list(sheets.values())) for name, sheet in sheets.items()
+    }
+    uses = Counter(mix for found in mixes.values() for mix in set(found))
+    if len(sheets) < 2 or not all(mixes.values()) or max(uses.values()) > 1:
+        return None
+    message = f"Read each of the sheets {headers.listed(sheets)} as its own mix or mixes."
+    if others := [page.name for page in pages if page.name not in sheets]:
+        message += f" Left out {headers.listed(others)}, where no readings were found."
+    return _join(sheets, mixes, _sheet_note(message, pages))
+
+
+def _mixes(name: str, sheet: Sheet, layout: Layout, all_sheets: list[Sheet]) -> list[str]:
+    """Each row's mix; none if the worksheet is a quantity's, or does not tell its mixes apart."""
+    column = next(iter(headers.find(sheet.columns, "mix")), None)
+    own = cells.strings(sheet.columns[column]) if column else []
+    stated = [_stated_mix(each) for each in all_sheets]
+    if column and set(own) != {_stated_mix(sheet)}:
+        return own if any(own) else []
+    if names_reading(name) or not (column or _is_one_mix(sheet, str(_cycles(sheet, layout)))):
+        return []
+    by_fact = _DEFAULT_NAME.fullmatch(name) and all(stated) and len(set(stated)) == len(stated)
+    return [_stated_mix(sheet) if by_fact else name] * len(sheet)
+
+
+def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], note: Finding) -> Sheet:
+    """Columns are matched by meaning and unit, since each worksheet is typed apart."""
+    total = sum(map(len, sheets.values()))
+    limits.check_shape(total, len(next(iter(sheets.values())).columns))
+    joined = Sheet({"Mix": []}, [], findings=[note])
+    spelling: dict[Any, str] = {("mix", ""): "Mix"}
+    for worksheet, sheet in sheets.items():
+        rows = slice(len(joined), len(joined) + len(sheet))
+        keys = {name: _column_key(name) for name in sheet.columns}
+        for name, column in sheet.columns.items():
+            alone = list(keys.values()).count(keys[name]) == 1
+            own = spelling.setdefault(keys[name], name) if alone else name
+            joined.columns.setdefault(own, [None] * total)[rows] = column
+            origins = sheet.origins.get(name, [name] * len(sheet))
+            joined.origins.setdefault(own, [own] * total)[rows] = origins
+        joined.columns["Mix"][rows] = mixes[worksheet]
+        joined.facts.update({mix: sheet.facts[""] for mix in mixes[worksheet] if sheet.facts})
+        joined.hidden.extend(rows.start + row for row in sheet.hidden)
+        joined.findings.extend(f for f in sheet.findings if f not in joined.findings)
+        joined.lines.extend(sheet.lines)
+        joined.worksheets.extend([worksheet] * len(sheet))
+    return joined
+
+
+def _column_key(name: str) -> tuple[str, str]:
+    bare, unit = headers.split_unit(name)
+    return headers.meaning(name) or cells.fold(bare), cells.fold(unit)
+
+
+def _has_cycles(page: Page) -> bool:
+    rows = page.grid[: limits.HEADER_ALLOWANCE]
+    return any(headers.find(cells.strings(row), "cycles") for row in rows if len(set(row)) > 2)
+
+
+def _has_readings(sheet: Sheet) -> bool:
+    return any(map(names_reading, sheet.columns))
+
+
+def _only_table(pages: Sequence[Page], layout: Layout) -> Sheet:
+    """The worksheet that holds a table, where the others hold notes."""
+    sizes = [sum(cells.looks_numeric(cell) for row in p.grid[:200] for cell in row) for p in pages]
+    tables = [page for page, size in zip(pages, sizes, strict=True) if 10 * size >= max(sizes)]
+    readings = []
+    for page in tables if len(tables) > 1 else ():
+        with suppress(UserError):
+            sheet = _lengthen(page, layout)
+            readings += [page] * bool(_cycles(sheet, layout) or _has_readings(sheet))
+    chosen = readings if len(readings) == 1 else tables
+    if len(chosen) > 1:
+        names = tuple(page.name for page in chosen)
+        message = f"the sheets {headers.listed(names)} all hold tables"
+        raise UserError(message, Remedy("choose one", "sheet", choices=names), kind="sheet")
+    sheet = _lengthen(chosen[0], layout)
+    note = _sheet_note(f"Read the sheet {chosen[0].name!r}.", pages)
+    return replace(sheet, findings=[note, *sheet.findings])
+
+
+def _sheet_note(message: str, pages: Sequence[Page]) -> Finding:
+    remedy = Remedy("choose a sheet", "sheet", choices=tuple(page.name for page in pages))
+    return Finding(level="note", kind="sheet", message=message, remedies=(remedy,))

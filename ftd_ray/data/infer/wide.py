@@ -1,94 +1,138 @@
-"""The wide layouts that laboratories use, as one row per reading."""
+"""Tables with a column per cycle count, as one row per reading."""
 
 import re
 import unicodedata
+from dataclasses import replace
 from typing import Any
 
-from ftd_ray.data import headers, limits
-from ftd_ray.data.errors import UserError
-from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data import cells, headers, limits
+from ftd_ray.data.errors import Finding, Remedy, UserError
+from ftd_ray.data.read.header import COUNT
+from ftd_ray.data.read.sheet import Columns, Sheet
 
-_COUNT = r"(?:\b(?:n|ftc?|cycles?) ?=? ?)?(\d{1,6})(?:\.0)?(?:[ -]?(?:cycles?|ftc?|次(?:循环)?))?"
+Series = dict[str, dict[Any, str]]
+"""Per quantity and key, the header that holds its cells: {"RDME": {25: "RDME 25"}}."""
+
 _DAYS = r"(\d{1,6})[ -]?(?:d|days?|天)"
 _READINGS = (
-    *("modulus", "damage", "mass_loss", "strength_loss"),
-    *("dynamic_modulus", "frequency", "mass"),
+    *("modulus", "damage", "mass_loss", "mass_change", "strength_loss"),
+    *("dynamic_modulus", "frequency", "mass", "scaling", "transit_time", "expansion"),
 )
 
 
-def count_in(header: str) -> int | None:
-    """25 for a header that only counts cycles, such as "25", "N=25" or "25 cycles"."""
-    match = re.fullmatch(_COUNT, header, re.I)
-    return int(match[1]) if match else None
+def names_reading(text: str) -> bool:
+    """Whether a text names what a test reads. One letter, as in the particle size D50, does not."""
+    return len(headers.split_unit(text)[0]) > 1 and headers.meaning(text) in _READINGS
 
 
-def lengthen(columns: Columns, quantity: str | None, notes: list[str]) -> Columns:
-    """`columns` in the long layout. `quantity` names readings whose headers do not."""
-    if quantity and headers.match(quantity, columns):
-        return columns
-    if cycles := headers.find(columns, "cycles"):
-        return _from_mix_columns(columns, cycles[0], quantity) if quantity else columns
-    series = _series(columns, _COUNT)
-    exposure = "Cycles"
+def stack_counts(sheet: Sheet, quantity: str | None) -> Sheet:
+    """`quantity` names the readings under headers that are only counts."""
+    columns, exposure = sheet.columns, "Cycles"
+    series = _series(columns, COUNT)
     if quantity and "" not in series and (days := _series(columns, _DAYS)):
         series, exposure = days, "Age (d)"
     unnamed = series.pop("", {})
-    if quantity and unnamed:
-        series[quantity] = unnamed
+    labels = _column_of_quantities(columns) if unnamed else None
+    if unnamed and (quantity or labels):
+        series[quantity := quantity or "Reading"] = unnamed
     elif len(unnamed) > 2 and max(unnamed) > len(columns) and not headers.find(columns, "age"):
         raise UserError(
-            f"the columns {headers.listed(unnamed.values(), 4)} look like cycle counts. "
-            'Say what they hold with --wide, such as --wide "RDME (%)"'
+            f"the columns {headers.listed(unnamed.values(), 4)} look like cycle counts",
+            Remedy("say what they hold", "wide", "RDME (%)"),
+            kind="wide",
         )
-    # "D10" and "D50" are particle sizes: a letter alone names a reading only if the user says so.
     series = {
         name: places
         for name, places in series.items()
-        if (quantity and headers.match(quantity, [name]))
-        or (len(headers.split_unit(name)[0]) > 1 and headers.meaning(name) in _READINGS)
+        if names_reading(name) or (quantity and headers.match(quantity, [name]))
     }
     if not series:
         if quantity:
-            raise UserError("--wide needs a column per cycle count, headed like 0, 25 and 50")
-        return columns
-    notes.append(f"Read the columns of {headers.listed(series)} as one row per reading.")
+            message = "this needs a column per cycle count, headed like 0, 25 and 50"
+            raise UserError(message, option="wide")
+        return sheet
     counts = sorted({count for places in series.values() for count in places})
-    return _stack(columns, exposure, counts, series)
+    long = stack(sheet, (exposure,), [(count,) for count in counts], _by_tuple(series))
+    return _spread(long, labels, str(quantity), exposure) if labels else long
 
 
-def _series(columns: Columns, count_pattern: str) -> dict[str, dict[Any, str]]:
-    """Headers by what they say besides a count, and by that count: {"RDME": {25: "RDME 25"}}."""
-    found: dict[str, dict[Any, str]] = {}
+def stack(sheet: Sheet, key_names: tuple[str, ...], keys: list[Any], series: Series) -> Sheet:
+    """Each row once per key, with every series' cell for that key.
+
+    A key is a tuple, whose items fill the new columns `key_names`.
+    """
+    stacked = {header for places in series.values() for header in places.values()}
+    kept = {name: column for name, column in sheet.columns.items() if name not in stacked}
+    limits.check_shape(len(sheet) * len(keys), len(kept) + len(series))
+    long = take(replace(sheet, columns=kept), [row for row in range(len(sheet)) for _ in keys])
+    for name, values in zip(key_names, zip(*keys, strict=True), strict=True):
+        long.columns[name] = list(values) * len(sheet)
+    for name, places in series.items():
+        own = f"{name} reading" if name in long.columns else name
+        parts = [sheet.columns.get(places.get(key, ""), [None] * len(sheet)) for key in keys]
+        long.columns[own] = [cell for row in zip(*parts, strict=True) for cell in row]
+        long.origins[own] = [places.get(key, name) for key in keys] * len(sheet)
+    message = f"Read the columns of {headers.listed(series)} as one row per reading."
+    return replace(
+        long, findings=[*long.findings, Finding(level="note", kind="wide", message=message)]
+    )
+
+
+def take(sheet: Sheet, rows: list[int]) -> Sheet:
+    """Those rows, in that order."""
+    hidden = set(sheet.hidden)
+    return replace(
+        sheet,
+        columns={name: [column[row] for row in rows] for name, column in sheet.columns.items()},
+        lines=[sheet.lines[row] for row in rows],
+        hidden=[new for new, row in enumerate(rows) if row in hidden],
+        origins={name: [found[row] for row in rows] for name, found in sheet.origins.items()},
+    )
+
+
+def _by_tuple(series: Series) -> Series:
+    return {name: {(k,): header for k, header in found.items()} for name, found in series.items()}
+
+
+def _series(columns: Columns, count_pattern: str) -> Series:
+    found: Series = {}
     for header in columns:
         text = unicodedata.normalize("NFKC", header).replace("_", " ")
         if match := re.search(count_pattern, text, re.I):
-            rest = re.sub(r"\(\s*\)|\b(at|after)\b|[/@]", " ", text.replace(match[0], " ", 1))
-            found.setdefault(" ".join(rest.split()).strip("-,: "), {})[int(match[1])] = header
+            rest = re.sub(r"\(\s*\)|\b(at|after)\b| /|/ |@", " ", text.replace(match[0], " ", 1))
+            found.setdefault(" ".join(rest.split()).strip("-,:/ "), {})[int(match[1])] = header
     return {name: places for name, places in found.items() if len(places) > 1}
 
 
-def _from_mix_columns(columns: Columns, cycles: str, quantity: str) -> Columns:
-    """The other wide layout: cycles down the side and a column per mix."""
-    mixes = {header: header for header in columns if header != cycles}
-    return _stack(columns, "Mix", list(mixes), {quantity: mixes})
+def _column_of_quantities(columns: Columns) -> str | None:
+    """A column that says what each row holds, such as "Frequency (Hz)" and then "Mass (g)"."""
+    for name, column in columns.items():
+        texts = cells.strings(column)
+        if all(texts) and len(set(texts)) < 10 and any(map(names_reading, set(texts))):
+            return name
+    return None
 
 
-def _stack(
-    columns: Columns, key_name: str, keys: list[Any], series: dict[str, dict[Any, str]]
-) -> Columns:
-    """Each row once per key, with every series' cell for that key."""
-    rows = len(next(iter(columns.values())))
-    stacked = {header for places in series.values() for header in places.values()}
-    limits.check_shape(rows * len(keys), len(columns) - len(stacked) + len(series))
-    long = {
-        header: [cell for cell in column for _ in keys]
-        for header, column in columns.items()
-        if header not in stacked
-    }
-    long[key_name] = keys * rows
-    for name, places in series.items():
-        parts = [columns[places[key]] if key in places else [None] * rows for key in keys]
-        long[f"{name} reading" if name in long else name] = [
-            cell for row in zip(*parts, strict=True) for cell in row
-        ]
-    return long
+def _spread(long: Sheet, labels: str, values: str, exposure: str) -> Sheet:
+    """A column for each quantity that the column `labels` names.
+
+    A row belongs with those above it until one of its quantities comes again.
+    """
+    quantities, rows, row_of = cells.strings(long.columns[labels]), list[int](), dict[Any, int]()
+    spread: dict[str, dict[int, Any]] = {name: {} for name in quantities}
+    others = [cells.strings(c) for name, c in long.columns.items() if name not in (labels, values)]
+    latest: dict[Any, tuple[str, ...]] = {}
+    for row, (name, count) in enumerate(zip(quantities, long.columns[exposure], strict=True)):
+        key = tuple(column[row] for column in others)
+        above = latest.get(count, key)
+        same = all(own in ("", before) for own, before in zip(key, above, strict=True))
+        if count not in row_of or not same or row_of[count] in spread[name]:
+            row_of[count], latest[count] = len(rows), key
+            rows.append(row)
+        spread[name][row_of[count]] = long.columns[values][row]
+    sheet = take(long, rows)
+    for name, found in spread.items():
+        sheet.columns[name] = [found.get(row) for row in range(len(rows))]
+        sheet.origins[name] = sheet.origins[values]
+    del sheet.columns[labels], sheet.columns[values], sheet.origins[values]
+    return sheet

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ftd_ray.data import cells
-from ftd_ray.data.errors import RowError
+from ftd_ray.data.errors import Remedy, RowError
 from ftd_ray.data.read.sheet import Columns
 
 _SEPARATED = re.compile(r"\d[,\s'’]\d")
@@ -73,8 +73,8 @@ def _rewrite(
     for row, cell in enumerate(column):
         if isinstance(cell, str) and "," in cell and readings.get(cell) and cell not in standard:
             meanings = " or ".join(readings[cell].values())
-            fix = "Give the decimal mark with --decimal . or --decimal ,"
-            raise RowError(row, name, f"{cell!r} could be {meanings}. {fix}")
+            remedy = Remedy("name the decimal mark", "decimal", choices=(".", ","))
+            raise RowError(row, name, f"{cell!r} could be {meanings}", remedy, kind="decimal-mark")
     # As numbers, rewritten cells cannot be taken for the other spelling if they are read again.
     changed = {
         text: cells.number(new) if _PLAIN.fullmatch(new) else new

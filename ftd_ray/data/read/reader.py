@@ -1,74 +1,94 @@
 """Any source of rows as named columns of cells: the one way in for files, frames and JSON."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from ftd_ray.data import cells, limits
-from ftd_ray.data.errors import UserError
+from ftd_ray.data.errors import Finding, UserError
 from ftd_ray.data.options import Layout
-from ftd_ray.data.read import files
 from ftd_ray.data.read.decimals import standardise
-from ftd_ray.data.read.files import Upload
-from ftd_ray.data.read.grid import split_grid
-from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data.read.files import Upload, fetch
+from ftd_ray.data.read.grid import find_table, name_columns
+from ftd_ray.data.read.sheet import Page, Sheet
+from ftd_ray.data.read.text import read_text
+from ftd_ray.data.read.workbook import is_workbook, read_workbook, worksheet_names
 
 Source: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Sequence[Mapping[str, Any]]
+Part: TypeAlias = Page | Sheet
 
 
-def read_cells(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
-    """The columns under clean headers, and a sentence for each choice made in finding them."""
-    notes: list[str] = []
-    columns = _by_name(_headers_and_cells(source, layout, notes))
-    rows = len(next(iter(columns.values()), ()))
-    if not rows:
-        raise UserError("the table has no data rows")
-    limits.check_shape(rows, len(columns))
+def sheet_names(source: Source) -> list[str]:
+    """A workbook's visible worksheets. Other sources have none."""
+    file = fetch(source) if isinstance(source, str | os.PathLike) else source
+    return worksheet_names(file) if isinstance(file, Upload) else []
+
+
+def read_parts(source: Source, layout: Layout, findings: list[Finding]) -> Sequence[Part]:
+    """A workbook's worksheets, or the one part of another source. Content tells the format."""
+    file = fetch(source) if isinstance(source, str | os.PathLike) else source
+    if isinstance(file, pd.DataFrame):
+        return [_from_frame(file)]
+    if not isinstance(file, Upload):
+        return [_from_records(file)]
+    limits.check_limit(len(file.content), limits.MOST_BYTES, "bytes")
+    if file.content.startswith(b"PAR1"):
+        return [_from_frame(_read_parquet(file))]
+    if is_workbook(file):
+        return read_workbook(file, layout.sheet)
+    return [read_text(file, layout.encoding, findings)]
+
+
+def read_cells(part: Part, layout: Layout) -> Sheet:
+    """The table in one part of a source, laid out as it is there."""
+    sheet = find_table(part, layout) if isinstance(part, Page) else part
+    if not len(sheet) or not sheet.columns:
+        raise UserError("the table has no data rows", kind="empty")
+    limits.check_shape(len(sheet), len(sheet.columns))
+    columns = sheet.columns
     if blanks := {cells.fold(word) for word in layout.blank}:
         columns = {name: _without(column, blanks) for name, column in columns.items()}
-    return standardise(columns, layout.decimal), notes
+    with sheet.placing_errors():
+        return replace(sheet, columns=standardise(columns, layout.decimal))
 
 
-def _headers_and_cells(
-    source: Source, layout: Layout, notes: list[str]
-) -> list[tuple[Any, list[Any]]]:
-    if isinstance(source, str | os.PathLike):
-        source = files.fetch(source)
-    if isinstance(source, Upload):
-        content = files.parse(source, layout, notes)
-        if isinstance(content, list):
-            return split_grid(content, layout, notes)
-        source = content
-    if isinstance(source, pd.DataFrame):
-        limits.check_shape(*source.shape)
-        levels = [name for name in source.index.names if name and name not in source.columns]
-        index = [(name, source.index.get_level_values(name).tolist()) for name in levels]
-        return index + [(name, column.tolist()) for name, column in source.items()]
-    return _from_records(source)
+def _from_frame(frame: pd.DataFrame) -> Sheet:
+    limits.check_shape(*frame.shape)
+    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    columns = [frame.index.get_level_values(name).tolist() for name in levels]
+    columns += [column.tolist() for _, column in frame.items()]
+    return _named([*levels, *frame.columns], columns, len(frame))
 
 
-def _from_records(records: Any) -> list[tuple[Any, list[Any]]]:
+def _from_records(records: Any) -> Sheet:
     if not isinstance(records, Sequence) or not all(isinstance(row, Mapping) for row in records):
         raise UserError("a table is a file's path or URI, a DataFrame, or a list of dicts")
     names = dict.fromkeys(name for row in records for name in row)
     limits.check_shape(len(records), len(names))
-    return [(name, [row.get(name) for row in records]) for name in names]
+    return _named(names, [[row.get(name) for row in records] for name in names], len(records))
 
 
-def _by_name(pairs: list[tuple[Any, list[Any]]]) -> Columns:
-    columns: Columns = {}
-    names = cells.strings(name for name, _ in pairs)
-    for position, (name, (_, column)) in enumerate(zip(names, pairs, strict=True), 1):
-        if name in columns:
-            raise UserError(
-                f"two columns are named {name!r}. Rename one, or use --header-rows "
-                "if the header has more rows"
-            )
-        if name or not all(map(cells.is_empty, column)):
-            columns[name or f"Unnamed {position}"] = column
-    return columns
+def _named(names: Iterable[Any], columns: list[list[Any]], rows: int) -> Sheet:
+    """A name is a tuple where a frame's header has several levels."""
+    texts = (cells.strings(name if isinstance(name, tuple) else [name]) for name in names)
+    paths = [tuple(dict.fromkeys(filter(None, path))) for path in texts]
+    return name_columns(paths, columns, list(range(1, rows + 1)))
+
+
+def _read_parquet(file: Upload) -> pd.DataFrame:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        parquet = ParquetFile(pa.BufferReader(file.content))
+        limits.check_shape(parquet.metadata.num_rows, parquet.metadata.num_columns, file.most_rows)
+        return parquet.read().to_pandas()
+    except (pa.ArrowException, OSError) as error:
+        message = f"{file.name!r} is a damaged Parquet file: {error}"
+        raise UserError(message, kind="bad-file") from error
 
 
 def _without(column: list[Any], blanks: set[str]) -> list[Any]:

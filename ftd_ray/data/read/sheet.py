@@ -1,11 +1,25 @@
 """A table's cells under their headers, and where in the file each came from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from ftd_ray.data.errors import Finding
+from ftd_ray.data.errors import Finding, RowError
 
 Columns = dict[str, list[Any]]
+Grid = list[list[Any]]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A text file or a worksheet, from its cell A1 on. Rows count from 0."""
+
+    grid: Grid
+    name: str = ""
+    hidden: frozenset[int] = frozenset()
+    uncalculated: str = ""
+    """The first cell whose formula has no stored value, such as "C2"."""
 
 
 @dataclass(frozen=True)
@@ -14,16 +28,35 @@ class Sheet:
 
     columns: Columns
     lines: list[int]
-    """Per row, its row number in the spreadsheet."""
+    """Per row, its row number in the spreadsheet. A DataFrame's rows are numbered from 1."""
     hidden: list[int] = field(default_factory=list)
     """The rows that the spreadsheet hides."""
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
     """The names and values above the table, by mix. Those under "" hold for every mix."""
     findings: list[Finding] = field(default_factory=list)
+    headings: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Per column under a header of several rows, the texts above it, from the top."""
+    origins: dict[str, list[str]] = field(default_factory=dict)
+    """Per column that was gathered from several, each cell's header in the file."""
+    worksheets: list[str] = field(default_factory=list)
+    """Per row, the name of its worksheet, if several were read."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def place(self, row: int, column: str) -> str:
         """Where a cell is in the user's file, such as "row 14, column 'RDME'"."""
-        return f"row {self.lines[row]}, column {column!r}"
+        header = self.origins[column][row] if column in self.origins else column
+        worksheet = f"sheet {self.worksheets[row]!r}, " if self.worksheets else ""
+        return f"{worksheet}row {self.lines[row]}, column {header!r}"
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Add its place in the file to a `RowError` whose data row would be hard to find."""
+        try:
+            yield
+        except RowError as error:
+            if error.row < len(self) and (self.origins or self.lines[error.row] > error.row + 2):
+                message = f"{self.place(error.row, error.column)}: {error.cause}"
+                error.finding = error.finding.model_copy(update={"message": message})
+            raise

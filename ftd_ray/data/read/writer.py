@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"\s*[=+\-@].")
 def write_table(frame: pd.DataFrame, location: Location) -> None:
     """Write the whole file or none of it, in the format that its suffix names."""
     folder, name = locate(location)
-    writers = {"csv": csv_bytes, "xlsx": _excel_bytes, "parquet": _parquet_bytes}
+    writers = {"csv": csv_bytes, "xlsx": excel_bytes, "parquet": _parquet_bytes}
     suffix = name.rpartition(".")[2].lower()
     if suffix not in writers:
         raise UserError(f"cannot write {name!r}: end the name with .csv, .xlsx or .parquet")
@@ -44,7 +44,7 @@ def _defused(cell: Any) -> Any:
     return f"'{text}" if _FORMULA.match(text) and number(text) is None else text
 
 
-def _excel_bytes(frame: pd.DataFrame) -> bytes:
+def excel_bytes(frame: pd.DataFrame) -> bytes:
     import xlsxwriter
 
     buffer = io.BytesIO()

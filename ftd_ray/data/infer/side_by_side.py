@@ -1,0 +1,166 @@
+"""Tables with the cycles down the side and columns per mix or specimen, as one row per reading."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ftd_ray.data import cells, headers
+from ftd_ray.data.errors import Finding, UserError
+from ftd_ray.data.infer.wide import Series, names_reading, stack, take
+from ftd_ray.data.read.grid import SUMMARY
+from ftd_ray.data.read.sheet import Sheet
+
+_PIECE = r"(?i:beam|prism|specimen|sample|slab|cube|replicate|no\.?|试件|试样)"
+_LABEL = re.compile(
+    rf"{_PIECE} ?[-#]?(?:[A-Za-z]?\d{{1,3}}|[A-Z])(?![A-Za-z\d])|\d+[#号]?{_PIECE}"
+    r"|(?<![^\s_])(?:[A-Z]{1,3}[\d.]+(?:-\d)?|#?(?:1?[1-9]|10)#?|[A-CEG-Z])(?![^\s_])"
+    r"|(?<=[a-z\u4e00-\u9fff])[1-9]$"
+)
+"""What names a mix or a specimen within a header: "Beam 1", "M2-1", "3", "B", the 1 of "f1"."""
+_SPECIMEN = re.compile(rf".*{_PIECE}.*|#?\d{{1,2}}[#号]?")
+_FROZEN = re.compile(r"(?i)frozen|冻融(后|试件)?")
+_CONTROL = re.compile(r"(?i)controls?|references?|对比(试件)?")
+
+
+class Heading(NamedTuple):
+    """What a column holds, and whose it is."""
+
+    owner: tuple[str, ...]
+    """A mix, a specimen, both or neither."""
+    quantity: str
+
+
+def stack_owners(
+    sheet: Sheet, cycles: str, quantity: str | None, one_mix: bool, ignored: Collection[str]
+) -> Sheet:
+    """`quantity` names readings whose headers do not. `one_mix` says that owners are specimens."""
+    names = [name for name in sheet.columns if name not in ignored]
+    headings = _owned_readings(sheet, names, cycles)
+    if quantity and not headings:
+        headings = _named_by_user(sheet, [name for name in names if name != cycles], quantity)
+    summaries = [name for name, heading in headings.items() if _is_summary(heading)]
+    headings = {name: heading for name, heading in headings.items() if name not in summaries}
+    owners = _innermost_owners(sheet, headings)
+    if not owners:
+        return sheet
+
+    series: Series = {}
+    key_names = _key_names(owners, one_mix or bool(headers.find(sheet.columns, "mix")))
+    keys = {owner: _key(owner, len(key_names)) for owner in owners}
+    for name, heading in headings.items():
+        below = (key for owner, key in keys.items() if owner[: len(heading.owner)] == heading.owner)
+        series.setdefault(heading.quantity, {}).update(dict.fromkeys(below, name))
+    used = {name for places in series.values() for name in places.values()}
+    dropped = {*summaries, *headings} - used
+    sheet = replace(sheet, columns={n: c for n, c in sheet.columns.items() if n not in dropped})
+    long = stack(sheet, key_names, list(keys.values()), {q: s for q, s in series.items() if s})
+    if summaries:
+        message = f"Left out {headers.listed(summaries)}: they sum up other columns."
+        long.findings.append(Finding(level="note", kind="summary-column", message=message))
+    if cycles not in headings:
+        return long
+    counts = long.columns[headings[cycles].quantity]  # each mix has its own, of its own length
+    return take(long, [row for row, count in enumerate(counts) if not cells.is_empty(count)])
+
+
+def _owned_readings(sheet: Sheet, names: list[str], cycles: str) -> dict[str, Heading]:
+    """The columns of those owners that share a reading's name, as in "Beam 1 / Mass (g)"."""
+    texts = {text for name in names for text in sheet.headings.get(name, ())}
+    cubes = any(map(_FROZEN.fullmatch, texts))
+    found = {name: _heading(sheet.headings.get(name, (name,)), cubes) for name in names}
+    found = {name: heading for name, heading in found.items() if heading.owner}
+    uses = Counter(heading.quantity for heading in set(found.values()))
+    readings = [
+        heading
+        for name, heading in found.items()
+        if uses[heading.quantity] > 1 and _is_reading(heading, sheet, name, cycles)
+    ]
+    tops = {heading.owner[0] for heading in readings}
+    quantities = {heading.quantity for heading in readings}
+    return {n: h for n, h in found.items() if h.owner[0] in tops or h.quantity in quantities}
+
+
+def _heading(path: tuple[str, ...], cubes: bool) -> Heading:
+    """Of the texts above a column, the one that names a quantity, and the rest."""
+    roles = [t for t in path if cubes and (_FROZEN.fullmatch(t) or _CONTROL.fullmatch(t))]
+    parts = [text for text in path if text not in roles]
+    unit = ""
+    if parts and not names_reading(parts[-1]):
+        bare, unit = headers.split_unit(parts[-1])
+        if label := _LABEL.search(bare):
+            rest = " ".join(bare.replace(label[0], " ", 1).replace("_", " ").split()).strip("-/,: ")
+            parts[-1:] = [label[0], rest] if rest else [label[0]]
+            named = rest or next((p for p in parts[:-1] if names_reading(p)), "")
+            if unit and not headers.split_unit(named)[1]:
+                parts = [p for p in parts if p != named] + [f"{named or 'Reading'} ({unit})"]
+    ranked = sorted(
+        parts, key=lambda text: (names_reading(text), bool(headers.split_unit(text)[1]))
+    )
+    quantity = ranked[-1] if ranked else ""
+    owner = tuple(text for text in parts if text != quantity)
+    return Heading(owner, " ".join([*roles, quantity]).strip())
+
+
+def _is_reading(heading: Heading, sheet: Sheet, name: str, cycles: str) -> bool:
+    """Unlike an ingredient's amount, a reading changes as the cycles rise."""
+    named = names_reading(heading.quantity)
+    if named and _SPECIMEN.fullmatch(heading.owner[-1]):
+        return True
+    if not named and not headers.split_unit(heading.quantity)[1]:
+        return False
+    values = [cells.number(cell) for cell in sheet.columns[name][:200]]
+    counts = [cells.number(cell) or 0.0 for cell in sheet.columns[cycles][:200]]
+    steps = list(zip(pairwise(counts), pairwise(values), strict=True))
+    changes = [a != b for (before, after), (a, b) in steps if after > before and _both(a, b)]
+    rises = sum(after > before for (before, after), _ in steps)
+    return 2 * sum(changes) > len(changes) and (named or 3 * rises > 2 * len(steps))
+
+
+def _both(*values: float | None) -> bool:
+    return all(value is not None and value == value for value in values)
+
+
+def _named_by_user(sheet: Sheet, names: list[str], quantity: str) -> dict[str, Heading]:
+    """Every column of numbers, as one quantity."""
+    numeric = [n for n in names if any(map(cells.looks_numeric, sheet.columns[n]))]
+    numeric = [name for name in numeric if headers.meaning(name) not in ("mix", "specimen", "age")]
+    units = {cells.fold(headers.split_unit(name)[1]) for name in numeric}
+    if len(units & {"hz", "khz", "g", "kg", "%", "gpa"}) > 1:
+        message = f"{headers.listed(numeric)} have different units, so not all are {quantity!r}"
+        raise UserError(message, option="wide")
+    return {name: Heading(sheet.headings.get(name, (name,)), quantity) for name in numeric}
+
+
+def _is_summary(heading: Heading) -> bool:
+    words = " ".join([*heading.owner[-1:], heading.quantity]).split()
+    return any(
+        SUMMARY.fullmatch(cells.fold(word)) for word in words[:1] + heading.quantity.split()[:1]
+    )
+
+
+def _innermost_owners(sheet: Sheet, headings: dict[str, Heading]) -> list[tuple[str, ...]]:
+    """Those with no owner below them, and with at least one cell filled in."""
+    owners = [heading.owner for heading in headings.values()]
+    groups = {owner[:depth] for owner in owners for depth in range(1, len(owner))}
+    filled = (
+        h.owner for n, h in headings.items() if not all(map(cells.is_empty, sheet.columns[n]))
+    )
+    return [owner for owner in dict.fromkeys(filled) if owner not in groups]
+
+
+def _key_names(owners: list[tuple[str, ...]], one_mix: bool) -> tuple[str, ...]:
+    """Owners that might be different mixes are kept apart, unless the sheet is one mix's."""
+    if max(map(len, owners)) > 1:
+        return "Mix", "Specimen"
+    if one_mix or all(_SPECIMEN.fullmatch(owner[0]) for owner in owners):
+        return ("Specimen",)
+    return ("Mix",)
+
+
+def _key(owner: tuple[str, ...], parts: int) -> tuple[Any, ...]:
+    if parts == 1:
+        return owner
+    return (" / ".join(owner[:-1]), owner[-1]) if len(owner) > 1 else (owner[0], "1")

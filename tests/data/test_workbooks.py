@@ -1,0 +1,122 @@
+"""What a workbook holds besides its values."""
+
+import io
+import re
+import zipfile
+
+import openpyxl
+import pytest
+import xlsxwriter
+import xlwt
+
+import ftd_ray
+from ftd_ray.data import Upload, UserError, read_table
+from ftd_ray.data.infer.layout import read_sheet
+from ftd_ray.data.read import workbook
+
+HEADER = ["Mix", "Cycles", "Mass loss (%)", "Air"]
+ROWS = [["A", 0, 0.0, 4.5], ["A", 100, 0.02, 4.5], ["A", 200, 0.08, 4.5]]
+FORMATS = ["General", "0", "0.0%", '0.0"%"']
+
+
+def write_xlsx(path):
+    book = openpyxl.Workbook()
+    for row in (HEADER, *ROWS):
+        book.active.append(row)
+        for cell, number_format in zip(book.active[book.active.max_row], FORMATS, strict=True):
+            cell.number_format = number_format
+    book.active.row_dimensions[3].hidden = True
+    book.save(path)
+
+
+def write_xls(path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Readings")
+    for line, row in enumerate((HEADER, *ROWS)):
+        for column, cell in enumerate(row):
+            sheet.write(line, column, cell, xlwt.easyxf(num_format_str=FORMATS[column]))
+    sheet.row(2).hidden = True
+    book.save(path)
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.xlsx", write_xlsx), ("a.xls", write_xls)])
+def test_cells_formatted_as_percentages_are_read_as_shown(tmp_path, name, write):
+    write(tmp_path / name)
+    cells = read_table(tmp_path / name)
+    assert cells["Mass loss (%)"].tolist() == ["0%", "2%", "8%"]
+    assert cells["Air"].tolist() == [4.5] * 3
+    assert ftd_ray.grade(tmp_path / name)["cycles_to_failure"].item() == pytest.approx(150)
+    assert read_sheet(tmp_path / name).hidden == [1]
+
+
+def rewritten(tmp_path, pattern, replacement):
+    """The workbook of `write_xlsx`, with one change to its XML."""
+    write_xlsx(tmp_path / "a.xlsx")
+    buffer, changes = io.BytesIO(), 0
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as old, zipfile.ZipFile(buffer, "w") as new:
+        for name in old.namelist():
+            text, count = re.subn(pattern, replacement, old.read(name).decode())
+            new.writestr(name, text)
+            changes += count
+    assert changes
+    return Upload("a.xlsx", buffer.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        (r"<fill>.*?</fill>", "<fill/>"),
+        (
+            r"http://schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006/",
+            r"http://purl.oclc.org/ooxml/\1/",
+        ),
+        (r'<dimension ref="[^"]*"', '<dimension ref="A1:XFD1048576"'),
+        (r' r="[A-Z]*\d+"', ""),
+    ],
+    ids=["empty fills", "strict", "stretched by formatting", "no cell references"],
+)
+def test_workbooks_of_other_programs_are_read(tmp_path, pattern, replacement):
+    file = rewritten(tmp_path, pattern, replacement)
+    assert read_table(file).equals(read_table(tmp_path / "a.xlsx"))
+
+
+def test_a_chart_sheet_is_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        chart, chart_sheet = book.add_chart({"type": "line"}), book.add_chartsheet()
+        sheet = book.add_worksheet("Data")
+        for line, row in enumerate((HEADER, *ROWS)):
+            sheet.write_row(line, 0, row)
+        sheet.write(3, 3, "=D3", book.add_format({"num_format": "0%"}), 0.045)
+        chart.add_series({"values": "=Data!C2:C4"})
+        chart_sheet.set_chart(chart)
+    assert read_table(tmp_path / "a.xlsx")["Air"].tolist() == [4.5, 4.5, "4.5%"]
+
+
+def test_formulas_that_were_never_calculated_are_not_read_as_blank_or_zero(tmp_path):
+    rows = [["Cycles", "f (Hz)", "RDME"], [0, 2000, "=100*(B2/B2)^2"], [50, 900, "=100*(B3/B2)^2"]]
+    blank = openpyxl.Workbook()
+    with xlsxwriter.Workbook(tmp_path / "zero.xlsx") as zero:
+        sheet = zero.add_worksheet()
+        for line, row in enumerate(rows):
+            sheet.write_row(line, 0, row)
+            blank.active.append(row)
+    blank.save(tmp_path / "blank.xlsx")
+    for name in ("blank.xlsx", "zero.xlsx"):
+        with pytest.raises(UserError, match=r"cell C2.*save it again"):
+            read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "most_rows"), [(190_000, 200, None), (300_000, 1, None), (600, 1, 500)]
+)
+def test_a_large_workbook_is_refused_before_its_cells_are_loaded(
+    monkeypatch, row, column, most_rows
+):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, HEADER)
+        sheet.write(row, column, 1)
+    monkeypatch.delattr(workbook, "_page")
+    with pytest.raises(UserError, match="which is the limit"):
+        read_table(Upload("a.xlsx", buffer.getvalue(), most_rows))
