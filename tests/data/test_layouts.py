@@ -76,9 +76,9 @@ def test_merged_mix_beam_and_quantity_headers(order, label, facts, corner):
     rows = facts + side_by_side(order, label, corner=corner)
     file = workbook({"Data": rows}, range(len(facts), len(facts) + 2))
     assert found(file) == found(file, wide="Frequency (Hz)") == expected()
-    saved = pd.read_excel(io.BytesIO(file.content), header=None, engine="calamine").to_csv(
-        header=False, index=False
-    )
+    saved = pd.read_excel(
+        io.BytesIO(file.content), header=None, engine="calamine", dtype=object
+    ).to_csv(header=False, index=False)
     as_text = read_sheet(Upload("lab.csv", saved.encode())).columns
     assert [float(cell) for cell in as_text["Mass (g)"]] == read_sheet(file).columns["Mass (g)"]
 
