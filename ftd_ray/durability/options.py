@@ -1,5 +1,7 @@
 """What a user can set for grades and forecasts, in flags, Python or a request."""
 
+from pathlib import Path
+
 from pydantic import BaseModel, Field
 
 from ftd_ray.data import Layout, Roles
@@ -9,6 +11,12 @@ from ftd_ray.data.options import Names
 class Limits(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """What counts as failure."""
 
+    standard: str | Path | None = Field(
+        None, title="Standard", description="The test method. By default the readings choose."
+    )
+    require: Names = Field(
+        (), title="Requirement", description="What a mix must meet, such as DF >= 80 or F300."
+    )
     modulus_limit: float = Field(60, ge=1, lt=100, description="Relative dynamic modulus, in %.")
     mass_loss_limit: float = Field(5, gt=0, lt=100, description="Mass loss, in %.")
     test_cycles: float = Field(300, gt=0, le=1e9, description="The length of a full test.")
