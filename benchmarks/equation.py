@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,14 +29,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     data = parser.parse_args().data
-    for name, roles in TABLES.items():
+    for (name, roles), products in product(TABLES.items(), (False, True)):
         cells = pd.read_csv(data / f"{name}.csv")
         folds = cells.pop("fold").to_numpy()
         table = ftd_ray.load_table(cells, **roles)
         spec, y = table.spec, table.targets.to_numpy()
         quantities = [(target.quantity, target.whole) for target in spec.targets]
         model = EquationRegressor(
-            cycles=spec.cycles, ingredients=spec.ingredients, quantities=quantities
+            products=products,
+            cycles=spec.cycles,
+            ingredients=spec.ingredients,
+            quantities=quantities,
         )
         groups = table.groups("mix" if spec.cycles else "source")
         training = [np.flatnonzero(folds != fold) for fold in range(5)]
@@ -49,7 +53,7 @@ def main() -> None:
             products = [part for total in sums for part in parts(total, ("*",))]
             terms.append(sum(isinstance(part[1], float) for part in products))
         rmse = np.sqrt(np.mean((predicted - y) ** 2))
-        print(f"{name}: RMSE {rmse:.4g}, terms {terms}, {seconds:.2f} s a fit")
+        print(f"{name}, {products=}: RMSE {rmse:.4g}, terms {terms}, {seconds:.2f} s a fit")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ REGISTRY = {
         "cycles_only", "CyclesOnlyRegressor", "one curve for all mixes", 1, needs_cycles=True
     ),
     "ridge": Entry("ridge", "RidgeRegressor", "ridge regression", 8),
-    "equation": Entry("equation", "EquationRegressor", "closed-form equation", 1),
+    "equation": Entry("equation", "EquationRegressor", "closed-form equation", 2),
     "svm": Entry("svm", "SVMRegressor", "support vector regression", 12),
     "elm": Entry("elm", "ELMRegressor", "extreme learning machine", 12),
     "ssa-elm": Entry(

@@ -10,17 +10,17 @@ from scipy.special import expit
 
 from ftd_ray.data.splits import inner_folds, sample_groups
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.base import Model
+from ftd_ray.models.base import Model, Params, Space
 from ftd_ray.models.features import Ingredients
 from ftd_ray.models.formula import Formula, compute, parts
-from ftd_ray.models.terms import Fit, Link, candidates, forward_selection, rounded, variables
+from ftd_ray.models.terms import Fit, Link, candidates, rounded, stepwise, variables
 
 _DAMAGE = ("modulus", "damage", "mass_loss", "strength_loss")
 _POWERS = (-0.5, -0.25, 0.25, 0.5, 1.0)
 _LEAST_SHAPE = 0.05
 _HEADROOM = 1.2
-_FOLDS = 4
-_TOLERANCE = 1.03
+_FOLDS, _PATIENCE = 4, 8
+_TOLERANCE = 1.01
 """The shortest equation whose held-out RMSE is within this factor of the best is kept."""
 
 
@@ -41,13 +41,17 @@ class EquationRegressor(Model):
 
     A damage quantity follows Weibull's law, so it starts at 0 and never heals. Any other target
     moves one way with the cycles and, if it was never negative, stays between 0 and a ceiling.
-    `quantities` gives each target's `quantity` and `whole`, as `Target` has them.
+    With `products`, a term may multiply two inputs. `quantities` gives each target's `quantity` and
+    `whole`, as `Target` has them.
     """
 
+    space: ClassVar[Space] = {"products": [False, True]}
+    first_trials: ClassVar[list[Params]] = [{"products": False}, {"products": True}]
     physical: ClassVar[bool] = True
     most_rows: ClassVar[int | None] = 3000
 
-    most_terms: int = 16
+    most_terms: int = 20
+    products: bool = False
     cycles: str | None = None
     ingredients: Ingredients | None = None
     quantities: Sequence[Sequence[str | float | None]] | None = None
@@ -62,16 +66,18 @@ class EquationRegressor(Model):
         for t, y in enumerate(Y.T):
             backend.check_time()
             quantity, whole = self.quantities[t] if self.quantities else (None, 1)
-            rows = ~np.isnan(y)
-            exposed = rows & (X[self.cycles].to_numpy() > 0) if self.cycles in X else rows & False
-            damage = (str(quantity), float(whole or 1)) if quantity in _DAMAGE else None
-            damage = damage if exposed.any() else None
-            kept = np.flatnonzero(exposed if damage else rows)
+            rows, damage = ~np.isnan(y), None
+            if quantity in _DAMAGE and self.cycles in X and (X[self.cycles][rows] > 0).any():
+                rows &= X[self.cycles].to_numpy() > 0
+                damage = str(quantity), float(whole or 1)
+            kept = np.flatnonzero(rows)
             kept = kept[sample_groups(groups[kept], self.most_rows or len(kept), seed=0)]
             self.formulas_.append(self._formula(X.iloc[kept], y[kept], groups[kept], damage))
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
-        used = {part[1] for each in self.formulas_ for part in parts(each, ("input", "is"))}
+        used = {
+            part[1] for each in self.formulas_ for part in parts(each, ("input", "is", "blank"))
+        }
         columns = _arrays(X[list(used)])
         with np.errstate(over="ignore"):
             values = [np.broadcast_to(compute(each, columns), len(X)) for each in self.formulas_]
@@ -83,22 +89,23 @@ class EquationRegressor(Model):
         columns = _arrays(X)
         cycles = columns.pop(self.cycles) if self.cycles in columns else None
         ranked = variables(columns, y - y.mean(), self.ingredients or {})
-        terms = list(candidates(columns, ranked))
+        terms = [
+            term
+            for term in candidates(columns, ranked, self.products)
+            if not np.allclose(found := compute(term, columns), found[0], rtol=1e-9, atol=0)
+        ]
         values = np.reshape([compute(term, columns) for term in terms], (len(terms), len(y))).T
-        varies = np.ptp(values, axis=0) > 1e-9 * np.abs(values).max(axis=0)
-        terms, values = [term for term, v in zip(terms, varies, strict=True) if v], values[:, varies]
         centre, spread = values.mean(axis=0), values.std(axis=0)
         Z = (values - centre) / spread
-        rates = sum(term in ranked for term in terms)  # only plain variables may change the rate
 
         if damage and cycles is not None:
             law = _weibull(str(self.cycles), cycles, *damage)
         else:
             laws = [_levelling(str(self.cycles), cycles, y, power) for power in _POWERS]
-            law = min(laws, key=lambda each: _rough_error(each, Z[:, :rates], y))
-        T, fixed = _design(law, Z, rates)
+            law = min(laws, key=lambda each: _rough_error(each, Z[:, : len(ranked)], y))
+        T, fixed = _design(law, Z)
         size = _best_size(T, y, groups, law.link, fixed, self.most_terms)
-        *_, fit = forward_selection(T, y, law.link, fixed, size)
+        *_, fit = stepwise(T, y, law.link, fixed, size)
 
         weights = np.zeros(T.shape[1])
         weights[fit.columns] = fit.weights
@@ -163,19 +170,21 @@ def _levelling(name: str, cycles: np.ndarray | None, y: np.ndarray, power: float
     return _Law(link, clock, ["/", ceiling, ["+", 1, ["exp", ["-", total]]]])
 
 
-def _design(law: _Law, Z: np.ndarray, rates: int) -> tuple[np.ndarray, int]:
+def _design(law: _Law, Z: np.ndarray) -> tuple[np.ndarray, int]:
     """The columns to select from, and how many of the first are always kept."""
     ones = np.ones((len(Z), 1))
     if law.clock is None:
         return np.hstack([ones, Z]), 1
     clock = law.clock[:, None] / (law.clock.std() or 1)
-    return np.hstack([ones, clock, Z, clock * Z[:, :rates]]), 2
+    return np.hstack([ones, clock, Z, clock * Z]), 2
 
 
 def _rough_error(law: _Law, Z: np.ndarray, y: np.ndarray) -> float:
     """The training error with the plain variables and no selection, to choose the power by."""
-    T = _design(law, Z[:, : len(y) // 10], 0)[0]
-    return _error(next(forward_selection(T, y, law.link, T.shape[1], 0)), T, y, law.link)
+    plain = Z[:, : len(y) // 10]
+    T, fixed = _design(law, plain)
+    T = T[:, : fixed + plain.shape[1]]
+    return _error(next(stepwise(T, y, law.link, T.shape[1], 0)), T, y, law.link)
 
 
 def _best_size(
@@ -185,15 +194,16 @@ def _best_size(
     most = min(most, len(np.unique(groups)) // 3)
     if most == 0:
         return 0
-    errors = [
-        [
-            _error(fit, T[test], y[test], link)
-            for fit in forward_selection(T[train], y[train], link, fixed, most)
-        ]
-        for train, test in inner_folds(groups, _FOLDS, seed=0)
-    ]
-    rmse = np.sqrt(np.sum(errors, axis=0))
-    return int(np.argmax(rmse <= _TOLERANCE * rmse.min()))
+    folds = inner_folds(groups, _FOLDS, seed=0)
+    held_out = [(T[test], y[test]) for _, test in folds]
+    paths = [stepwise(T[train], y[train], link, fixed, most) for train, _ in folds]
+    rmse: list[float] = []
+    for fits in zip(*paths, strict=True):
+        errors = (_error(fit, *rows, link) for fit, rows in zip(fits, held_out, strict=True))
+        rmse.append(sum(errors) ** 0.5)
+        if len(rmse) - np.argmin(rmse) > _PATIENCE:
+            break
+    return int(np.argmax(np.array(rmse) <= _TOLERANCE * min(rmse)))
 
 
 def _error(fit: Fit, T: np.ndarray, y: np.ndarray, link: Link) -> float:

@@ -4,6 +4,7 @@ A formula is a number, or a list that starts with one of these:
 
 - `["input", column, fill]`: a numeric column, with `fill` in place of a blank;
 - `["is", column, level]`: 1 where a category is `level`, or else 0;
+- `["blank", column]`: 1 where a numeric column is blank, or else 0;
 - `["named", symbol, formula]`: a part that is printed on a line of its own;
 - an operator of `_OPERATORS`, followed by its operands.
 """
@@ -52,6 +53,8 @@ def compute(formula: Formula, columns: Mapping[str, np.ndarray]) -> np.ndarray:
             return np.where(np.isnan(columns[name]), fill, columns[name])
         case ["is", name, level]:
             return np.asarray(columns[name] == level, dtype=float)
+        case ["blank", name]:
+            return np.isnan(columns[name]).astype(float)
         case ["named", _, part]:
             return compute(part, columns)
         case [operator, *operands]:
@@ -89,6 +92,8 @@ def _spell(formula: Formula, language: Language, names: Mapping[str, str], least
             text = f'IF(TRIM({names[name]})="{quoted}",1,0)'
         case ["is", name, level]:
             text = names[f"{name} is {level}"]
+        case ["blank", name]:
+            text = f'IF({names[name]}="",1,0)' if language == "excel" else names[f"{name} is blank"]
         case ["named", _, part] if language == "excel":
             return _spell(part, language, names, least)
         case ["named", symbol, _]:

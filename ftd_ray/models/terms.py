@@ -13,16 +13,22 @@ from ftd_ray.models.formula import Formula, compute
 Link = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From a weighted sum of terms to the prediction and its derivative."""
 
-_MOST_VARIABLES, _MOST_FACTORS, _MOST_LEVELS = 30, 16, 6
+_MOST_VARIABLES, _MOST_LEVELS = 30, 6
 _LONGEST_LEVEL = 60
+_MOST_STEPS = 20
 _BENDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _PRIOR_ROWS = 30.0
 """The ridge penalty on standardised terms, in rows, where they explain nothing."""
 
 
 class Fit(NamedTuple):
+    """Some columns of a matrix of terms, and their weights."""
+
     columns: list[int]
     weights: np.ndarray
+    inverse: np.ndarray = np.empty(0)
+    """Of the penalised normal equations' matrix."""
+    penalty: float = 0.0
 
 
 def rounded(value: float, digits: int = 4) -> float:
@@ -46,51 +52,66 @@ def variables(
     return [found[at] for at in np.argsort(strengths)[::-1][:_MOST_VARIABLES]]
 
 
-def candidates(columns: Mapping[str, np.ndarray], ranked: list[Formula]) -> Iterator[Formula]:
-    """Each variable, alone, levelling off at a value or times another; and common categories."""
+def candidates(
+    columns: Mapping[str, np.ndarray], ranked: list[Formula], products: bool
+) -> Iterator[Formula]:
+    """Each variable, alone, levelling off at a value or times another; categories; blanks."""
     yield from ranked
     for formula in ranked:
         values = compute(formula, columns)
         for bend in np.unique([rounded(value, 2) for value in np.quantile(values, _BENDS)]):
             if (values < bend).any() and (values > bend).any() and len(np.unique(values)) > 2:
                 yield from (["min", formula, float(bend)], ["max", formula, float(bend)])
-    yield from (["*", *pair] for pair in combinations(ranked[:_MOST_FACTORS], 2))
+    if products:
+        yield from (["*", *pair] for pair in combinations(ranked, 2))
     for name, values in columns.items():
-        if values.dtype != float:
+        if values.dtype == float:
+            if np.isnan(values).any():
+                yield ["blank", name]
+        else:
             counts = pd.Series(values).value_counts().head(_MOST_LEVELS)
             for level in counts.index[counts < len(values)]:
                 if 0 < len(level) <= _LONGEST_LEVEL and level.isprintable():
                     yield ["is", name, level]
 
 
-def forward_selection(
-    T: np.ndarray, y: np.ndarray, link: Link, fixed: int, most: int
-) -> Iterator[Fit]:
-    """Least-squares fits to the first `fixed` columns of `T`, and then with one more each time.
+def least_squares(T: np.ndarray, y: np.ndarray, link: Link, start: Fit, fixed: int) -> Fit:
+    """Gauss-Newton steps from `start`, with a ridge penalty on all but the first `fixed` terms."""
+    A, weights = T[:, start.columns], start.weights
+    for _ in range(_MOST_STEPS):
+        predicted, slope = link(A @ weights)
+        unexplained = np.mean((y - predicted) ** 2) / (y.var() or 1)
+        penalty = _PRIOR_ROWS * min(unexplained, 1) * np.mean(slope**2) + 1e-9
+        penalties = np.where(np.arange(len(weights)) < fixed, 1e-9, penalty)
+        J = A * slope[:, None]
+        inverse = np.linalg.pinv(J.T @ J + np.diag(penalties), hermitian=True)
+        step = inverse @ ((y - predicted) @ J - penalties * weights)
+        change = np.abs(A @ step).max()
+        weights = weights + step / max(1, change / 2)
+        if change < 0.05:
+            break
+    return Fit(start.columns, weights, inverse, penalty)
+
+
+def stepwise(T: np.ndarray, y: np.ndarray, link: Link, fixed: int, most: int) -> Iterator[Fit]:
+    """Fits to the first `fixed` columns of `T` and 0, 1, ... `most` others.
 
     The next column is the one that most lowers the error of the linearised fit.
     """
-    columns, weights, squares = list(range(fixed)), np.zeros(fixed), T**2
-    for added in range(min(most, T.shape[1] - fixed) + 1):
-        A = T[:, columns]
-        for _ in range(3 if added else 12):  # Gauss-Newton steps
-            predicted, slope = link(A @ weights)
-            unexplained = np.mean((y - predicted) ** 2) / (y.var() or 1)
-            penalty = _PRIOR_ROWS * min(unexplained, 1) * np.mean(slope**2) + 1e-12
-            penalties = np.where(np.arange(len(columns)) < fixed, 1e-9, penalty)
-            weighted = A * slope[:, None] ** 2
-            curvature = weighted.T @ A + np.diag(penalties)
-            gradient = (slope * (y - predicted)) @ A - penalties * weights
-            step = np.linalg.lstsq(curvature, gradient)[0]
-            weights = weights + step / max(1, np.abs(A @ step).max() / 2)
-        yield Fit(columns, weights)
-        predicted, slope = link(A @ weights)
-        overlap = weighted.T @ T
-        explained = np.sum(overlap * (np.linalg.pinv(curvature) @ overlap), axis=0)
-        novelty = np.maximum(slope**2 @ squares - explained, 0) + penalty
+    fit = least_squares(T, y, link, Fit(list(range(fixed)), np.zeros(fixed)), fixed)
+    yield fit
+    squares = T**2
+    for _ in range(min(most, T.shape[1] - fixed)):
+        A = T[:, fit.columns]
+        predicted, slope = link(A @ fit.weights)
+        overlap = (A * slope[:, None] ** 2).T @ T
+        explained = np.sum(overlap * (fit.inverse @ overlap), axis=0)
+        novelty = np.maximum(slope**2 @ squares - explained, 0) + fit.penalty
         gain = ((slope * (y - predicted)) @ T) ** 2 / novelty
-        gain[columns] = -1
-        columns, weights = [*columns, int(gain.argmax())], np.append(weights, 0)
+        gain[fit.columns] = -1
+        grown = Fit([*fit.columns, int(gain.argmax())], np.append(fit.weights, 0))
+        fit = least_squares(T, y, link, grown, fixed)
+        yield fit
 
 
 def _ratios(numbers: dict[str, Formula], ingredients: Ingredients) -> list[Formula]:
