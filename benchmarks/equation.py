@@ -50,8 +50,8 @@ def main() -> None:
         for fold, each in enumerate(fitted):
             predicted[folds == fold] = each.predict(table.inputs[folds == fold])
             sums = [part for part in parts(each.formulas_[0], ("named",)) if part[1] in ("a", "b")]
-            products = [part for total in sums for part in parts(total, ("*",))]
-            terms.append(sum(isinstance(part[1], float) for part in products))
+            found = [part for total in sums for part in parts(total, ("*",))]
+            terms.append(sum(isinstance(part[1], float) for part in found))
         rmse = np.sqrt(np.mean((predicted - y) ** 2))
         print(f"{name}, {products=}: RMSE {rmse:.4g}, terms {terms}, {seconds:.2f} s a fit")
 

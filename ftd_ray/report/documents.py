@@ -4,9 +4,11 @@ import io
 import re
 from collections.abc import Sequence
 from xml.sax.saxutils import escape
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import docx
 from docx.document import Document
+from docx.opc.constants import CONTENT_TYPE, NAMESPACE, RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt
@@ -31,12 +33,23 @@ _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "³": "$^3$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
+    "±": r"$\pm$",
+    "×": r"$\times$",
     "α": r"$\alpha$",
     "β": r"$\beta$",
     "ε": r"$\varepsilon$",
     "μ": r"$\mu$",
 }
-_LONG_CELL, _LINE_LETTERS = 24, 100
+_LONGEST_CELL, _LINE_LETTERS = 48, 100
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
+_PACKAGE = {
+    "[Content_Types].xml": f'<Types xmlns="{NAMESPACE.OPC_CONTENT_TYPES}">'
+    f'<Default Extension="rels" ContentType="{CONTENT_TYPE.OPC_RELATIONSHIPS}"/>'
+    f'<Override PartName="/word/document.xml" ContentType="{CONTENT_TYPE.WML_DOCUMENT_MAIN}"/>'
+    "</Types>",
+    "_rels/.rels": f'<Relationships xmlns="{NAMESPACE.OPC_RELATIONSHIPS}"><Relationship Id="rId1" '
+    f'Type="{RELATIONSHIP_TYPE.OFFICE_DOCUMENT}" Target="word/document.xml"/></Relationships>',
+}
 
 
 def plain(text: str) -> str:
@@ -60,21 +73,7 @@ def new_document(title: str = "") -> Document:
 
 def add_table(document: Document, rows: Cells, numeric: Sequence[bool]) -> None:
     """Append a table with three rules, whose headings repeat on every page."""
-    # As XML, because python-docx takes a millisecond to format each cell.
-    widths = _shares(rows)
-    grid = "".join(f'<w:gridCol w:w="{9860 * share:.0f}"/>' for share in widths)
-    body = "".join(
-        f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * (at == 0)}</w:trPr>"
-        + "".join(_word_cell(*cell, at == 0) for cell in zip(row, numeric, strict=True))
-        + "</w:tr>"
-        for at, row in enumerate(rows)
-    )
-    table = parse_xml(
-        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="5000" w:type="pct"/>'
-        f"<w:tblBorders>{_rule('top', 10)}{_rule('bottom', 10)}</w:tblBorders>"
-        f"</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
-    )
-    document.add_paragraph()._element.addprevious(table)
+    document.add_paragraph()._element.addprevious(parse_xml(_word_table(rows, numeric)))
 
 
 def word_bytes(document: Document) -> bytes:
@@ -85,10 +84,19 @@ def word_bytes(document: Document) -> bytes:
 
 def word_table(caption: str, rows: Cells, numeric: Sequence[bool]) -> bytes:
     """A `.docx` file that holds one table under its caption."""
-    document = new_document(caption)
-    document.add_paragraph(plain(caption)).paragraph_format.keep_with_next = True
-    add_table(document, rows, numeric)
-    return word_bytes(document)
+    # Without python-docx's template, the file is 2 kB in place of 37 and a hundred times quicker.
+    body = (
+        f"<w:p><w:pPr><w:keepNext/></w:pPr><w:r>{_word_text(caption)}</w:r></w:p>"
+        f'{_word_table(rows, numeric)}<w:p/><w:sectPr><w:pgSz w:w="11906" w:h="16838"/>'
+        '<w:pgMar w:top="1020" w:right="1020" w:bottom="1020" w:left="1020" w:header="0" '
+        'w:footer="0" w:gutter="0"/></w:sectPr>'
+    )
+    page = f"<w:document {nsdecls('w')}><w:body>{body}</w:body></w:document>"
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for name, xml in (_PACKAGE | {"word/document.xml": page}).items():
+            archive.writestr(ZipInfo(name), _DECLARATION + xml, ZIP_DEFLATED)
+    return buffer.getvalue()
 
 
 def latex_text(text: str) -> str:
@@ -128,21 +136,42 @@ def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -
 def _shares(rows: Cells) -> list[float]:
     """Each column's share of the table's width: headings and long cells may wrap."""
     needs = [
-        min(max(map(len, [*heading.split(), *cells, ""])), 2 * _LONG_CELL) + 3
+        min(max(map(len, [*heading.split(), *cells, ""])), _LONGEST_CELL) + 3
         for heading, *cells in zip(*rows, strict=True)
     ]
     return [need / sum(needs) for need in needs]
 
 
+def _word_table(rows: Cells, numeric: Sequence[bool]) -> str:
+    """As XML, because python-docx takes a millisecond to format each cell."""
+    widths = _shares(rows)
+    grid = "".join(f'<w:gridCol w:w="{9860 * share:.0f}"/>' for share in widths)
+    body = "".join(
+        f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * (at == 0)}</w:trPr>"
+        + "".join(_word_cell(*cell, at == 0) for cell in zip(row, numeric, strict=True))
+        + "</w:tr>"
+        for at, row in enumerate(rows)
+    )
+    return (
+        f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="5000" w:type="pct"/>'
+        f"<w:tblBorders>{_rule('top', 10)}{_rule('bottom', 10)}</w:tblBorders>"
+        f"</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
+    )
+
+
+def _word_text(text: str) -> str:
+    lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in plain(text).split("\n"))
+    return "<w:br/>".join(lines)
+
+
 def _word_cell(text: str, right: bool, heading: bool) -> str:
     rule = f'<w:tcBorders>{_rule("bottom", 6)}</w:tcBorders><w:vAlign w:val="bottom"/>'
-    lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in plain(text).split("\n"))
     return (
         f"<w:tc><w:tcPr>{rule * heading}</w:tcPr><w:p><w:pPr>"
         '<w:spacing w:before="30" w:after="30" w:line="240" w:lineRule="auto"/>'
         f'<w:jc w:val="{"right" if right else "left"}"/></w:pPr>'
         f'<w:r><w:rPr>{"<w:b/>" * heading}<w:sz w:val="17"/></w:rPr>'
-        f"{'<w:br/>'.join(lines)}</w:r></w:p></w:tc>"
+        f"{_word_text(text)}</w:r></w:p></w:tc>"
     )
 
 
