@@ -16,11 +16,16 @@ from ftd_ray.cli.options import given, layout_options
 def predict(run: str, table: str, out: str, model: str, **layout: Any) -> None:
     """Predict TABLE's rows from RUN, with 90% intervals and flags."""
     from ftd_ray.api import load
+    from ftd_ray.cli.tables import print_findings
     from ftd_ray.data import write_table
+    from ftd_ray.predictor.flags import SIMULATED
 
-    answer = load(run).predict(table, model, **given(layout))
+    predictor = load(run)
+    rows = predictor.read(table, **given(layout))
+    answer = predictor.answer(rows, model)
     write_table(answer, out)
-    flagged = (answer["flags"] != "").sum()
+    print_findings([*rows.findings, *predictor.cautions()])
+    flagged = (~answer.iloc[:, -1].isin(["", SIMULATED])).sum()
     click.echo(f"Wrote {out}: {len(answer):,} rows, {flagged:,} of them flagged.")
 
 
@@ -32,11 +37,15 @@ def predict(run: str, table: str, out: str, model: str, **layout: Any) -> None:
 def score(run: str, table: str, out: str | None, **layout: Any) -> None:
     """Test RUN's saved models against the measurements in TABLE."""
     from ftd_ray.api import load
-    from ftd_ray.cli.tables import print_grid
+    from ftd_ray.cli.tables import print_findings, print_grid
     from ftd_ray.data import write_table
-    from ftd_ray.report.verdict import figure
+    from ftd_ray.predictor.scoring import score_rows
+    from ftd_ray.predictor.verdict import figure
 
-    scores = load(run).score(table, **given(layout))
+    predictor = load(run)
+    rows = predictor.read(table, targets=True, **given(layout))
+    scores = score_rows(predictor, rows)
+    print_findings(rows.findings)
     for target, each in scores.groupby("target", sort=False):
         each = each.sort_values("rmse")
         columns = [
@@ -48,5 +57,7 @@ def score(run: str, table: str, out: str | None, **layout: Any) -> None:
             ("Within interval", each["coverage"].map("{:.0%}".format, "ignore")),
         ]
         print_grid(f"{target}, {each['rows'].iloc[0]:,} rows", columns)
+        if notes := each["notes"].iloc[0]:
+            click.echo(notes)
     if out:
         write_table(scores, out)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from ftd_ray.data.errors import Finding, as_flag
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -19,3 +22,8 @@ def print_grid(title: str, columns: Sequence[tuple[str, Iterable[object]]]) -> N
         grid.add_row(*cells, style="bold" if cells[0] == "winner" else None)
     console.print(f"\n{title}", style="bold")
     console.print(grid)
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        click.echo(f"{finding.level.capitalize()}: {finding.worded(as_flag)}")

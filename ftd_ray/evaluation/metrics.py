@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
 _RESAMPLES = 500
 _RANGE = (0.05, 0.95)
@@ -39,24 +39,19 @@ def bootstrap_ranges(
     return {"rmse_low": rmse[0], "rmse_high": rmse[1], "r2_low": r2[0], "r2_high": r2[1]}
 
 
+def skill(squares: ArrayLike, baseline: ArrayLike, groups: np.ndarray) -> dict[str, float]:
+    """1 - MSE / the baseline's MSE, from each row's squared errors, with its range over groups."""
+    codes = np.unique(groups, return_inverse=True)[1]
+    sums = np.column_stack([np.bincount(codes, each) for each in (squares, baseline)])
+    own, theirs = np.vstack([sums.sum(axis=0), resample_counts(len(sums), _RESAMPLES) @ sums]).T
+    skills = (theirs - own) / np.maximum(theirs, 1e-12 * own + 1e-300)
+    low, high = np.quantile(skills[1:], _RANGE)
+    return {"skill": float(skills[0]), "skill_low": float(low), "skill_high": float(high)}
+
+
 @lru_cache(maxsize=2)
 def resample_counts(groups: int, resamples: int) -> np.ndarray:
     """How often each group is drawn (resamples, groups); the same at every call."""
     drawn = np.random.default_rng(0).integers(groups, size=(resamples, groups))
     offsets = groups * np.arange(resamples)[:, None]
     return np.bincount((drawn + offsets).ravel(), minlength=drawn.size).reshape(drawn.shape)
-
-
-def score_table(
-    measured: pd.DataFrame, predicted: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> pd.DataFrame:
-    """A row of metrics for each target that has measurements, with its intervals' coverage."""
-    rows = []
-    for t, (name, column) in enumerate(measured.items()):
-        known = column.notna().to_numpy()
-        if known.any():
-            values, low, high = column.to_numpy()[known], lower[known, t], upper[known, t]
-            covered = np.where(np.isnan(low), np.nan, (low <= values) & (values <= high))
-            scores = metrics(values, predicted[known, t])
-            rows.append({"target": name, **scores, "coverage": covered.mean()})
-    return pd.DataFrame(rows)

@@ -50,7 +50,7 @@ class Curves:
             return cls(spec, knots, X, X, np.arange(len(X)))
         mix = np.zeros(len(X), np.int64)
         if len(X) > 1:
-            for name in spec.design_names:
+            for name in (name for name in spec.input_names if name != spec.cycles):
                 codes = pd.factorize(X[name], use_na_sentinel=False)[0]
                 mix = pd.factorize(mix * len(X) + codes)[0]
         first = np.unique(mix, return_index=True)[1]
@@ -59,12 +59,13 @@ class Curves:
         return cls(spec, knots, X, grid, mix)
 
     def predict(self, model: "Model") -> np.ndarray:
-        """Final predictions (rows, targets)."""
+        """Final predictions (rows, targets). A `physical` model's own need no correction."""
         targets = self.spec.targets
+        by_knots = self.knots and not getattr(model, "physical", False)
         result = np.empty((len(self.X), len(targets)))
-        if not self.knots or not all(target.quantity for target in targets):
+        if not by_knots or not all(target.quantity for target in targets):
             result[:] = model.predict(self.X).reshape(result.shape)
-        if self.knots:
+        if by_knots:
             curves = model.predict(self.grid).reshape(-1, len(self.knots), len(targets))
             for t, target in enumerate(targets):
                 if target.quantity:

@@ -1,32 +1,24 @@
-"""Says when a row asks for something that the training rows do not support."""
+"""Warnings for rows that ask for something that the training rows do not support."""
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
-from ftd_ray.data import Table
+from ftd_ray.data import TableSpec
+from ftd_ray.predictor.neighbours import Nearest, Neighbours
 
+SIMULATED = "learned from simulated data"
+SIMULATED_RUN = "This run learned from simulated data, so it says nothing about real concrete."
 _FAR = 1.25
-"""Times the gap within which 95% of the training mixes have a neighbour."""
+"""Times the usual gap between tested mixes."""
 
 
 class Flagger:
-    def __init__(self, table: Table) -> None:
-        self._columns = table.spec.inputs
+    def __init__(self, spec: TableSpec, neighbours: Neighbours) -> None:
+        self._columns, self._neighbours = spec.inputs, neighbours
         self._levels = {column.name: {"", *column.levels} for column in self._columns}
-        numbers = table.inputs.select_dtypes("number").drop(
-            columns=table.spec.cycles or [], errors="ignore"
-        )
-        mixes = numbers.loc[:, numbers.nunique() > 1].drop_duplicates()
-        self._names = list(mixes.columns)
-        self._tree = None
-        if len(mixes) > 2:
-            self._fill, self._spread = mixes.median().to_numpy(), mixes.std().to_numpy()
-            self._tree = KDTree(self._points(mixes))
-            sample = self._tree.data[:: max(len(mixes) // 1000, 1)]
-            self._reach = _FAR * np.quantile(self._tree.query(sample, k=2)[0][:, 1], 0.95)
+        self._far = _FAR * neighbours.usual_gap()
 
-    def __call__(self, X: pd.DataFrame) -> list[list[str]]:
+    def __call__(self, X: pd.DataFrame, nearest: Nearest) -> list[list[str]]:
         """Per row, a phrase for each concern, naming its column."""
         flags: list[list[str]] = [[] for _ in range(len(X))]
 
@@ -45,15 +37,9 @@ class Flagger:
             if column.low is not None and column.high is not None:
                 outside = (values < column.low) | (values > column.high)
                 mark(outside, f"outside the range of {name} ({column.low:g} to {column.high:g})")
-        if self._tree is not None:
-            points = self._points(X)
-            distance, nearest = self._tree.query(points)
-            for row in np.flatnonzero(distance > self._reach):
-                most = np.abs(points[row] - self._tree.data[nearest[row]]).argmax()
-                flags[row].append(f"far from every training mix, most in {self._names[most]}")
+        far = np.flatnonzero(nearest.distance > self._far)
+        gaps = np.abs(nearest.points[far] - self._neighbours.tested[nearest.row[far]])
+        for row, most in zip(far, gaps.argmax(axis=1), strict=True):
+            name = self._neighbours.names[most]
+            flags[row].append(f"far from every training mix, most in {name}")
         return flags
-
-    def _points(self, X: pd.DataFrame) -> np.ndarray:
-        values = np.column_stack([X[name].to_numpy(dtype=float) for name in self._names])
-        scaled = np.where(np.isnan(values), self._fill, values) / self._spread
-        return np.asarray(np.clip(scaled, -1e100, 1e100))

@@ -1,22 +1,25 @@
 """The saved models of a run, ready to answer."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.damage import bounded
-from ftd_ray.data import Folder, Layout, Rows, Source, UserError, load_rows
+from ftd_ray.data import Finding, Folder, Layout, Rows, Source, UserError, load_rows
 from ftd_ray.data.errors import checked
 from ftd_ray.data.storage import Location, unpack
-from ftd_ray.evaluation.intervals import LEAST_GROUPS
-from ftd_ray.evaluation.metrics import score_table
+from ftd_ray.evaluation.correlation import Correlation
+from ftd_ray.evaluation.spread import LEAST_GROUPS
 from ftd_ray.models import model_class
-from ftd_ray.predictor.calibration import BASELINE, prediction_size
+from ftd_ray.predictor.calibration import BASELINE, learn_correlation, with_distances
 from ftd_ray.predictor.curves import Curves
-from ftd_ray.predictor.flags import Flagger
+from ftd_ray.predictor.distribution import Distribution
+from ftd_ray.predictor.flags import SIMULATED, SIMULATED_RUN, Flagger
+from ftd_ray.predictor.neighbours import Nearest, Neighbours
 from ftd_ray.predictor.run import WINNER, Run
+from ftd_ray.predictor.scoring import score_rows
+from ftd_ray.predictor.verdict import Verdict, judge
 
 if TYPE_CHECKING:
     from ftd_ray.models.base import Model
@@ -33,6 +36,7 @@ class Predictor:
         self.spec = self.run.table.spec
         self.knots = self.run.summary.knots
         self._estimators: dict[str, Model] = {}
+        self._correlations: dict[str, Correlation] = {}
 
     def predict(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
         """The rows of a file or DataFrame, each with predictions, 90% intervals and flags."""
@@ -40,36 +44,68 @@ class Predictor:
 
     def score(self, table: Source, **layout: Any) -> pd.DataFrame:
         """Every saved model's errors, and its intervals' coverage, on new measurements."""
-        rows = self.read(table, targets=True, **layout)
-        if rows.targets.isna().all(axis=None):
-            raise UserError(f"there is no measured value of {self.spec.target_names} to score")
-        scores = []
-        for model in self.names:
-            predicted = self.values(rows.inputs, model)
-            bounds = self.interval(rows.inputs, predicted, model)
-            scores.append(score_table(rows.targets, predicted, *bounds).assign(model=model))
-        return pd.concat(scores).set_index("model").reset_index()
+        return score_rows(self, self.read(table, targets=True, **layout))
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """Per target, how far the winner can be trusted."""
+        return judge(self.run)
+
+    def cautions(self) -> list[Finding]:
+        """What a reader of any answer should know: simulated data, and targets with no skill."""
+        found = [Finding(level="warning", kind="simulated", message=SIMULATED_RUN)]
+        return found * self.run.table.simulated + [
+            Finding(level="warning", kind="no-skill", column=name, message=verdict.headline)
+            for name, verdict in self.verdicts.items()
+            if not verdict.has_skill
+        ]
 
     def read(self, table: Source, *, targets: bool = False, **layout: Any) -> Rows:
         """A table's rows, checked against this run's columns."""
         return load_rows(table, self.spec, checked(Layout, layout), targets=targets)
 
     def answer(self, rows: Rows, model: str = WINNER) -> pd.DataFrame:
-        added = pd.DataFrame(self.columns(rows.inputs, model), index=rows.cells.index)
-        return pd.concat([rows.cells.drop(columns=added.columns, errors="ignore"), added], axis=1)
+        return rows.beside(pd.DataFrame(self.columns(rows.inputs, model)))
 
     def columns(self, X: pd.DataFrame, model: str = WINNER) -> dict[str, Any]:
         """The columns that `predict` adds, by name."""
-        predicted = self.values(X, model)
-        lower, upper = self.interval(X, predicted, model)
+        found = self.distribution(X, model)
+        lower, upper = found.interval()
         added: dict[str, Any] = {}
         for t, name in enumerate(self.spec.target_names):
-            added[f"{name} predicted"] = predicted[:, t]
+            added[f"{name} predicted"] = found.predicted[:, t]
             added[f"{name} lower"], added[f"{name} upper"] = lower[:, t], upper[:, t]
-        everywhere = []
-        if np.isnan(lower).any():
-            everywhere = [f"no interval: calibrating one takes {LEAST_GROUPS} mixes or sources"]
-        return added | {"flags": ["; ".join(flags + everywhere) for flags in self._flagger(X)]}
+        everywhere = [SIMULATED] * self.run.table.simulated
+        if None in found.spreads:
+            everywhere.append(f"no interval: calibrating one takes {LEAST_GROUPS} mixes or sources")
+        flags = self._flagger(X, found.nearest)
+        return added | {"flags": ["; ".join(own + everywhere) for own in flags]}
+
+    def distribution(self, X: pd.DataFrame, model: str = WINNER) -> Distribution:
+        """What tests of these rows would measure."""
+        cycles = X[self.spec.cycles].to_numpy(float) if self.spec.cycles else np.zeros(len(X))
+        return self._around(self.values(X, model), cycles, self.neighbours.nearest(X), model)
+
+    def held_out(self, model: str = WINNER) -> pd.DataFrame:
+        """The out-of-fold predictions behind the headline scores, known zeros included.
+
+        Columns: those of `Run.predictions` for the first repeat, and cycles, distance, lower,
+        upper and score (where the measurement lies in its distribution, as a normal score).
+        """
+        rows = self.run.predictions
+        chosen = rows["model"].eq(model) & rows["inputs"].eq("all")
+        rows = rows[chosen & rows["holdout"].eq(self.run.summary.holdout)]
+        rows = with_distances(self.run.table, rows, self.neighbours).reset_index(drop=True)
+        row, names = rows["row"].to_numpy(), self.spec.target_names
+        nearest = Nearest(self.neighbours.tested[row], rows["distance"].to_numpy(), row)
+        predicted = rows[["predicted"] * len(names)].to_numpy()
+        found = self._around(predicted, rows["cycles"].to_numpy(), nearest, model)
+        scores = found.scores(rows[["measured"]].to_numpy())
+        own = rows.index, pd.Index(names).get_indexer(rows["target"])
+        lower, upper = (bound[own] for bound in found.interval())
+        return rows.assign(
+            lower=lower, upper=upper, score=np.where(lower < upper, scores[own], np.nan)
+        )
 
     def values(self, X: pd.DataFrame, model: str = WINNER) -> np.ndarray:
         """Final predictions (rows, targets), in the targets' units."""
@@ -88,17 +124,9 @@ class Predictor:
     def interval(
         self, X: pd.DataFrame, predicted: np.ndarray, model: str = WINNER
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper 90% bounds (rows, targets); NaN where none could be calibrated."""
-        lower, upper = np.full((2, *predicted.shape), np.nan)
-        for t, target in enumerate(self.spec.targets):
-            if interval := self.run.summary.intervals[model].get(target.name):
-                half = interval.half_width(prediction_size(target, predicted[:, t]))
-                lower[:, t], upper[:, t] = predicted[:, t] - half, predicted[:, t] + half
-                if self.knots and target.quantity and BASELINE not in self.members(model):
-                    untested = X[self.spec.cycles].to_numpy() <= 0
-                    for bound in (lower[:, t], upper[:, t]):
-                        bound[:] = np.where(untested, predicted[:, t], bounded(target, bound))
-        return lower, upper
+        """Until the report has moved to `held_out`."""
+        cycles = X[self.spec.cycles].to_numpy(float) if self.spec.cycles else np.zeros(len(X))
+        return self._around(predicted, cycles, self.neighbours.nearest(X), model).interval()
 
     def members(self, model: str = WINNER) -> dict[str, np.ndarray]:
         """The estimators behind `model`, each with its weight per target."""
@@ -112,16 +140,40 @@ class Predictor:
 
     def estimator(self, name: str) -> "Model":
         if name not in self._estimators:
-            state = unpack(self.run.folder.read(self.run.summary.files[name]))
-            self._estimators[name] = model_class(name).from_state(state)
+            self._estimators[name] = self.run.load(
+                self.run.summary.files[name],
+                lambda data: model_class(name).from_state(unpack(data)),
+            )
         return self._estimators[name]
 
     def preload(self) -> Self:
         """Read every model now, so that no later answer waits for the run folder or needs it."""
         for name in self.run.summary.files:
             self.estimator(name)
+        _ = self.verdicts
         return self
 
     @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.run.table)
+
+    @cached_property
     def _flagger(self) -> Flagger:
-        return Flagger(self.run.table)
+        return Flagger(self.spec, self.neighbours)
+
+    def _around(
+        self, predicted: np.ndarray, cycles: np.ndarray, nearest: Nearest, model: str
+    ) -> Distribution:
+        spreads = [self.run.summary.intervals[model].get(name) for name in self.spec.target_names]
+        physical = bool(self.knots) and BASELINE not in self.members(model)
+        correlation = partial(self._correlation, model)
+        return Distribution(
+            self.spec.targets, spreads, predicted, cycles, nearest, physical, correlation
+        )
+
+    def _correlation(self, model: str) -> Correlation:
+        if model not in self._correlations:
+            points = self.neighbours.tested
+            found = learn_correlation(self.run.table, self.held_out(model), points)
+            self._correlations[model] = found
+        return self._correlations[model]

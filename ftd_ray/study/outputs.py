@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import Folder, csv_bytes
-from ftd_ray.evaluation.metrics import bootstrap_ranges, metrics
+from ftd_ray.evaluation.scores import score_predictions
 from ftd_ray.models import model_class
 from ftd_ray.predictor import Run
 from ftd_ray.predictor.calibration import calibrate_models
-from ftd_ray.predictor.run import Summary
+from ftd_ray.predictor.run import Summary, leaderboard
 from ftd_ray.study.ledger import FINAL, PAPER
-from ftd_ray.study.plan import Plan
 from ftd_ray.study.results import Results
 from ftd_ray.study.search import ModelSearch
 from ftd_ray.study.work import fewer_inputs
@@ -51,12 +50,12 @@ def write_trials(folder: Folder, searches: dict[str, ModelSearch]) -> None:
 
 def write_results(folder: Folder, results: Results, seconds: float) -> None:
     plan, weights = results.plan, results.winner()
-    predictions = results.predictions(weights)
+    predictions = results.predictions(weights).assign(repeat=0)
     whole = predictions[predictions["inputs"] == "all"]
     held_out = whole[whole["holdout"] == plan.holdout]
     intervals = calibrate_models(plan.table, held_out, plan.holdout, physical=bool(plan.knots))
     rows, groups = np.arange(len(plan.table)), plan.groups(plan.holdout)
-    scores = _scores(plan, predictions)
+    scores = score_predictions(plan.table, predictions, physical=bool(plan.knots))
     summary = Summary(
         holdout=plan.holdout,
         folds={split: n for split, n in results.folds.items() if split not in (FINAL, PAPER)},
@@ -74,30 +73,13 @@ def write_results(folder: Folder, results: Results, seconds: float) -> None:
         notes=_notes(results),
         seconds=seconds,
     )
-    if not folder.exists("scores.parquet") or not Run(folder).scores.equals(scores):
+    if not folder.exists("scores.parquet") or folder.read("scores.parquet") != scores.to_parquet():
         folder.delete("report.html")  # it describes an earlier state of the run
     folder.write("predictions.parquet", predictions.to_parquet())
     folder.write("scores.parquet", scores.to_parquet())
     folder.write("histories.parquet", _histories(results).to_parquet())
-    folder.write("leaderboard.csv", csv_bytes(Run(folder).leaderboard))
-    folder.write_json("summary.json", summary.model_dump(mode="json"))
-
-
-def _scores(plan: Plan, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Best first within each target and holdout."""
-    keys, rows = ["model", "target", "holdout", "inputs"], []
-    groups = {name: plan.table.groups(name) for name in ("mix", "source")}
-    for key, part in predictions.groupby(keys, sort=False):
-        named = dict(zip(keys, key, strict=True))
-        # Random rows are still resampled by mix: its readings do not err independently.
-        among = groups.get(named["holdout"], groups["mix"])[part["row"]]
-        pair = part["measured"].to_numpy(), part["predicted"].to_numpy()
-        found = metrics(*pair) | bootstrap_ranges(*pair, among)
-        # The last digits of a sum depend on where its array lies in memory.
-        rows.append(named | {name: type(value)(f"{value:.10g}") for name, value in found.items()})
-    scores = pd.DataFrame(rows)
-    block = scores.groupby(["target", "holdout"], sort=False).ngroup()
-    return scores.iloc[np.lexsort([scores["rmse"], block])].reset_index(drop=True)
+    folder.write("leaderboard.csv", csv_bytes(leaderboard(scores)))
+    Run(folder).finish(summary)
 
 
 def _histories(results: Results) -> pd.DataFrame:

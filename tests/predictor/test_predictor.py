@@ -41,7 +41,7 @@ def test_winner_is_its_weighted_members(run, new):
 
 def test_winner_is_physical_far_past_the_data(run, new):
     curve = run.predict(pd.concat([new[:1]] * 6).assign(NFTC=[0, 10, 120, 300, 900, 1e6]))
-    assert curve.loc[0, ["D_N lower", "D_N predicted", "D_N upper"]].tolist() == [0, 0, 0]
+    assert curve[["D_N lower", "D_N predicted", "D_N upper"]].iloc[0].tolist() == [0, 0, 0]
     assert curve["D_N predicted"].is_monotonic_increasing
     assert curve["D_N upper"].max() <= 1 + 1e-12
 
@@ -58,7 +58,7 @@ def test_flags_name_the_column(run):
     seen = run.run.table.inputs.iloc[[4, 4, 4]].reset_index(drop=True)
     seen.loc[1, "W"], seen.loc[2, "C"] = 900, np.nan
     known, outside, blank = run.predict(seen)["flags"]
-    assert known == ""
+    assert known == "learned from simulated data"
     assert "outside the range of W" in outside
     assert "far from every training mix, most in W" in outside
     assert "blank C" in blank
