@@ -1,51 +1,103 @@
-"""`ftd grade`: durability factor, frost grade and cycles to failure."""
+"""`ftd grade` and `ftd template`: from a sheet of readings to grades and a test report."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ftd_ray.cli.limits import limit_options
+from ftd_ray.cli.limits import STANDARD_NAMES, limit_options
 from ftd_ray.cli.options import given, role_options
+from ftd_ray.cli.tables import print_findings
 
-_SHOWN = r"^(mix|durability_factor|frost_grade.*|cycles_to_failure|criterion|years)$"
+if TYPE_CHECKING:
+    import pandas as pd
+
 _MOST_SHOWN = 20
+_REPORT_OPTIONS = ("language", "fact")
 
 
 @click.command()
 @click.argument("table")
 @click.option("--out", metavar="FILE", help="Where to write every mix, with bounds and notes.")
+@click.option("--specimens", metavar="FILE", help="Where to write every specimen's results.")
+@click.option("--report", metavar="FILE", help="Where to write the test report: .html or .docx.")
+@click.option(
+    "--language",
+    type=click.Choice(["en", "zh", "both"]),
+    help="Of the report.  [default: both for the GB methods, else en]",
+)
+@click.option(
+    "--fact", metavar="NAME=VALUE", multiple=True, help="A line at the report's top. Repeatable."
+)
+@limit_options
 @click.option("--run", metavar="RUN", help="Grade this run's predicted curves, not readings.")
 @click.option("--model", metavar="NAME", help="With --run: which model.  [default: winner]")
-@limit_options
 @click.option("--cycles-per-year", type=float, metavar="N", help="Cycles a year in the field.")
 @click.option("--lab-to-field", type=float, metavar="K", help="Field cycles per laboratory cycle.")
-@click.option("--modulus", metavar="COL", multiple=True, help="Relative modulus, % or fraction.")
-@click.option("--damage", metavar="COL", multiple=True, help="Damage factor.")
-@click.option("--frequency", metavar="COL", multiple=True, help="Raw resonant frequency.")
-@click.option("--mass-loss", metavar="COL", multiple=True, help="Mass loss; a gain is negative.")
-@click.option("--mass-change", metavar="COL", multiple=True, help="A loss is negative.")
-@click.option("--mass", metavar="COL", multiple=True, help="Raw mass.")
-@click.option("--specimen", metavar="COL", help="The name of each specimen of a mix.")
 @role_options
-def grade(table: str, out: str | None, run: str | None, **options: Any) -> None:
-    """Grade each mix in TABLE by ASTM C666 and GB/T 50082.
+def grade(
+    table: str,
+    out: str | None,
+    specimens: str | None,
+    report: str | None,
+    run: str | None,
+    **options: Any,
+) -> None:
+    """Grade each mix in TABLE by a freeze-thaw standard.
 
     Columns with the usual headers need no option. Repeat one to name a column per specimen.
     """
     from ftd_ray import durability
     from ftd_ray.data import write_table
 
+    options = given(options)
+    of_report = {name: options.pop(name) for name in _REPORT_OPTIONS if name in options}
+    if of_report and not report:
+        raise click.UsageError(f"--{next(iter(of_report))} needs --report")
     if run is None:
-        if options["model"]:
+        if "model" in options:
             raise click.UsageError("--model needs --run")
-        grades = durability.grade(table, **given(options))
+        graded = durability.grade_readings(table, **options)
+        print_findings(graded.findings)
+        grades = graded.grades
     else:
+        if specimens or report:
+            raise click.UsageError("--specimens and --report are for readings: leave out --run")
         from ftd_ray.predictor import Predictor
 
-        grades = durability.grade_predicted(Predictor(run), table, **given(options))
+        grades = durability.grade_predicted(Predictor(run), table, **options)
         click.echo("Predicted, not measured:")
-    shown = grades.filter(regex=_SHOWN).head(_MOST_SHOWN if out else len(grades))
-    click.echo(shown.to_string(index=False, na_rep="-", float_format="{:.1f}".format))
+    _print_grades(grades.head(_MOST_SHOWN if out else len(grades)))
     if out:
         write_table(grades, out)
         click.echo(f"Wrote the grades of {len(grades):,} mixes to {out}")
+    if specimens:
+        write_table(graded.specimens, specimens)
+        click.echo(f"Wrote {len(graded.specimens):,} specimens to {specimens}")
+    if report:
+        from ftd_ray.report.lab import write_lab_report
+
+        write_lab_report(graded, report, **of_report)
+        click.echo(f"Wrote the test report to {report}")
+
+
+@click.command(epilog=f"STANDARD is {STANDARD_NAMES}.")
+@click.argument("standard")
+@click.option("--out", metavar="FILE.xlsx", required=True, help="A file that does not exist yet.")
+def template(standard: str, out: str) -> None:
+    """Write a workbook to fill in during a test, which `ftd grade` reads as it is."""
+    from ftd_ray.durability.templates import write_template
+
+    write_template(standard, out)
+    click.echo(f"Wrote {out}. Once it is filled in: ftd grade {out} --report report.html")
+
+
+def _print_grades(grades: "pd.DataFrame") -> None:
+    """The columns that say something, and each mix's notes below them."""
+    hidden = r"(?<!grade)_(?:low|high)$|^notes$|^standard$"
+    shown = grades.loc[:, ~grades.columns.str.contains(hidden)]
+    shown = shown.loc[:, (shown.notna() & shown.ne("")).any()]
+    places = {name: 3 if name.startswith("scaling") else 1 for name in shown.select_dtypes(float)}
+    formats = {name: f"{{:.{count}f}}".format for name, count in places.items()}
+    click.echo(shown.to_string(index=False, na_rep="-", formatters=formats))
+    for notes, mixes in grades[grades["notes"] != ""].groupby("notes", sort=False)["mix"]:
+        click.echo(f"{'All' if len(mixes) == len(grades) > 1 else ', '.join(mixes)}: {notes}")

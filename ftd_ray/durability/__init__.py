@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ftd_ray.durability.grading import grade
+from ftd_ray.durability.grading import GradedTests, grade, grade_readings
 from ftd_ray.durability.laws import compare_laws
 from ftd_ray.durability.options import ForecastOptions, GradeOptions
 from ftd_ray.durability.predicted import grade_predicted
@@ -16,10 +16,12 @@ __all__ = [
     "ForecastOptions",
     "Forecaster",
     "GradeOptions",
+    "GradedTests",
     "compare_laws",
     "forecast_skill",
     "grade",
     "grade_predicted",
+    "grade_readings",
 ]
 
 # These import the predictor, which grading measured readings should not wait for.

@@ -130,9 +130,14 @@ class Assessment:
         each = _bounds_at(curve, *specimen_bounds(curve, limit), at, proven)
         if statistic == "each":
             return each
-        spread = np.std(each.settled, -1, ddof=1) if len(curve.specimens) > 1 else nan
-        quantile = each.settled.mean(axis=-1) + curve.sign * _NORMAL_95 * spread
+        quantile = each.settled.mean(axis=-1) + curve.sign * _NORMAL_95 * self.spread(name, at)
         return Bounds(quantile, quantile)
+
+    def spread(self, name: str, at: float) -> np.ndarray:
+        """The specimens' standard deviation after `at` cycles; NaN unless all were read."""
+        if name not in self.curves or len(self.curves[name].specimens) == 1:
+            return np.full(self.shape, nan)
+        return np.asarray(self.value(name, at, "each").settled.std(axis=-1, ddof=1))
 
 
 def grade_name(standard: Standard, lasted: float, failed_by: float) -> str:

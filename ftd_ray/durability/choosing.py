@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ftd_ray.data import Remedy, UserError, headers
 from ftd_ray.durability.curves import MEASURES
 from ftd_ray.durability.options import Limits
-from ftd_ray.durability.requirements import Requirement, parse_requirements, refusal
+from ftd_ray.durability.requirements import INDICES, Requirement, parse_requirements, refusal
 from ftd_ray.durability.standards import STANDARDS, Standard, load_standard
 
 _NO_LIMITS = Standard(name="", title="", measures=(), cycles=300)
@@ -17,16 +17,12 @@ def choose_standard(options: Limits, names: Collection[str]) -> Standard:
     Where no standard suits them, it has no name, and no limits but those in `options`.
     """
     asked = parse_requirements(options.require)
-    unset = {"modulus_limit", "mass_loss_limit", "test_cycles"} - options.model_fields_set
-    options = options.model_copy(update=dict.fromkeys(unset))
     if options.threshold is not None:
         limits = {_only_column(options, names): options.threshold}
         standard = _NO_LIMITS.replace(name="threshold", limits=limits)
     else:
         standard = load_standard(options.standard) if options.standard else _suited(names, asked)
-        given = {"modulus": options.modulus_limit, "mass_loss": options.mass_loss_limit}
-        limits = {name: limit for name, limit in given.items() if limit is not None}
-        standard = standard.replace(limits=standard.limits | limits)
+        standard = standard.replace(limits=standard.limits | options.own_limits)
     replaced = {(each.subject, each.statistic, each.at) for each in asked}
     kept = [r for r in standard.requirements if (r.subject, r.statistic, r.at) not in replaced]
     standard = standard.replace(
@@ -72,10 +68,14 @@ def _check(requirement: Requirement, standard: Standard, names: Collection[str])
         cause = "a durability factor needs the relative modulus, and a standard with a limit on it"
     elif subject == "cycles_to_failure" and limits.keys().isdisjoint(names):
         cause = "no limit says what failure is for these readings"
-    elif subject in ("frost_grade", "durability_factor", "cycles_to_failure", "class"):
+    elif subject in INDICES:
         return
-    elif subject == "modulus" and 0 < requirement.value <= 1 and requirement.statistic != "ratio":
-        cause = "the modulus is in %"
+    elif (
+        subject == "modulus"
+        and not 1 < requirement.value < 200
+        and requirement.statistic != "ratio"
+    ):
+        cause = "the modulus is compared in %, or in the unit of its column if you name that"
     elif subject in names or headers.match(requirement.written, names):
         return
     else:

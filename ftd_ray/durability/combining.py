@@ -11,12 +11,19 @@ def combine(values: np.ndarray, name: str, standard: Standard) -> np.ndarray:
 
     For three specimens this is the rule of GB/T 50082: the mean of three, of two, or the median.
     """
-    kept = ~np.isnan(values)
+    kept = ~np.isnan(values) & ~outliers(values, name, standard)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(values.sum(axis=-2, where=kept) / kept.sum(axis=-2))
+
+
+def outliers(values: np.ndarray, name: str, standard: Standard) -> np.ndarray:
+    """Which of `values` lie too far from their median. The nearest never do."""
     if not _has_outliers(name, standard):
-        return _mean(values, kept)
+        return np.zeros(values.shape, bool)
     median = _median(values)
-    kept = np.round(np.abs(values - median) - _tolerance(median, name, standard), 9) <= 0
-    return np.where(kept.any(axis=-2), _mean(values, kept), median[..., 0, :])
+    distance = np.abs(values - median)
+    nearest = np.fmin.reduce(distance, axis=-2, keepdims=True)
+    return np.asarray(distance > np.maximum(_tolerance(median, name, standard), nearest) + 1e-9)
 
 
 def specimen_bounds(curve: Curve, limit: float | None) -> tuple[np.ndarray, np.ndarray]:
@@ -59,11 +66,6 @@ def _tolerance(median: np.ndarray, name: str, standard: Standard) -> np.ndarray 
     if name in standard.outlier_points:
         return standard.outlier_points[name]
     return np.asarray(standard.outlier_share[name] * np.abs(median - MEASURES[name].ruin))
-
-
-def _mean(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(values.sum(axis=-2, where=kept) / kept.sum(axis=-2))
 
 
 def _median(values: np.ndarray) -> np.ndarray:

@@ -28,8 +28,10 @@ class Criterion:
 
 def standard_criterion(target: Target, limits: Limits) -> Criterion:
     if target.quantity == "mass_loss":
-        return Criterion("mass loss", target, target.whole * limits.mass_loss_limit / 100, True)
-    limit = float(target.from_damage(np.array(1 - limits.modulus_limit / 100)))
+        return Criterion(
+            "mass loss", target, target.whole * (limits.mass_loss_limit or 5) / 100, True
+        )
+    limit = float(target.from_damage(np.array(1 - (limits.modulus_limit or 60) / 100)))
     return Criterion("modulus", target, limit, target.quantity == "damage")
 
 

@@ -63,13 +63,13 @@ def durability_factor(curve: Curve, options: GradeOptions) -> tuple[float, float
     """ASTM C666's P·N/M, as a low and a high. They differ only if the test ended early."""
     full, failure = options.test_cycles, cycles_to_failure(curve)
     if failure <= full:
-        return (options.modulus_limit * failure / full,) * 2
+        return ((options.modulus_limit or 60) * failure / full,) * 2
     damage = curve.criterion.target.to_damage(np.interp([full], curve.cycles, curve.values))
     modulus = 100 * (1 - float(damage[0]))
     if curve.cycles[-1] >= full:
         return modulus, modulus
     # At worst it fails with the next cycle; at best it never loses any more.
-    return options.modulus_limit * float(curve.cycles[-1]) / full, modulus
+    return (options.modulus_limit or 60) * float(curve.cycles[-1]) / full, modulus
 
 
 def frost_grade(cycles: float, failed: bool) -> str:

@@ -28,6 +28,8 @@ _SUBJECTS = {
     "cycles to failure": "cycles_to_failure",
     "relative modulus": "modulus",
 } | {name.replace("_", " "): name for name in MEASURES}
+INDICES = ("durability_factor", "frost_grade", "cycles_to_failure", "class")
+"""The subjects that belong to a whole test, and not to one quantity."""
 _MOST_SCALING = 20
 """In kg/m², about a centimetre of concrete. A higher limit was meant in g/m²."""
 
@@ -38,7 +40,7 @@ class Requirement:
 
     text: str
     subject: str
-    """`durability_factor`, `frost_grade`, `cycles_to_failure`, `class`, a measure or a column."""
+    """One of `INDICES`, a measure or a column."""
     sign: str
     value: float
     """For a grade, its cycles."""

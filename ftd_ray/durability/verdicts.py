@@ -58,7 +58,7 @@ def subject_bounds(tests: Assessment, requirement: Requirement) -> Bounds:
 def classes(tests: Assessment) -> np.ndarray:
     """The best class that each test is shown to reach. Blank while the test is unfinished."""
     *better, last = tests.standard.classes
-    verdicts = [_class_verdict(tests, name) for name in better]
+    verdicts = [class_verdict(tests, name) for name in better]
     ended = (tests.value(name, tests.standard.cycles).settled for name in tests.standard.measures)
     finished = ~np.isnan(sum(ended)) | verdicts[-1].failed
     return np.select([*(each.passed for each in verdicts), finished], [*better, last], "")
@@ -66,7 +66,7 @@ def classes(tests: Assessment) -> np.ndarray:
 
 def _verdict(tests: Assessment, requirement: Requirement) -> Verdict:
     if requirement.subject == "class":
-        return _class_verdict(tests, requirement.label)
+        return class_verdict(tests, requirement.label)
     low, high = subject_bounds(tests, requirement)
     worst, best = (low, high) if ">" in requirement.sign else (high, low)
     passed, failed = requirement.holds(worst), ~requirement.holds(best) & ~np.isnan(best)
@@ -75,7 +75,7 @@ def _verdict(tests: Assessment, requirement: Requirement) -> Verdict:
     return Verdict(passed.all(axis=-1), failed.any(axis=-1))
 
 
-def _class_verdict(tests: Assessment, name: str) -> Verdict:
+def class_verdict(tests: Assessment, name: str) -> Verdict:
     """Whether each test reaches this class or a better one."""
     names = list(tests.standard.classes)
     if name not in names[:-1]:

@@ -1,0 +1,120 @@
+"""What a grade leaves unsaid: failed and lost specimens, and deviations from the method."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ftd_ray.durability.assessment import Assessment
+from ftd_ray.durability.curves import MEASURES, last_read
+from ftd_ray.durability.measured import CUBES, Mix
+from ftd_ray.durability.standards import Standard
+
+WORDING = {
+    "empty": "no readings",
+    "failed": "specimen {specimen} failed at {cycles:.0f} cycles ({quantity})",
+    "lost": "specimen {specimen} was not read after {cycles:g} cycles, "
+    "so the last {quantity} reading has {left} of {count} specimens",
+    "unmeasured": "{quantity} not measured",
+    "short": "{quantity} measured only to {cycles:g} cycles",
+    "unjudged": "{quantity} was read, but the standard sets no limit on it",
+    "interpolated": "the last reading within the limits is at {cycles:g} cycles",
+    "extendable": "a reading at {cycles:g} cycles could give a better class",
+    "few": "the standard asks for {needed} specimens, and {quantity} was read on {count}",
+    "interval": "readings at {start:g} and {end:g} cycles are more than {interval:g} cycles apart",
+    "missing": "specimen {specimen} has no {quantity} reading at {counts} cycles",
+    "skipped": "no {quantity} reading at {counts} cycles",
+    "unfinished": "the readings end at {cycles:g} of {full:g} cycles",
+    "finding": "{message}",
+    "simulated": "simulated data",
+}
+DEVIATIONS = ("lost", "unmeasured", "short", "few", "interval", "missing", "skipped", "unfinished")
+
+
+class Remark(NamedTuple):
+    """A key of `WORDING` and the values that fill it, so that a report can translate it."""
+
+    kind: str
+    values: dict[str, Any]
+
+    def __str__(self) -> str:
+        quantity = self.values.get("quantity", "").replace("_", " ")
+        return WORDING[self.kind].format_map(self.values | {"quantity": quantity})
+
+
+def remark(kind: str, **values: Any) -> Remark:
+    return Remark(kind, values)
+
+
+def specimen_remarks(mix: Mix, tests: Assessment, position: int) -> Iterator[Remark]:
+    """The specimens that failed, and those whose readings stop although they had not."""
+    failed: dict[int, tuple[float, str]] = {}
+    for name, cycles in tests.specimen_failures.items():
+        for number, at in zip(mix.curves[name].specimens, cycles[position].tolist(), strict=True):
+            if at < inf and len(mix.curves[name].specimens) > 1:
+                failed[number] = min(failed.get(number, (inf, "")), (at, name))
+    for number, (at, name) in sorted(failed.items()):
+        yield remark("failed", specimen=mix.specimens[number], cycles=at, quantity=name)
+    named = set(failed)
+    for name, curve in mix.curves.items():
+        gone = np.isnan(curve.values[:, -1]) & curve.irreversible
+        for row in np.flatnonzero(gone):
+            if (number := curve.specimens[row]) not in named:
+                named.add(number)
+                yield remark(
+                    "lost",
+                    specimen=mix.specimens[number],
+                    cycles=curve.cycles[last_read(curve.values[row])],
+                    quantity=name,
+                    left=np.sum(~gone),
+                    count=len(gone),
+                )
+
+
+def coverage_remarks(mix: Mix, standard: Standard) -> Iterator[Remark]:
+    """The quantities that the grade lacks, and those that it does not use."""
+    ends = {name: curve.cycles[-1] for name, curve in mix.curves.items()}
+    for name in standard.grading.measures:
+        if name not in ends:
+            yield remark("unmeasured", quantity=name)
+        elif ends[name] < max(ends.values()):
+            yield remark("short", quantity=name, cycles=ends[name])
+    judged = {*standard.measures, *standard.grading.limits}
+    judged |= {each.subject for each in standard.requirements}
+    judged |= {*CUBES} if "strength_loss" in ends else set()
+    for name in ends:
+        if name in MEASURES and name not in judged:
+            yield remark("unjudged", quantity=name)
+
+
+def method_remarks(mix: Mix, standard: Standard) -> Iterator[Remark]:
+    """Too few specimens, too long between readings, and readings that were left out."""
+    read = {
+        name: curve
+        for name, curve in mix.readings.items()
+        if name in standard.measures or (standard.destructive and name in CUBES)
+    }
+    for name, curve in read.items():
+        present = ~np.isnan(curve.values)
+        counts = present.sum(axis=0)[curve.cycles > 0]
+        count = counts.min(initial=len(present)) if standard.destructive else len(present)
+        if count < standard.specimens:
+            yield remark("few", quantity=name, count=count, needed=standard.specimens)
+        due = [n for n in standard.read_at if n < curve.cycles[-1] and n not in curve.cycles]
+        if due:
+            yield remark("skipped", quantity=name, counts=_listed(due))
+        read_later = np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1]
+        gaps = read_later & ~present & (curve.cycles > 0) & (not standard.destructive)
+        for row in np.flatnonzero(gaps.any(axis=1)):
+            specimen, cycles = mix.specimens[curve.specimens[row]], curve.cycles[gaps[row]]
+            yield remark("missing", specimen=specimen, quantity=name, counts=_listed(cycles))
+    if read and standard.interval:
+        cycles = np.union1d(0, next(reversed(read.values())).cycles)
+        if (steps := np.diff(cycles)).max(initial=0) > standard.interval:
+            start, end = cycles[steps.argmax() :][:2]
+            yield remark("interval", start=start, end=end, interval=standard.interval)
+
+
+def _listed(cycles: Iterable[float]) -> str:
+    return ", ".join(f"{count:g}" for count in cycles)
