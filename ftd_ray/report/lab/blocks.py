@@ -1,0 +1,62 @@
+"""The parts of a test report, which the page and the Word document lay out in their own ways."""
+
+from dataclasses import dataclass
+
+from ftd_ray.report.lab.chart import Chart
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 1
+    new_page: bool = False
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Short statements, one below the other."""
+
+    texts: list[str]
+    small: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names and their values, two pairs to a line."""
+
+    pairs: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. The first of `rows` holds the headings."""
+
+    rows: list[list[str]]
+    caption: str = ""
+    numeric: bool = False
+    """Whether it is aligned to the right."""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Charts side by side, each under its caption, with one key below."""
+
+    charts: list[tuple[str, Chart]]
+    key: str
+
+
+@dataclass(frozen=True)
+class Signatures:
+    roles: list[str]
+    date: str
+
+
+Block = Heading | Lines | Facts | Grid | Figures | Signatures
+
+
+@dataclass(frozen=True)
+class LabReport:
+    title: str
+    subtitle: str
+    language: str
+    blocks: list[Block]

@@ -1,0 +1,213 @@
+"""What a test report says, in its order: facts, results, method, each mix, and signatures."""
+
+from collections.abc import Iterator
+from math import isnan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.durability import GradedTests
+from ftd_ray.durability.assessment import Assessment
+from ftd_ray.durability.measured import Mix
+from ftd_ray.durability.remarks import DEVIATIONS, Remark
+from ftd_ray.durability.requirements import Requirement
+from ftd_ray.durability.verdicts import classes, subject_bounds, verdict
+from ftd_ray.report.lab import wording
+from ftd_ray.report.lab.blocks import Block, Facts, Grid, Heading, LabReport, Lines, Signatures
+from ftd_ray.report.lab.method import has_durability_factor, method_sentences
+from ftd_ray.report.lab.phrases import Phrases
+from ftd_ray.report.lab.readings import figures, reading_tables, specimen_label
+from ftd_ray.report.lab.wording import between, number
+
+Row = dict[Any, Any]
+"""One mix's row of the grades."""
+
+
+def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabReport:
+    standard, grades = graded.standard, graded.grades.to_dict("records")
+    facts = graded.readings.facts.get("", {}) | facts
+    to_fill_in = dict.fromkeys(map(say.inline, ["client", "laboratory", "test dates"]), "")
+    results = [_results(row, graded, say) for row in grades]
+    sentences = method_sentences(standard, graded.readings.frame["quantity"].unique())
+    blocks: list[Block] = [
+        Facts(list((facts or to_fill_in).items())),
+        Heading(say.inline("results")),
+        Grid([list(results[0]), *(list(row.values()) for row in results)]),
+        Lines(list(_cautions(graded, say))),
+        Heading(say.inline("method and limits")),
+        Lines([say(sentence) for sentence in sentences]),
+        Signatures(
+            [say(role) for role in ("tested by", "checked by", "approved by")], say.inline("date")
+        ),
+        Lines([say(_DISCLAIMER)], small=True),
+    ]
+    rows = dict(list(graded.readings.frame.groupby("mix")))
+    for mix, result in zip(graded.mixes, results, strict=True):
+        if mix.curves:
+            blocks.append(Heading(f"{say.inline('mix')}: {mix.name}", new_page=True))
+            blocks += _mix_blocks(mix, rows[mix.name], result, graded, say)
+    methods = {"en": [standard.method], "zh": [standard.chinese_method or standard.method]}
+    method = methods.get(say.language, [standard.chinese_method, standard.method])
+    subtitle = " · ".join(filter(None, [standard.title, *method]))
+    language = "en" if say.language == "en" else "zh-CN"
+    return LabReport(say("freeze-thaw test report"), subtitle, language, blocks)
+
+
+_DISCLAIMER = (
+    "The results hold for the specimens tested. They were calculated by ftd-ray, whose rules come "
+    "from secondary sources: this is no certificate of compliance. Whoever signs checks them "
+    "against the standard."
+)
+
+
+def _results(row: Row, graded: GradedTests, say: Phrases) -> dict[str, str]:
+    """A mix's results under their headings, as the standard rounds them."""
+    standard, found = graded.standard, {say("mix"): row["mix"]}
+
+    def index(name: str, step: float) -> str:
+        if isnan(value := row.get(name, np.nan)):
+            return between(row.get(f"{name}_low", np.nan), row.get(f"{name}_high", np.nan), name)
+        whole, exact = wording.rounded(value, step), number(value, name)
+        return whole if float(whole) == float(exact) else f"{whole} ({exact})"
+
+    if has_durability_factor(standard):
+        found[say("durability factor")] = index("durability_factor", 1)
+    if standard.grades:
+        found[say("frost grade")] = say(wording.grade_words(row["frost_grade"]))
+    elif _shows_lent_grade(graded):
+        heading = say("frost grade by {title}", title=standard.grading.title)
+        found[heading] = say(wording.grade_words(row["frost_grade"]))
+    if standard.limits and not has_durability_factor(standard):
+        found[say("cycles to failure")] = index("cycles_to_failure", 1)
+    for name in standard.measures if "scaling" in standard.measures else ():
+        heading = say(
+            "{what} at {cycles:g} cycles", what=wording.with_unit(name), cycles=standard.cycles
+        )
+        found[heading] = index(name, standard.scaling_step if name == "scaling" else 0.1)
+    if standard.classes:
+        found[say("class")] = say(wording.class_words(row["class"]))
+    if standard.require:
+        found[say("verdict")] = say(row["result"])
+    return found
+
+
+def _shows_lent_grade(graded: GradedTests) -> bool:
+    """Another standard's grade is shown only if it was asked for, or no standard was named."""
+    asked = any(each.subject == "frost_grade" for each in graded.standard.requirements)
+    return bool(graded.standard.graded_by) and (asked or not graded.named)
+
+
+def _remarks(mix: Mix, graded: GradedTests) -> list[Remark]:
+    """Without those on what only another standard's grade lacks."""
+    own = graded.standard.grading if _shows_lent_grade(graded) else graded.standard
+    return [
+        each
+        for each in graded.remarks(mix)
+        if each.kind not in ("unmeasured", "short") or each.values["quantity"] in own.measures
+    ]
+
+
+def _cautions(graded: GradedTests, say: Phrases) -> Iterator[str]:
+    """What nobody should sign the first page without knowing."""
+    if graded.readings.simulated:
+        yield say("simulated data")
+    if not graded.named and graded.standard.title:
+        yield say("no standard was named: this one was chosen to suit the readings")
+    remarks = {mix.name: {each.kind for each in _remarks(mix, graded)} for mix in graded.mixes}
+    for kinds, words in (
+        (("failed",), "specimens that failed, in: {mixes}"),
+        (DEVIATIONS, "deviations from the method, in: {mixes}"),
+        (("finding",), "readings to check, in: {mixes}"),
+        (("empty",), "no readings, in: {mixes}"),
+    ):
+        if names := [name for name, found in remarks.items() if not found.isdisjoint(kinds)]:
+            yield say(words, mixes=", ".join(names))
+
+
+def _mix_blocks(
+    mix: Mix, rows: pd.DataFrame, result: dict[str, str], graded: GradedTests, say: Phrases
+) -> Iterator[Block]:
+    standard, readings = graded.standard, graded.readings
+    tests = Assessment(standard, mix.curves, measured=True)
+    design = readings.designs.loc[mix.name].dropna() if mix.name in readings.designs.index else {}
+    facts = {str(name): _text(value) for name, value in design.items() if value != ""}
+    if facts := facts | readings.facts.get(mix.name, {}):
+        yield Facts(list(facts.items()))
+    yield Grid([list(result), list(result.values())])
+    if standard.require:
+        headings = [say("requirement"), say("found"), say("verdict")]
+        yield Grid([headings, *(_checked(each, tests, say) for each in standard.requirements)])
+    if has_durability_factor(standard) and "modulus" in mix.curves:
+        yield _factors(mix, tests, say)
+    remarks = _remarks(mix, graded)
+    if notes := [say(wording.remark_words(r)) for r in remarks if r.kind not in DEVIATIONS]:
+        yield from (Heading(say.inline("notes"), 2), Lines(notes))
+    deviations = [say(wording.remark_words(r)) for r in remarks if r.kind in DEVIATIONS]
+    yield Heading(say.inline("deviations from the method"), 2)
+    yield Lines(deviations or [say("none found in the readings")])
+    yield figures(mix, standard, say)
+    yield Heading(say.inline("readings"), 2)
+    yield from reading_tables(mix, rows, standard, say)
+    yield from _other_entries(mix, readings.other[readings.other["mix"] == mix.name], say)
+
+
+def _checked(requirement: Requirement, tests: Assessment, say: Phrases) -> list[str]:
+    name, standard = requirement.subject, tests.standard
+    if name == "class":
+        found = say(wording.class_words(str(classes(tests))))
+    elif name == "frost_grade":
+        found = say(wording.grade_words(tests.frost_grade.item()))
+    else:
+        low, high = map(np.atleast_1d, subject_bounds(tests, requirement))
+        name = "ratio" if requirement.statistic == "ratio" else name
+        found = "; ".join(
+            _beside_limit(*ends, name, requirement) for ends in zip(low, high, strict=True)
+        )
+    result = str(verdict(tests, [requirement]).words)
+    return [say(wording.requirement_words(requirement, standard)), found, say(result)]
+
+
+def _beside_limit(low: float, high: float, name: str, requirement: Requirement) -> str:
+    """With more digits, where rounding would seem to contradict the verdict."""
+    text = between(low, high, name)
+    return f"{low:.7g}" if low == high and float(text) == requirement.value else text
+
+
+def _factors(mix: Mix, tests: Assessment, say: Phrases) -> Grid:
+    """Each beam's durability factor, with their mean and spread."""
+    name, factors = "durability_factor", tests.specimen_factors
+    rows = [
+        [specimen_label(mix, specimen), between(low, high, name)]
+        for specimen, low, high in zip(mix.curves["modulus"].specimens, *factors, strict=True)
+    ]
+    if len(rows) > 1:
+        rows.append([say.inline("mean"), between(*map(float, tests.durability_factor), name)])
+        rows.append([say.inline("SD"), number(factors.settled.std(ddof=1), name)])
+    table = [[say("specimen"), say("durability factor")], *rows]
+    across = len(rows) <= 8
+    return Grid([list(row) for row in zip(*table, strict=True)] if across else table)
+
+
+def _other_entries(mix: Mix, other: pd.DataFrame, say: Phrases) -> Iterator[Grid]:
+    """Dates, visible damage and whatever else was written beside the readings."""
+    cells: dict[float, dict[str, dict[str, list[str]]]] = {}
+    for specimen, cycles, column, text in other[["specimen", "cycles", "column", "text"]].to_numpy(
+        object
+    ):
+        cells.setdefault(cycles, {}).setdefault(column, {}).setdefault(text, []).append(specimen)
+
+    def entry(texts: dict[str, list[str]]) -> str:
+        """A text that is not the same for all names its specimens."""
+        return "; ".join(
+            text if len(of) == len(mix.specimens) or not any(of) else f"{', '.join(of)}: {text}"
+            for text, of in texts.items()
+        )
+
+    if columns := list(other["column"].unique()):
+        rows = [[f"{n:g}", *(entry(cells[n].get(c, {})) for c in columns)] for n in sorted(cells)]
+        yield Grid([[say("cycles"), *columns], *rows], say("other entries"))
+
+
+def _text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,79 @@
+"""The standard and its limits, in sentences."""
+
+from collections.abc import Collection, Iterator
+from functools import reduce
+
+from ftd_ray.durability.curves import MEASURES
+from ftd_ray.durability.requirements import parse_requirements
+from ftd_ray.durability.standards import Standard
+from ftd_ray.report.lab.phrases import Phrase
+from ftd_ray.report.lab.wording import as_given, class_words, quantity, requirement_words
+
+
+def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[Phrase]:
+    """What a reader needs to repeat the calculation."""
+    if standard.measures:
+        yield Phrase(
+            "a full test has {count} specimens and {cycles:g} cycles",
+            count=standard.specimens,
+            cycles=standard.cycles,
+        )
+    if standard.interval:
+        yield Phrase("readings are at most {interval:g} cycles apart", interval=standard.interval)
+    for name, limit in standard.limits.items():
+        if name in measured or name in standard.measures:
+            value = f"{limit:g} {MEASURES[name].unit if name in MEASURES else ''}".strip()
+            yield Phrase("the limit of {quantity} is {value}", quantity=quantity(name), value=value)
+    if has_durability_factor(standard):
+        yield Phrase(
+            "each specimen's durability factor is P·N/{cycles:g}, where N is the cycle at which it "
+            "reaches a limit, interpolated between readings, or the end of the test, and P is its "
+            "relative dynamic modulus there; the result is their mean",
+            cycles=standard.cycles,
+        )
+    elif not (standard.outlier_share or standard.outlier_points):
+        yield Phrase("the result is the mean of the specimens")
+    if "scaling" in standard.measures:
+        yield Phrase("scaling is the cumulative dry mass that came off, over the test area")
+    if standard.destructive:
+        yield Phrase("strength loss is that of the frozen cubes against the control cubes")
+    yield from _outlier_rule(standard)
+    if standard.grades:
+        yield Phrase(
+            "the frost grade is the most cycles within all limits, rounded down to a grade"
+        )
+    for name, ways in standard.classes.items():
+        conditions = [
+            _joined(
+                "{a} and {b}", [requirement_words(r, standard) for r in parse_requirements([way])]
+            )
+            for way in ways
+        ]
+        words = _joined("{a}; or {b}", conditions) if conditions else Phrase("otherwise")
+        yield Phrase("{a}: {b}", a=class_words(name), b=words)
+    for requirement in standard.requirements:
+        yield Phrase(
+            "{a}: {b}", a=Phrase("requirement"), b=requirement_words(requirement, standard)
+        )
+
+
+def has_durability_factor(standard: Standard) -> bool:
+    """Whether that is the standard's result. `ftd grade` also gives it where it is not."""
+    return "modulus" in standard.limits and not standard.grades
+
+
+def _outlier_rule(standard: Standard) -> Iterator[Phrase]:
+    rule = "{quantity}: the mean, without a specimen that is more than {far} from the median"
+    for name, share in standard.outlier_share.items():
+        if name not in ("control_strength", "strength_loss"):
+            subject = Phrase("strength") if name == "strength" else quantity(name)
+            yield Phrase(rule, quantity=subject, far=as_given(f"{100 * share:g}%"))
+    for name, points in standard.outlier_points.items():
+        far = Phrase("{points:g} percentage point(s)", points=points)
+        yield Phrase(rule, quantity=quantity(name), far=far)
+    if "mass_loss" in standard.measures:
+        yield Phrase("a gain in mass counts as a loss of 0")
+
+
+def _joined(template: str, phrases: list[Phrase]) -> Phrase:
+    return reduce(lambda a, b: Phrase(template, a=a, b=b), phrases)

@@ -1,0 +1,15 @@
+"""The test report as one HTML page that loads nothing from outside."""
+
+import jinja2
+
+from ftd_ray.report.lab import chart
+from ftd_ray.report.lab.blocks import LabReport
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+)
+
+
+def html_report(report: LabReport) -> bytes:
+    page = _TEMPLATES.get_template("page.html").render(report=report, canvas=chart)
+    return page.encode("utf-8", "replace")

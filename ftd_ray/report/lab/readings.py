@@ -1,0 +1,138 @@
+"""One mix's readings, as tables and charts."""
+
+from collections.abc import Iterator
+from math import nan
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.durability.combining import mix_bounds, outliers
+from ftd_ray.durability.curves import MEASURES, Bounds
+from ftd_ray.durability.measured import CUBES, Mix
+from ftd_ray.durability.requirements import parse_requirements
+from ftd_ray.durability.standards import Standard
+from ftd_ray.report.lab.blocks import Block, Figures, Grid, Lines
+from ftd_ray.report.lab.chart import Chart, curves_chart
+from ftd_ray.report.lab.phrases import Phrase, Phrases
+from ftd_ray.report.lab.wording import UNKNOWN, between, number, with_unit
+
+_SPECIMENS_ACROSS = 5
+
+
+def figures(mix: Mix, standard: Standard, say: Phrases) -> Figures:
+    charts = [
+        (say(with_unit(name)), _chart(mix, name, standard))
+        for name in _in_order(mix)
+        if name not in CUBES
+    ]
+    key = say(
+        "Against cycles. Thin lines: specimens, numbered as in the tables. "
+        "Thick line: their combined result. Dashed: limit."
+    )
+    return Figures(charts, key)
+
+
+def reading_tables(
+    mix: Mix, rows: pd.DataFrame, standard: Standard, say: Phrases
+) -> Iterator[Block]:
+    """A table for each quantity. `rows` are the mix's in `Readings.frame`."""
+    marked = False
+    for name in _in_order(mix):
+        if name not in mix.readings:
+            loss = mix.curves[name]
+            body = [
+                [f"{n:g}", number(v, name)]
+                for n, v in zip(loss.cycles, loss.values[0], strict=True)
+            ]
+            yield Grid([[say("cycles"), say("result")], *body[1:]], say(with_unit(name)), True)
+            continue
+        for grid in _tables(mix, name, rows[rows["quantity"] == name], standard, say):
+            marked |= any("*" in cell for row in grid.rows[1:] for cell in row)
+            yield grid
+    if marked:
+        yield Lines([say("* Too far from the median, and left out of the result.")], small=True)
+
+
+def specimen_label(mix: Mix, position: int) -> str:
+    """Its number in the charts, and its own name if that is another."""
+    name, count = mix.specimens[position], str(position + 1)
+    return count if name in ("", count) else f"{count}: {name}"
+
+
+def _in_order(mix: Mix) -> list[str]:
+    order = dict.fromkeys([*CUBES, "modulus", "strength_loss", *MEASURES, *mix.curves])
+    return [name for name in order if name in mix.curves]
+
+
+def _combined(mix: Mix, name: str, standard: Standard) -> Bounds:
+    """The mix's result at each of the cycles at which it was read."""
+    curve, read = mix.curves[name], mix.readings.get(name, mix.curves[name])
+    sides = np.array(mix_bounds(curve, name, standard))[:, curve.cycles.searchsorted(read.cycles)]
+    return Bounds(sides.min(axis=0), sides.max(axis=0))
+
+
+def _tables(
+    mix: Mix, name: str, rows: pd.DataFrame, standard: Standard, say: Phrases
+) -> Iterator[Grid]:
+    read, caption = mix.readings[name], with_unit(name)
+    raw: dict[tuple[str, float], list[str]] = {}
+    if not np.allclose(rows["raw"], rows["value"]):
+        columns = ", ".join(rows["column"].unique()[:_SPECIMENS_ACROSS])
+        caption = Phrase("{quantity}; in brackets: {columns}", quantity=caption, columns=columns)
+        for specimen, cycles, value in rows[["specimen", "cycles", "raw"]].to_numpy(object):
+            raw.setdefault((specimen, cycles), []).append(f"{value:.8g}")
+    far = outliers(read.values.clip(0), name, standard)
+
+    def cell(row: int, at: int) -> str:
+        written = raw.get((mix.specimens[read.specimens[row]], read.cycles[at]))
+        brackets = f" ({', '.join(written)})" if written else ""
+        return "*" * int(far[row, at]) + number(read.values[row, at], name) + brackets
+
+    columns = [
+        [specimen_label(mix, specimen), *(cell(row, at) for at in range(len(read.cycles)))]
+        for row, specimen in enumerate(read.specimens)
+    ]
+    counts = [say("cycles"), *(f"{cycles:g}" for cycles in read.cycles)]
+    for start in range(0, len(columns), _SPECIMENS_ACROSS):
+        part = [counts, *columns[start : start + _SPECIMENS_ACROSS]]
+        if 1 < len(columns) <= start + _SPECIMENS_ACROSS:
+            part += _result_and_spread(mix, name, standard, say)
+        yield Grid([list(row) for row in zip(*part, strict=True)], say(caption), numeric=True)
+
+
+def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) -> list[list[str]]:
+    """Once a specimen is gone, a mean says nothing, but a rule with outliers still has bounds."""
+    robust = name in standard.outlier_share or name in standard.outlier_points
+    results = [
+        between(low, high, name) if robust or low == high else UNKNOWN
+        for low, high in zip(*_combined(mix, name, standard), strict=True)
+    ]
+    values = mix.readings[name].values
+    count = np.sum(~np.isnan(values), axis=0)
+    squares = np.nansum((values - np.nanmean(values, axis=0)) ** 2, axis=0)
+    spreads = np.sqrt(squares / np.where(count > 1, count - 1, nan))
+    return [
+        [say("result" if robust else "mean"), *results],
+        [say("SD"), *(number(spread, name) for spread in spreads)],
+    ]
+
+
+def _chart(mix: Mix, name: str, standard: Standard) -> Chart:
+    read, curve = mix.readings.get(name, mix.curves[name]), mix.curves[name]
+
+    def known(values: np.ndarray) -> np.ndarray:
+        points = np.array([read.cycles, values])[:, ~np.isnan(values)]
+        from_start = curve.irreversible and points.size and points[0, 0] > 0
+        return np.insert(points, 0, [0, curve.values[0, 0]], axis=1) if from_start else points
+
+    specimens = dict(zip(read.specimens, map(known, read.values), strict=True))
+    limits = {limit for key, limit in standard.limits.items() if key == name}
+    limits |= {
+        r.value for r in standard.requirements if r.subject == name and r.statistic != "ratio"
+    }
+    classes = (r for ways in standard.classes.values() for r in parse_requirements(ways))
+    limits |= {r.value for r in classes if r.subject == name and not r.statistic}
+    combined = known(_combined(mix, name, standard).settled)
+    return curves_chart(
+        specimens, combined, sorted(limits), standard.cycles * bool(standard.measures)
+    )
