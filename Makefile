@@ -1,30 +1,41 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-system lint format
+.PHONY: install dev app demo test test-system lint format lock
 
 install: .venv/installed
+dev: .venv/installed-dev
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(PYTHON) install.py
 	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt
+	$(PYTHON) install.py --extras dev
+	touch $@ .venv/installed
+
+app: install
+	$(BIN)/ftd app
 
 demo: install
 	$(BIN)/ftd demo
 
-test: install
+test: dev
 	$(BIN)/pytest --ignore tests/system --numprocesses 2 --dist loadfile
 
-test-system: install
+test-system: dev
 	$(BIN)/pytest tests/system
 
-lint: install
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: install
+format: dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+lock: dev
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11.0 \
+		--no-annotate --custom-compile-command "make lock" --output-file constraints.txt --quiet
