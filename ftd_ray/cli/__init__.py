@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-from pathlib import Path
 from typing import Any
 
 import click
@@ -27,13 +26,13 @@ class _Commands(click.Group):
             ctx.exit(2)
 
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
-        """No command's `--out` may replace the table that it reads."""
+        """Every command has its output files checked before it runs."""
         run = cmd.callback
 
         def guarded(**options: Any) -> None:
-            files = [Path(options.get(name) or "") for name in ("table", "out")]
-            if all(file.is_file() for file in files) and files[0].samefile(files[1]):
-                raise click.UsageError(f"--out would replace {files[0]}: name another file")
+            from ftd_ray.cli.outputs import check_outputs
+
+            check_outputs(options)
             if run:
                 run(**options)
 
