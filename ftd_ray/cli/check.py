@@ -1,5 +1,7 @@
 """`ftd check`: how a table was understood, and what looks wrong."""
 
+import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,50 +9,67 @@ import click
 from ftd_ray.cli.options import given, role_options
 
 if TYPE_CHECKING:
-    from ftd_ray.data import Column, Table, Target
+    from ftd_ray.data import Column, ColumnRole, Table, Target
 
 
 @click.command()
 @click.argument("table")
+@click.option("--json", "as_json", is_flag=True, help="Print the reading as JSON.")
+@click.option("--save", metavar="SPEC.toml", help="Write the roles and units, for --spec.")
 @role_options
-def check(table: str, **roles: Any) -> None:
+def check(table: str, as_json: bool, save: str | None, **roles: Any) -> None:
     """Show how TABLE is understood, and what looks wrong in it."""
-    from ftd_ray.data import load_table
+    from ftd_ray.data import propose
 
-    print_table(load_table(table, **given(roles)))
+    if save and not save.lower().endswith(".toml"):
+        raise click.UsageError("--save needs a file name that ends in .toml")
+    proposal = propose(table, **given(roles))
+    if as_json:
+        click.echo(json.dumps(proposal.as_json(), indent=2))
+    settled = proposal.settled()
+    if not as_json:
+        print_table(settled)
+    if save:
+        Path(save).parent.mkdir(parents=True, exist_ok=True)
+        Path(save).write_text(proposal.spec_toml(), encoding="utf-8")
+        click.echo(f"Wrote the spec to {save}", err=as_json)
 
 
 def print_table(table: "Table") -> None:
     """Print each column's role and contents, then the findings."""
     from rich import box
-    from rich.console import Console
     from rich.table import Table as Grid
     from rich.text import Text
 
-    from ftd_ray.data.errors import as_flag
+    from ftd_ray.cli.tables import console, print_findings
 
     spec, counts = table.spec, table.identity.nunique()
     rows = [(t.name, "target", _target_values(t, table)) for t in spec.targets]
+    rows += [(c.name, "reading", _reading_values(c)) for c in spec.columns if c.role == "reading"]
     for column in spec.inputs:
         kind = "cycles" if column.name == spec.cycles else column.kind
         rows.append((column.name, kind + ", after test" * column.after_test, _input_values(column)))
     for role in ("mix", "source", "label"):
         if name := getattr(spec, role):
             rows.append((name, role, f"{counts[role]:,} different"))
+    rows += [(c.name, "specimen", "") for c in spec.columns if c.role == "specimen"]
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in ("Column", "Role", "Values"):
         grid.add_column(heading, overflow="fold")
     for row in rows:
         grid.add_row(*map(Text, row))
 
-    console = Console(markup=False, highlight=False, emoji=False)
     noun = "simulated rows" if table.simulated else "rows"
-    console.print(f"{len(table):,} {noun} of {counts['mix']:,} mixes", style="bold")
+    title = f"{len(table):,} {noun} of {counts['mix']:,} mix{'es' * (int(counts['mix']) != 1)}"
+    if counts["group"] < counts["mix"]:
+        title += f", in {counts['group']:,} groups that are held out whole"
+    console.print(title, style="bold")
     console.print(grid)
-    for finding in table.findings:
-        style = "yellow" if finding.level == "warning" else None
-        text = finding.worded(as_flag)
-        console.print(f"{finding.level.title()}: {text}", style=style, soft_wrap=True)
+    print_findings(table.findings)
+
+
+def _reading_values(column: "ColumnRole") -> str:
+    return str(column.quantity).replace("_", " ") + f" in {column.unit}" * bool(column.unit)
 
 
 def _target_values(target: "Target", table: "Table") -> str:
@@ -71,4 +90,5 @@ def _input_values(column: "Column") -> str:
         values = ", ".join(sorted(column.levels))
     else:
         values = f"{len(column.levels):,} different"
-    return values + ", some blank" * column.has_blanks
+    kind = column.ingredient or column.proportion or "test condition" * column.condition
+    return values + ", some blank" * column.has_blanks + f"; {kind}".replace("_", " ") * bool(kind)

@@ -1,42 +1,16 @@
-"""Which columns are a mix's ingredients, so that models can be given engineers' ratios."""
+"""Which ingredient or proportion of a mix a column holds."""
 
 import re
 import unicodedata
 from typing import Literal
-
-import pandas as pd
 
 Ingredient = Literal[
     "water", "cement", "addition", "aggregate", "plasticiser", "admixture", "fibre", "activator"
 ]
 Proportion = Literal["water_ratio", "air"]
 
-_NOT_AN_AMOUNT = re.compile(r"/ ?[bc]\b|%|ratio|grade|type|size|strength|absorp|density|比|率|等级")
-_HEADERS = {
-    "water": r"^(w|(mixing |free |total )?water( content| amount)?|(用|拌合)?水量?)$",
-    "cement": r"^(c|opc|(portland )?cement( content| amount)?|水泥(用量)?)$",
-    "addition": r"^(ma|sf|ggbf?s|scms?)$|fly ?ash|slag|silica fume|metakaolin|husk ash"
-    r"|mineral admixture|粉煤灰|矿渣|矿粉|硅灰|掺合料",
-    "aggregate": r"^(ca|na|rca)$|aggregate|^(sand|gravel)|骨料|集料|^[砂石]子?$",
-    "plasticiser": r"^(sp|hrwra?)$|plastici[sz]er|water.reduc|减水剂",
-}
 _LEAST_CONTENT = 50  # kg/m³; a smaller "water" or "cement" is a ratio or a share
-
-
-def find_ingredients(numbers: pd.DataFrame) -> dict[str, list[str]]:
-    """Column names by kind of ingredient; empty unless water and cement contents are both there."""
-    found: dict[str, list[str]] = {kind: [] for kind in _HEADERS}
-    for name in numbers.columns:
-        header = unicodedata.normalize("NFKC", name).casefold()
-        words = " ".join(re.sub(r"[(\[].*|_", " ", header).split())
-        kind = next((k for k, pattern in _HEADERS.items() if re.search(pattern, words)), None)
-        if kind and not _NOT_AN_AMOUNT.search(header):
-            found[kind].append(name)
-    contents = (numbers[found[kind]].sum(axis=1).median() for kind in ("water", "cement"))
-    return found if all(content >= _LEAST_CONTENT for content in contents) else {}
-
-
-_OTHER_AMOUNTS = re.compile(
+_NOT_AN_AMOUNT = re.compile(
     r"/ ?(b|c|cm)\b|%|ratio|grade|type|size|strength|absorp|density|gravity|modulus|length|diameter"
     r"|fineness|class|code|concentration|temp|curing|source|比|率|等级|种类|类型|粒径|长度"
 )
@@ -64,7 +38,7 @@ def ingredient_kind(header: str, typical: float) -> Ingredient | None:
     header = unicodedata.normalize("NFKC", header).casefold()
     words = " ".join(re.sub(r"[(\[].*|_|kg/m3", " ", header).split())
     kind = next((kind for kind, usual in _KINDS.items() if re.search(usual, words)), None)
-    if _OTHER_AMOUNTS.search(header) or (
+    if _NOT_AN_AMOUNT.search(header) or (
         kind in ("water", "cement") and 0 < typical < _LEAST_CONTENT
     ):
         return None

@@ -1,6 +1,6 @@
-"""The quantities that a test measures."""
+"""The quantities that a test measures, and the forms in which laboratories write them."""
 
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import BaseModel
@@ -25,3 +25,64 @@ class Target(BaseModel, frozen=True):
 
     def from_damage(self, damage: np.ndarray) -> np.ndarray:
         return self.whole * (1 - damage if self.quantity == "modulus" else damage)
+
+
+class Measurand(NamedTuple):
+    """A quantity that is graded or forecast, in the one unit in which readings are kept."""
+
+    title: str
+    unit: str
+    intact: float | None
+    """Its value before any cycle, if that is the same for all concrete."""
+    low: float
+    high: float
+    """With `low`, what a reading can physically be."""
+    noise: float | None = None
+    """The most by which a reading seems to heal through scatter alone."""
+
+    @property
+    def header(self) -> str:
+        return f"{self.title} ({self.unit})"
+
+
+MEASURANDS = {
+    "modulus": Measurand("Relative modulus", "%", 100, 0, 150, 15),
+    "mass_loss": Measurand("Mass loss", "%", 0, -25, 100, 2.5),
+    "strength_loss": Measurand("Strength loss", "%", 0, -105, 105, 30),
+    "expansion": Measurand("Expansion", "%", 0, -1, 10, 0.08),
+    "scaling": Measurand("Scaling", "kg/m2", 0, 0, 150),
+    "strength": Measurand("Strength", "MPa", None, 0, 1000),
+    "control_strength": Measurand("Control strength", "MPa", None, 0, 1000),
+}
+
+
+class Form(NamedTuple):
+    """A way to write a measurand down: it is `start + sign * share`, in percent."""
+
+    measurand: str
+    start: float = 0
+    sign: float = 1
+    power: float | None = None
+    """For a raw reading: the share is its ratio to the specimen's first, to this power."""
+
+
+# Where a row gives one measurand in several forms, the first is used.
+FORMS = {
+    "modulus": Form("modulus"),
+    "damage": Form("modulus", 100, -1),
+    "frequency": Form("modulus", power=2),
+    "dynamic_modulus": Form("modulus", power=1),
+    "transit_time": Form("modulus", power=-2),
+    "pulse_velocity": Form("modulus", power=2),
+    "mass_loss": Form("mass_loss"),
+    "mass_change": Form("mass_loss", 0, -1),
+    "mass": Form("mass_loss", 100, -1, power=1),
+    "strength_loss": Form("strength_loss"),
+    "expansion": Form("expansion"),
+    "length": Form("expansion", -100, power=1),
+    "scaling": Form("scaling"),
+    "strength": Form("strength"),
+    "control_strength": Form("control_strength"),
+}
+DAMAGE: dict[str | None, Quantity] = {name: name for name in get_args(Quantity)}
+"""The forms that are shares with known physics, by name."""

@@ -3,12 +3,12 @@
 from ftd_ray.concrete.quantities import Target
 from ftd_ray.data.errors import Finding, Remedy, RowError, UserError
 from ftd_ray.data.infer.layout import read_table
-from ftd_ray.data.loading import load_table
 from ftd_ray.data.options import Layout, Roles
-from ftd_ray.data.proposal import Proposal, propose
+from ftd_ray.data.proposal import Proposal, load_table, propose
 from ftd_ray.data.read.files import Upload
-from ftd_ray.data.read.reader import Source
-from ftd_ray.data.read.writer import csv_bytes, write_table
+from ftd_ray.data.read.reader import Source, sheet_names
+from ftd_ray.data.read.sheet import Sheet
+from ftd_ray.data.read.writer import csv_bytes, excel_bytes, write_table
 from ftd_ray.data.readings import Readings, load_readings
 from ftd_ray.data.rows import Rows, load_rows
 from ftd_ray.data.simulator import PLANTED_WORD, simulate
@@ -30,6 +30,7 @@ __all__ = [
     "Roles",
     "RowError",
     "Rows",
+    "Sheet",
     "Source",
     "Table",
     "TableSpec",
@@ -37,11 +38,13 @@ __all__ = [
     "Upload",
     "UserError",
     "csv_bytes",
+    "excel_bytes",
     "load_readings",
     "load_rows",
     "load_table",
     "propose",
     "read_table",
+    "sheet_names",
     "simulate",
     "upgrade_table",
     "write_table",

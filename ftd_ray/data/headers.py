@@ -6,82 +6,144 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ftd_ray.concrete.units import dimension
+from ftd_ray.concrete.units import convertible, dimension, find_unit
 from ftd_ray.data.cells import fold
 from ftd_ray.data.errors import UserError
 
 _FT = r"(freez(e|ing) (and )?thaw(ing)?|f ?t)"
 _COUNT = r"(number|no|num|n|count)"
-_MODULUS = r"(dynamic )?(elastic(ity)? )?modulus( of elasticity)?"
-_ID = r"( (id|no|number|name|code|label|designation))?"
+_MODULUS = r"(dyn(amic)? )?(elastic(ity)? )?modulus( of elasticity)?"
+_ID = r"( (id|no|nr|number|name|code|label|designation))?"
+_MASS = r"(mass|weight|wt)"
+_DAYS = r"\d+ ?d(ays?)?"
+_START = r"(initial|original|starting)"
+_STRENGTH = r"(cub(e|ic) |cylind(er|rical) )?(compressive )?strength"
+_FREQUENCY = r"((fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
+_SUMMED = r"(cumulative|cumulated|cum|accumulated|total|incremental)"
 
-# Each pattern must match the whole of a header's words, without its unit.
+# Each pattern must match the whole of a header's words, without its brackets and its unit.
 _MEANINGS = {
     "cycles": rf"({_COUNT} (of )?)?({_FT} )?cycles?( {_COUNT})?|({_COUNT} (of )?)?ftcs?( {_COUNT})?"
     r"|n|noc|nftc?|(冻融)?(循环)?次数( ?n)?|冻融循环数?|循环数",
     "age": r"((curing|test|testing|exposure) )?(age|time|duration)( (d|days?))?|days?|龄期|时间",
-    "modulus": rf"rdme|rdem|rdm|redm|p ?n|p|e ?r|e ?rd|rel(ative)? {_MODULUS}( (p|rdme|rdem|rdm))?"
-    r"|相对动弹性?模量( ?p)?",
+    "modulus": rf"rdme|rdem|rdm|redm|p ?[nc]|p|e ?r|e ?rd"
+    rf"|rel(ative)? {_MODULUS}( (p|rdme|rdem|rdm))?|相对动弹性?模量( ?p)?",
     "damage": rf"d|d ?n|({_FT} |frost )?damage( (factor|degree|index|variable))?( d( ?n)?)?"
     rf"|{_MODULUS} loss( rate)?|(冻融)?损伤(度|因子|变量)( ?d)?|动弹性?模量损失率?",
-    "mass_loss": r"mlr|(mass|weight) loss( (rate|ratio))?( mlr)?|(质量|重量)损失率?",
-    "mass_change": r"(mass|weight) (change|variation|gain)( (rate|ratio))?"
-    r"|change (in|of) (mass|weight)|(质量|重量)变化率?",
+    "mass_loss": rf"mlr|({_SUMMED} )?{_MASS} los[st]( (rate|ratio))?( mlr)?|loss (in|of) {_MASS}"
+    r"|(质量|重量)损失率?",
+    "mass_change": rf"{_MASS} (change|variation|gain)( (rate|ratio))?|change (in|of) {_MASS}"
+    r"|(质量|重量)变化率?",
     "strength_loss": r"(compressive )?strength loss( (rate|ratio))?|(抗压)?强度损失率?",
-    "strength": r"(concrete )?(residual )?(compressive )?strength( \d+ ?d(ays?)?)?|dcs"
-    r"|(剩余)?(抗压)?强度",
+    "strength": rf"(concrete |{_DAYS} )?(residual |frozen )?{_STRENGTH}( {_DAYS}| frozen)?|dcs"
+    r"|frozen|(剩余|冻融后?(试件)?)?(抗压)?强度",
+    "control_strength": rf"(control|unfrozen|companion)( {_STRENGTH})?|reference {_STRENGTH}"
+    rf"|{_STRENGTH} control|对[比照](试件)?(抗压)?强度",
     "dynamic_modulus": r"e ?d|e ?dyn|dynamic (elastic )?modulus( of elasticity)?|动弹性?模量",
-    "frequency": r"f ?n|((fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
-    r"|(横向)?基频|(共振|自振)?频率",
-    "mass": r"(specimen |relative )?(mass|weight)|(试件|相对)?(质量|重量)",
+    "frequency": rf"f ?n|{_FREQUENCY}|(横向)?基频|(共振|自振)?频率",
+    "transit_time": r"(ultrasonic |pulse )*(transit|transmission|travel) time|uptt"
+    r"|(超声波?)?传播时间|声时",
+    "pulse_velocity": r"upv|(ultrasonic )?pulse velocity|ultrasonic velocity|(超声)?[波声]速",
+    "mass": rf"(specimen |relative )?{_MASS}( after)?|final {_MASS}|(试件|相对|冻融后)?(质量|重量)",
+    "scaling": rf"({_SUMMED} )?((surface |salt )?scaling( (mass|loss))?"
+    r"|(mass of )?(dry |collected )?(scaled( off)? (mass|material)|debris|residue)( mass| collected)?)"
+    rf"( {_SUMMED}| increment| (per|this) (reading|interval))?"
+    r"|(累计)?(剥落|剥蚀)物?质?量|abwitterung",
+    "expansion": r"expansion|dilation|length change|change in length|膨胀率|长度变化率?",
+    "length": r"(specimen |gauge )?length|(试件)?长度",
+    "initial_mass": rf"{_START} {_MASS}|{_MASS} (before|initial)|[mw] ?0|(初始|冻融前)(质量|重量)",
+    "initial_frequency": rf"{_START} {_FREQUENCY}|f ?0|初始(横向)?(基频|频率)",
+    "area": r"(test(ed)? |exposed )?(surface )?area|test surface|(测试|试验)?表?面积",
     "mix": rf"(mix|mixture){_ID}|配合比(编号)?|配比(编号)?|组别|组号",
-    "specimen": rf"(specimen|sample|prism|beam){_ID}|replicate|(试件|试样)(编号|号)?",
+    "specimen": rf"(specimen|sample|prism|beam|slab|cube){_ID}|replicate|(试件|试样)(编号|号)?",
     "source": rf"(data )?(source|reference|ref|paper|publication|study|article|lab|laboratory){_ID}"
     r"|doi|authors?|(数据|文献)?来源|(参考)?文献",
     "label": r"concrete (type|class)|type of concrete|混凝土(类型|种类)",
-    "after_test": r".*(morpholog|mechanism|形貌|机理).*|(relative )?durability factor( df)?"
+    "after_test": r".*(morpholog|mechanism|形貌|机理).*|(relative )?durability factor( df)?|df"
     r"|(frost|freeze thaw) (resistance )?(grade|class)|cycles to failure"
     r"|抗冻(等级|标号)|耐久性(指数|系数)",
+    "remark": r"remarks?|notes?|comments?|observations?|operator|technician|(test |reading )?date"
+    r"|备注|日期",
     "description": r".*(medium|method|description|procedure|介质|方法|描述)",
     "row_id": r"(row |record )?(id|no|number|index)|row|s ?no?|sr no|serial( no| number)?"
     r"|unnamed \d+|序号|编号",
     "fold": r"(cv |k ?)?fold( id)?|split",
 }
-_CONDITION = re.compile(
-    r"temp|humid|curing|medium|method|procedure|standard|exposure|nacl|\bsalt|de.?ic|saturation"
-    r"|specimen|\b(age|rh|m(in|ax) t)\b|^(ct|ch|md)$|温度|湿度|养护|介质|方法|标准|龄期",
-    re.I,
-)
+# Each of these may stand anywhere among a header's words. They only add to what the values show.
+_HINTS = {
+    "cycles": r"\b(cycles?|cyc|cicl[oi]s?|cykl\w*|f t|ftw?|цикл\w*)\b|zykl|wechsel\b|循环|サイクル",
+    "time": r"\b(ages?|time|duration|days?|weeks?|months?|years?|hours?|dates?|d[ií]as|edad|idade"
+    r"|jours|âge|età|giorni|ålder|возраст|сут\w*)\b|(alter|tage?|dauer|zeit|datum)\b|龄期|材齢|时间|天数",
+    "id": r"\b(id|idx|no|nr|num|number|index|serial|n°|nº|item|record|ticket)\b|nummer|号",
+    "condition": r"temp|humid|curing|medium|method|procedure|standard|exposure|nacl|\bsalt|\bde ?ic"
+    r"|saturation|specimen|\b(age|rh|m(in|ax) t)\b|^(ct|ch|md)$|温度|湿度|养护|介质|方法|标准|龄期",
+    "climate": r"temp|humid|\brh\b|feuchte|温度|湿度",
+    "material": r"\b(binder|cement|aggregate|type)\b|种类|类型",
+    "cumulative": r"\b(cum|total|sum)\b|[ck]umul|累[计积]",
+    "per-reading": r"\b(per|each|this) (reading|interval|period|step)|increment|interval|每次|单次",
+    "collected": r"debris|residue|collect|filter",
+    "mean": r"\b(mean|average|avg|ave|median|mittel(wert)?|moyenne|promedio|média|medel\w*"
+    r"|среднее)\b|平均|均值",
+    "spread": r"\b(sd|s d|std|stdev|stddev|deviation|cv|cov|variance)\b|abweichung|écart"
+    r"|标准[偏]?差",
+}
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 _TRAILING_UNIT = re.compile(
-    r"(?:[/,_ ]|(?=%))\s*(%|pct|percent|[mg]pa|k?hz|k?g|kg/m3|mm|次)$", re.I
+    r"(?:[/,_ ]|(?=%))\s*(%|pct|percent|[mg]pa|psi|k?hz|k?g|kg/m3|k?g[/_]m2|mm2?|[μu]s|次)$", re.I
 )
+_NO_UNIT = re.compile(r"\d.*|.*[a-z] \d+|no\.?|mean|average|frozen|control|cumulative", re.I)
 
 
+@lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str]:
-    """("Mass loss", "%") for "Mass loss (%)", "Mass loss/%" or "Mass loss, %"."""
+    """("Mass loss", "%") for "Mass loss (%)", "Mass loss/%" or "Mass loss, %".
+
+    A bracket such as "(28 d)" or "(mean)" is part of the name.
+    """
     text = unicodedata.normalize("NFKC", header).strip()
-    if units := _BRACKETS.findall(text):
-        return _BRACKETS.sub(" ", text).strip(), units[-1].strip()
+    brackets = [(match[0], match[1].strip()) for match in _BRACKETS.finditer(text)]
+    for whole, inside in reversed(brackets):
+        for part in (inside, *re.split(r"[,;]\s*|\bin ", inside)):
+            if find_unit(part):
+                rest = f" ({inside})" * (part != inside)
+                return " ".join(text.replace(whole, rest).split()), part
     if match := _TRAILING_UNIT.search(text):
-        unit = "%" if match[1].casefold() in ("pct", "percent") else match[1]
+        unit = "%" if match[1].casefold() in ("pct", "percent") else match[1].replace("_", "/")
         return text[: match.start()].strip(), unit
+    for whole, inside in reversed(brackets):
+        if not _NO_UNIT.fullmatch(inside):
+            return " ".join(text.replace(whole, " ").split()), inside
     return text, ""
 
 
-@lru_cache(maxsize=1024)
+def _words(text: str) -> str:
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text)
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+@lru_cache(maxsize=4096)
 def meaning(header: str) -> str | None:
     """A key of `_MEANINGS`, such as "cycles" or "modulus", going by the header alone."""
-    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", split_unit(header)[0])
-    words = " ".join(re.findall(r"[^\W_]+", name.casefold()))
-    return next((key for key, usual in _MEANINGS.items() if re.fullmatch(usual, words)), None)
+    name = split_unit(header)[0]
+    for words in (_words(name), _words(_BRACKETS.sub(" ", name))):
+        if key := next((k for k, usual in _MEANINGS.items() if re.fullmatch(usual, words)), None):
+            return key
+    return None
+
+
+def hints(header: str, key: str) -> bool:
+    """Whether a word in the header suggests `key`, a key of `_HINTS`."""
+    return bool(re.search(_HINTS[key], _words(unicodedata.normalize("NFKC", header))))
+
+
+def is_terse(header: str) -> bool:
+    """Whether a header is as short as "D" or "P", which also stand for diameter and pressure."""
+    return split_unit(header)[0].casefold() in ("d", "p", "pc", "n", "er")
 
 
 def is_condition(header: str) -> bool:
     """Whether a header names a condition of the curing or the test, such as a temperature."""
-    return bool(
-        _CONDITION.search(header) or dimension(split_unit(header)[1]) in ("temperature", "time")
-    )
+    return hints(header, "condition") or dimension(split_unit(header)[1]) in ("temperature", "time")
 
 
 def find(headers: Iterable[str], key: str) -> list[str]:
@@ -89,20 +151,32 @@ def find(headers: Iterable[str], key: str) -> list[str]:
     return [header for header in headers if meaning(header) == key]
 
 
-def match(name: str, headers: Iterable[str]) -> str | None:
+def match(name: str, headers: Iterable[str], *, any_unit: bool = False) -> str | None:
     """The header that `name` stands for, whatever its case and spacing.
 
-    A unit may be missing on one side, but two different units never match.
+    A unit or a bracket may be missing on one side. Two different units match only with
+    `any_unit`, and only if one converts to the other.
     """
     headers = list(headers)
     if name in headers:
         return name
-    found = [header for header in headers if fold(header) == fold(name)]
-    if not found:
-        bare, unit = map(fold, split_unit(name))
-        parts = ((header, *map(fold, split_unit(header))) for header in headers)
-        found = [h for h, b, u in parts if b == bare and (u == unit or not u or not unit)]
+    bare, unit = split_unit(name)
+
+    def same_name(header: str) -> bool:
+        own, wanted = fold(split_unit(header)[0]), fold(bare)
+        return own in (wanted, _BRACKETS.sub("", wanted)) or wanted == _BRACKETS.sub("", own)
+
+    units = {header: split_unit(header)[1] for header in headers if same_name(header)}
+    found = (
+        [header for header in headers if fold(header) == fold(name)]
+        or [h for h, u in units.items() if not (u and unit) or _same_unit(u, unit)]
+        or [h for h, u in units.items() if any_unit and convertible(u, unit)]
+    )
     return found[0] if len(found) == 1 else None
+
+
+def _same_unit(one: str, other: str) -> bool:
+    return (find_unit(one) or fold(one)) == (find_unit(other) or fold(other))
 
 
 def require(name: str, headers: Iterable[str], option: str) -> str:
@@ -112,7 +186,8 @@ def require(name: str, headers: Iterable[str], option: str) -> str:
         return found
     close = difflib.get_close_matches(name, headers, 3)
     hint = f"Did you mean {listed(close)}?" if close else f"The columns are {listed(headers, 30)}."
-    raise UserError(f"{option} {name!r}: the table has no such column. {hint}")
+    option = option.lstrip("-").replace("-", "_")
+    raise UserError(f"the table has no column {name!r}. {hint}", kind="no-column", option=option)
 
 
 def select(names: Iterable[str], headers: Iterable[str], option: str) -> tuple[str, ...]:

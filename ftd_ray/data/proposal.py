@@ -1,28 +1,47 @@
 """How a table was understood, and what is still open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from ftd_ray.data.errors import Finding, UserError, checked
-from ftd_ray.data.infer.layout import read_sheet
-from ftd_ray.data.loading import load_table
+from ftd_ray.data.infer import measuring, questions, steps
+from ftd_ray.data.infer.checks import warnings_about
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.loading import build_table
 from ftd_ray.data.options import Roles
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
+from ftd_ray.data.readings import USUAL_LIMITS
 from ftd_ray.data.spec import ColumnRole
+from ftd_ray.data.spec_file import spec_toml
 from ftd_ray.data.table import Table
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """The one reading of a table, in the open."""
+
     sheet: Sheet
+    options: Roles
     columns: tuple[ColumnRole, ...]
     findings: tuple[Finding, ...]
+    """What would stop only a grade or a forecast is a warning here."""
     table: Table | None
+    """What a study would learn from; None while a question is open."""
+    curves: pd.DataFrame
+    """The readings to draw, in the form of `Readings.frame`."""
 
     @property
     def questions(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.level in ("question", "error")]
+
+    def settled(self) -> Table:
+        """The table, or a `UserError` for the first open question."""
+        if self.table is None:
+            raise UserError.of(self.questions[0])
+        return self.table
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -32,21 +51,60 @@ class Proposal:
             "findings": [finding.model_dump() for finding in self.findings],
         }
 
+    def spec_toml(self) -> str:
+        """The text of a spec file. What a grade would ask about stays open in it."""
+        self.settled()
+        unknown = {f.column for f in self.findings if f.kind == "unknown-readings"}
+        return spec_toml((c for c in self.columns if c.name not in unknown), self.options)
+
 
 def propose(source: Source, /, roles: Roles | None = None, **given: Any) -> Proposal:
-    roles = checked(
-        Roles, (roles.model_dump(include=set(Roles.model_fields)) if roles else {}) | given
-    )
-    sheet = read_sheet(source, roles)
+    """Read a table and work out what it means. Keywords add to `roles`.
+
+    Only a file that cannot be read, or an option that does not fit it, is a `UserError`.
+    """
+    said = roles.model_dump(include=set(Roles.model_fields), exclude_defaults=True) if roles else {}
+    draft = steps.start_from(source, checked(Roles, said | given))
+    table, curves = None, measuring.in_order([])
     try:
-        table = load_table(source, roles)
+        with draft.sheet.placing_errors():
+            table = build_table(steps.finish(draft))
     except UserError as error:
-        columns = tuple(ColumnRole(name=name, role="input") for name in sheet.columns)
-        return Proposal(sheet, columns, (error.finding,), None)
-    spec = table.spec
-    found: dict[Any, Any] = dict.fromkeys(spec.input_names, "input") | dict.fromkeys(
-        spec.target_names, "target"
-    )
-    found |= {getattr(spec, role): role for role in ("cycles", "mix", "source", "label")}
-    columns = tuple(ColumnRole(name=n, role=found.get(n, "ignored")) for n in sheet.columns)
-    return Proposal(sheet, columns, table.findings, table)
+        draft.findings.append(error.finding)
+    if table is not None:
+        draft.findings += warnings_about(draft, table)
+        curves = _check_readings(draft)
+        table = replace(table, findings=tuple(dict.fromkeys(draft.findings)))
+    findings = tuple(dict.fromkeys(draft.findings))
+    return Proposal(draft.sheet, draft.options, draft.settled_columns(), findings, table, curves)
+
+
+def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> Table:
+    """The checked table that `propose` gives, or a `UserError` for its first open question."""
+    return propose(source, roles, **given).settled()
+
+
+def _check_readings(draft: Draft) -> pd.DataFrame:
+    """The table's curves. What a grade of them would ask joins the findings, as warnings."""
+    names = [n for n in measuring.reading_names(draft) if draft.columns[n].quantity != "strength"]
+    plain = [name for name in draft.named("target") if name not in names]
+    if not draft.one("cycles"):
+        return measuring.in_order([])
+    found: list[Finding] = []
+    try:
+        with draft.sheet.placing_errors():
+            readings = measuring.measure(draft, names)
+        found += (
+            f
+            for f in questions.reading_findings(draft, readings, USUAL_LIMITS)
+            if f.kind != "sentinel"
+        )
+        if not set(readings["quantity"]) <= {"strength_loss", "control_strength"}:
+            found += questions.structure_questions(draft, readings)
+    except UserError as error:
+        readings, plain = measuring.in_order([]), draft.named("target")
+        found = [error.finding] + [
+            questions.unknown_readings(draft, n) for n in questions.unexplained(draft, readings)
+        ]
+    draft.findings += [finding.model_copy(update={"level": "warning"}) for finding in found]
+    return measuring.in_order([readings, *(measuring.as_written(draft, name) for name in plain)])

@@ -1,38 +1,59 @@
 """A laboratory's readings, in any of the usual forms, as each specimen's curves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import Target
-from ftd_ray.data import cells, headers
-from ftd_ray.data.errors import Finding, RowError, UserError
-from ftd_ray.data.infer.layout import read_sheet
-from ftd_ray.data.infer.quantities import QUANTITIES, check_scale, describe_target, whole_of
-from ftd_ray.data.infer.specimens import identify
+from ftd_ray.concrete.quantities import DAMAGE, MEASURANDS, Target
+from ftd_ray.data import headers
+from ftd_ray.data.echo import Echo
+from ftd_ray.data.errors import Finding, Remedy, UserError
+from ftd_ray.data.infer import measuring, questions, steps
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.given import chosen
+from ftd_ray.data.infer.groups import design_names
+from ftd_ray.data.infer.scales import describe_target
 from ftd_ray.data.options import Roles
 from ftd_ray.data.read.reader import Source
-from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data.read.sheet import Sheet
+from ftd_ray.data.spec import ColumnRole
 
-_FORMS = {
-    "modulus": ("modulus", "damage", "frequency", "dynamic_modulus"),
-    "mass_loss": ("mass_loss", "mass_change", "mass"),
-    "strength_loss": ("strength_loss",),
-}
-_RAW_POWERS = {"frequency": 2, "dynamic_modulus": 1, "mass": 1}
-_HARMLESS = 0.01
+USUAL_LIMITS = {"modulus": 60.0, "mass_loss": 5.0}
+_ABOUT_STUDIES = ("left-out", "after-test", "joined", "giveaway", "changing-input")
 
 
 @dataclass(frozen=True)
 class Readings:
+    """What was measured, ready to be graded or forecast."""
+
     frame: pd.DataFrame
+    """One row per specimen, quantity and cycle count, sorted along each curve.
+
+    Columns: mix, specimen, cycles, quantity (a key of `MEASURANDS`, or a header), value (in the
+    measurand's unit), and the cell that it came from: raw, unit, column and row.
+    """
     mixes: list[str]
+    """In order of appearance, with those that have no reading. Each condition is a mix here."""
     targets: dict[str, Target]
-    facts: dict[str, dict[str, str]]
+    """Per quantity, its unit and its physics."""
+    designs: pd.DataFrame
+    """Per mix, the inputs that describe it."""
+    sheet: Sheet
+    """Without the rows that summarise specimens, as are `rows` and `places`."""
+    rows: Echo
+    places: pd.DataFrame
+    """Per row of the sheet, with or without a reading: mix, specimen and cycles."""
+    columns: tuple[ColumnRole, ...]
+    written: dict[str, Target]
+    """Per quantity that one column holds as a share: that column, as the user wrote it."""
     findings: tuple[Finding, ...] = ()
     simulated: bool = False
+
+    @property
+    def facts(self) -> dict[str, dict[str, str]]:
+        """The names and values above the table, by mix. Those under "" hold for every mix."""
+        return self.sheet.facts
 
 
 def load_readings(
@@ -42,88 +63,108 @@ def load_readings(
     limits: Mapping[str, float] | None = None,
     as_written: bool = False,
 ) -> Readings:
-    options = options or Roles()
-    sheet = read_sheet(source, options)
-    ignored = headers.select(options.ignore, sheet.columns, "--ignore")
-    columns = {name: column for name, column in sheet.columns.items() if name not in ignored}
-    forms = {name: headers.meaning(name) for name in columns}
-    for form in (
-        *_FORMS["modulus"],
-        *_FORMS["mass_loss"],
-        "scaling",
-        "strength",
-        "control_strength",
-    ):
-        forms |= dict.fromkeys(headers.select(getattr(options, form, ()), columns, form), form)
-    forms |= {name: "scaling" for name in columns if "scaling" in name.casefold()}
-    known = {form for usual in _FORMS.values() for form in usual} | {
-        "scaling",
-        "strength",
-        "control_strength",
-    }
-    asked = headers.select(options.target, columns, "--target")
-    rows = identify(columns, options, [*asked, *(n for n in columns if forms[n] in known)])
-    rows["row"] = rows.index
-    parts, targets = [], {}
+    """The readings in a table, or a `UserError` for the first question that a grade hangs on.
 
-    def add(target: Target, name: str, value: np.ndarray) -> None:
-        raw, unit = cells.numbers(columns[name], name), headers.split_unit(name)[1]
-        targets[target.name] = target
-        parts.append(
-            rows.assign(quantity=target.name, value=value, raw=raw, column=name, unit=unit)
-        )
-
-    for name in asked if as_written else ():
-        values = cells.numbers(columns[name], name)
-        add(describe_target(name, values, rows["cycles"].to_numpy()), name, values)
-    for quantity, usual in {} if parts else _FORMS.items():
-        form = next((form for form in usual if form in forms.values()), None)
-        target = Target(name=quantity, unit="%", quantity=quantity, whole=100)  # type: ignore[arg-type]
-        for name in (name for name in columns if form and forms[name] == form):
-            add(target, name, target.from_damage(_damage(columns, name, str(form), rows)))
-    for name in (n for n in columns if forms[n] in ("scaling", "strength", "control_strength")):
-        size = {"g": 1000 / (options.area or 1), "g/m2": 1e-3}.get(headers.split_unit(name)[1], 1)
-        add(Target(name=str(forms[name])), name, size * cells.numbers(columns[name], name))
-    if not parts:
-        raise UserError(f"found no readings among {headers.listed(columns, 30)}")
-    frame = pd.concat(parts).dropna(subset="value")
-    frame = frame.sort_values(["mix", "quantity", "specimen", "cycles"], ignore_index=True)
-    return Readings(frame, list(rows["mix"].unique()), targets, sheet.facts, tuple(sheet.findings))
+    `limits`, by quantity, show which odd cells decide a grade. `as_written` takes the one target
+    in its own unit, under its own header.
+    """
+    draft = steps.start_from(source, options or Roles())
+    with draft.sheet.placing_errors():
+        steps.finish(draft)
+        if not draft.one("cycles"):
+            message = f"cannot tell which of {headers.listed(draft.cells, 30)} counts the cycles"
+            raise UserError(message, Remedy("name it", "cycles"), kind="which-cycles")
+        _check_whole_curves(draft)
+        frame, targets = _own_readings(draft, as_written)
+        found: list[Finding] = []
+        if not as_written:
+            known = measuring.measure(draft, measuring.reading_names(draft))
+            if frame.empty or not known.empty:
+                found += questions.structure_questions(draft, known)
+            frame = measuring.in_order([known, frame]) if len(frame) else known
+        found += questions.reading_findings(draft, frame, USUAL_LIMITS | dict(limits or {}))
+    if frame.empty and not any(finding.kind == "unknown-readings" for finding in found):
+        raise _no_readings(draft)
+    return settled(draft, frame, found, targets)
 
 
-def _damage(columns: Columns, name: str, form: str, rows: pd.DataFrame) -> np.ndarray:
-    """A column on one scale: 0 is undamaged and 1 is destroyed."""
-    values = cells.numbers(columns[name], name)
-    if np.isnan(values).all():
-        return values
-    if form in _RAW_POWERS:
-        return np.asarray(1 - (values / _initial(values, name, rows)) ** _RAW_POWERS[form])
-    if form == "mass_change":
-        form, values = "mass_loss", -values
-    quantity = QUANTITIES[form]
-    unit = cells.unit_of(columns[name], name, headers.split_unit(name)[1])
-    whole = whole_of(quantity, np.abs(values[~np.isnan(values)]), unit)
-    if whole is None and unit != "%" and np.nanmax(np.abs(values)) >= _HARMLESS:
+def _own_readings(draft: Draft, as_written: bool) -> tuple[pd.DataFrame, dict[str, Target]]:
+    """The targets that are taken as they stand: of no known quantity, or all if `as_written`."""
+    names = [n for n in chosen(draft, "target") if as_written or not draft.columns[n].quantity]
+    if as_written and not names:
+        names = draft.named("target") or measuring.reading_names(draft)
+    targets = {name: describe_target(draft, name, *draft.measured(name)) for name in names}
+    return measuring.in_order([measuring.as_written(draft, name) for name in names]), targets
+
+
+def _check_whole_curves(draft: Draft) -> None:
+    """Refuse unnamed mixes that are pieces of curves, as a column of dates would make them."""
+    ends = pd.Series(draft.cycles).groupby(draft.rows["mix"]).max()
+    if not draft.one("mix") and ends.any() and (ends == 0).mean() >= 0.2:
         raise UserError(
-            f"{name!r} could be in % or a fraction: end its header with (%) or (fraction)"
+            "cannot tell which readings belong to one mix",
+            Remedy("name the column of mix names", "mix"),
+            Remedy(
+                "leave out what changes during a test", "ignore", choices=(*design_names(draft),)
+            ),
+            kind="which-mix",
+            level="question",
         )
-    target = Target(name=name, quantity=quantity, whole=whole or 100)
-    check_scale(target, name, values, unit)
-    damage = target.to_damage(values)
-    possible = np.where(rows["cycles"] == 0, np.abs(damage) <= 0.2, np.abs(damage) <= 1.05)
-    for row in np.flatnonzero(~possible & ~np.isnan(damage))[:1]:
-        found = f"{values[row]:g} at {rows['cycles'][row]:g} cycles"
-        raise RowError(int(row), name, f"{found} cannot be a relative {form.replace('_', ' ')}")
-    return damage
 
 
-def _initial(values: np.ndarray, name: str, rows: pd.DataFrame) -> np.ndarray:
-    """Per row, its specimen's raw reading at 0 cycles."""
-    at_start = pd.Series(np.where(rows["cycles"] == 0, values, np.nan))
-    initial = at_start.groupby([rows["mix"], rows["specimen"]]).transform("mean").to_numpy()
-    for row in np.flatnonzero((values < 0) | (~np.isnan(values) & ~(initial > 0)))[:1]:
-        cause = f"{rows['mix'][row]!r} needs a reading above 0 at 0 cycles for each specimen"
-        raise RowError(
-            int(row), name, "a raw reading cannot be negative" if values[row] < 0 else cause
-        )
-    return np.asarray(initial)
+def _no_readings(draft: Draft) -> UserError:
+    forms = ("modulus", "frequency", "mass_loss", "mass", "scaling")
+    return UserError(
+        f"found no readings among {headers.listed(draft.cells, 30)}",
+        *(Remedy(f"name a column of {form.replace('_', ' ')}", form) for form in forms),
+        Remedy("judge another column by a threshold", "target"),
+        kind="no-readings",
+    )
+
+
+def settled(
+    draft: Draft, frame: pd.DataFrame, found: Iterable[Finding], own: Mapping[str, Target] = {}
+) -> Readings:
+    """The readings in `frame`, unless one of the findings `found` about them is a question."""
+    findings = [f for f in draft.findings if f.kind not in _ABOUT_STUDIES] + list(found)
+    for finding in findings:
+        if finding.level == "question":
+            raise UserError.of(finding)
+    places = draft.rows[["curve", "specimen"]].rename(columns={"curve": "mix"})
+    numbered = frame.groupby("row")["specimen"].first()
+    places = places.assign(specimen=numbered.reindex(places.index).fillna(places["specimen"]))
+    point = ["mix", "quantity", "specimen", "cycles"]
+    if (again := frame.duplicated(point)).any():  # a specimen that was read twice over
+        means = frame.groupby(point, dropna=False)[["value", "raw"]].transform("mean")
+        frame = frame.assign(**means)[~again].reset_index(drop=True)
+    targets = {
+        quantity: own.get(quantity) or standard_target(quantity, quantity)
+        for quantity in frame["quantity"].unique()
+    }
+    designs = draft.frame(design_names(draft)).groupby(draft.rows["curve"], sort=False).first()
+    written = {
+        str(quantity): target
+        for quantity, names in frame.groupby("quantity")["column"].unique().items()
+        if len(names) == 1
+        and (target := describe_target(draft, names[0], *draft.measured(names[0]))).quantity
+    }
+    return Readings(
+        frame=frame,
+        mixes=designs.index.tolist(),
+        targets=targets,
+        designs=designs,
+        sheet=draft.sheet,
+        rows=draft.echo(),
+        places=places.assign(cycles=draft.cycles),
+        columns=draft.settled_columns(),
+        written=written,
+        findings=tuple(findings),
+        simulated=draft.simulated,
+    )
+
+
+def standard_target(quantity: str, name: str) -> Target:
+    """A measurand in its own unit, as a target called `name`."""
+    physics = DAMAGE.get(quantity)
+    unit = MEASURANDS[quantity].unit
+    return Target(name=name, unit=unit, quantity=physics, whole=100 if physics else 1)

@@ -1,100 +1,100 @@
 """New rows for a saved model, checked against the columns it was trained on."""
 
 import difflib
-import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import Target
+from ftd_ray.concrete.units import convert, convertible, find_unit
 from ftd_ray.data import cells, headers
-from ftd_ray.data.conditions import name_curves
-from ftd_ray.data.errors import Finding, RowError, UserError
-from ftd_ray.data.infer.layout import AUTOMATIC, read_columns
-from ftd_ray.data.infer.mixes import block_names, fill_blocks, name_mixes
-from ftd_ray.data.infer.quantities import check_scale
+from ftd_ray.data.echo import Echo, index_of
+from ftd_ray.data.errors import Finding, Remedy, RowError, UserError
+from ftd_ray.data.infer.layout import AUTOMATIC, read_sheet
+from ftd_ray.data.infer.mixes import fill_blocks
+from ftd_ray.data.infer.tidy import fill_ditto_marks
+from ftd_ray.data.infer.values import numbers_in_one_unit, stated_units
 from ftd_ray.data.options import Layout
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data.readings import Readings
+from ftd_ray.data.results import draft_for_run, read_results
 from ftd_ray.data.spec import Column, TableSpec
 
-# Not "007" or a long serial number, which a number would not give back as they were typed.
-_PLAIN_NUMBER = re.compile(r"\s*-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]\d\d?)?\s*")
-_NO_TARGETS = pd.DataFrame()
+_NO_TARGETS, _NO_MIXES = pd.DataFrame(), np.array([], object)
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Rows in the order given, indexed from 0."""
+class Rows(Echo):
+    """Rows for a run, in the order given and indexed from 0."""
 
-    columns: Columns
-    names: list[str | None]
-    """The headers of the columns that hold names rather than amounts."""
+    headers: dict[str, str]
+    """The user's header for each of the spec's columns that the rows have."""
     inputs: pd.DataFrame
-    """As `Table.inputs`, with the columns in the spec's order."""
+    """As `Table.inputs`, with the columns in the spec's order and units."""
     targets: pd.DataFrame
-    """NaN where a cell is blank or the column is absent. Empty unless asked for."""
+    """In the spec's units; NaN where nothing was read. Empty unless asked for."""
     mixes: np.ndarray
     """Per row, the name of its curve. Empty unless the targets were asked for."""
-    index: pd.Index | None = None
-    """The index of the caller's DataFrame, if its rows are these rows."""
     findings: tuple[Finding, ...] = ()
-    readings: Any = None
-
-    def beside(self, answers: pd.DataFrame) -> pd.DataFrame:
-        """The user's rows under their own index, then `answers`, which replace none of them."""
-        names = []
-        for name in answers.columns:
-            while name in self.columns:
-                name = f"{name} (ftd)"
-            names.append(name)
-        added = answers.set_axis(names, axis=1).reset_index(drop=True)
-        joined = pd.concat([self.cells, added], axis=1)
-        return joined if self.index is None else joined.set_axis(self.index)
-
-    @cached_property
-    def cells(self) -> pd.DataFrame:
-        """The user's own rows, extra columns included, with numbers as numbers."""
-        typed = {name: _typed(c, name in self.names) for name, c in self.columns.items()}
-        return pd.DataFrame(typed)
+    readings: Readings | None = None
+    """With the targets: every reading, also of quantities that the run does not predict."""
 
 
 def load_rows(
     source: Source, spec: TableSpec, layout: Layout = AUTOMATIC, *, targets: bool = False
 ) -> Rows:
     """Rows to predict for. Columns are matched by name, and categories by any spelling."""
-    given = read_columns(source, layout)[0]
-    found = _match_inputs(given, spec)
+    sheet = fill_ditto_marks(read_sheet(source, layout))
+    found = _match_inputs(sheet.columns, spec)
     if isinstance(source, list):
         _check_keys(source, list(found.values()))
-    mix = _match_role(given, spec.mix, "mix")
-    design = [found[name] for name in spec.design_names]
-    columns = given | fill_blocks(given, design, mix) if spec.cycles else given
-    inputs = pd.DataFrame(
-        {
-            column.name: _read(column, columns[found[column.name]], found[column.name], spec)
-            for column in spec.inputs
-        }
-    )
-    names = [mix, *(found[column.name] for column in spec.inputs if column.kind != "number")]
-    index = (
-        source.index if isinstance(source, pd.DataFrame) and len(source) == len(inputs) else None
-    )
-    if not targets:
-        return Rows(given, names, inputs, _NO_TARGETS, np.array([], object), index)
-    spare = {name: column for name, column in columns.items() if name not in found.values()}
-    measured = {target.name: _measured(target, spare, len(inputs)) for target in spec.targets}
-    mixes = name_mixes(
-        inputs[spec.design_names],
-        block_names(columns, mix, len(inputs)),
-        block_names(columns, _match_role(spare, spec.source, "source"), len(inputs)),
-    )
+    index = index_of(source, len(sheet))
+    draft = draft_for_run(sheet, spec, layout, found) if targets else None
+    if draft:
+        draft.index = index
+        sheet = draft.sheet
+    columns, findings = sheet.columns, list(sheet.findings)
     if spec.cycles:
-        mixes = name_curves(mixes, inputs[spec.design_names], inputs[spec.cycles].to_numpy())
-    return Rows(given, names, inputs, pd.DataFrame(measured), np.array(mixes, object), index)
+        mix = (spec.mix and headers.match(spec.mix, columns)) or next(
+            iter(headers.find(columns, "mix")), None
+        )
+        columns = columns | fill_blocks(columns, [found[name] for name in spec.design_names], mix)
+    units = stated_units(columns, layout)
+    with sheet.placing_errors():
+        inputs = pd.DataFrame(
+            {
+                column.name: _read(column, found[column.name], columns, units, spec, findings)
+                for column in spec.inputs
+            }
+        )
+        if draft:
+            own, measured, mixes, readings, said = read_results(draft, spec, inputs)
+            echo, all_said = draft.echo(), tuple(dict.fromkeys(findings + said))
+            return Rows(
+                echo.columns,
+                echo.amounts,
+                echo.index,
+                found | own,
+                inputs,
+                measured,
+                mixes,
+                all_said,
+                readings,
+            )
+    amounts = {found[column.name] for column in spec.inputs if column.kind == "number"}
+    amounts.update(spec.target_names)
+    return Rows(
+        sheet.columns,
+        frozenset(amounts),
+        index,
+        found,
+        inputs,
+        _NO_TARGETS,
+        _NO_MIXES,
+        tuple(findings),
+    )
 
 
 def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:
@@ -105,8 +105,8 @@ def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:
         return found
     spare = [header for header in columns if header not in (*names, *spec.target_names)]
     for name in [name for name in names if name not in found]:
-        header = headers.match(name, spare)
-        if not header and name == spec.cycles and headers.meaning(name) == "cycles":
+        header = headers.match(name, spare, any_unit=True)
+        if not header and name == spec.cycles and spec.exposure == "cycles":
             header = next(iter(headers.find(spare, "cycles")), None)
         if header:
             found[name] = header
@@ -116,14 +116,8 @@ def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:
         lines += [f"- {name}" for name in missing]
         close = [h for name in missing for h in difflib.get_close_matches(name, spare, 1, 0.4)]
         lines += [f"+ {header}" for header in list(dict.fromkeys(close + spare))[:10]]
-        raise UserError("\n".join(lines))
+        raise UserError("\n".join(lines), kind="missing-column", column=missing[0])
     return found
-
-
-def _match_role(columns: Columns, name: str | None, role: str) -> str | None:
-    """The training table's mix or source column, or one with another usual header for that."""
-    usual = (header for header in headers.find(columns, role) if not headers.split_unit(header)[1])
-    return (name and headers.match(name, columns)) or next(usual, None)
 
 
 def _check_keys(records: list[Any], needed: list[str]) -> None:
@@ -131,48 +125,37 @@ def _check_keys(records: list[Any], needed: list[str]) -> None:
     for header in needed:
         present = [header in record for record in records]
         if any(present) and not all(present):
-            raise RowError(present.index(False), header, "the key is missing; null means blank")
+            cause = "the key is missing; null means blank"
+            raise RowError(present.index(False), header, cause, kind="missing-key")
 
 
-def _read(column: Column, given: list[Any], header: str, spec: TableSpec) -> Any:
+def _read(
+    column: Column,
+    header: str,
+    columns: Columns,
+    units: dict[str, str],
+    spec: TableSpec,
+    findings: list[Finding],
+) -> Any:
+    """One input, as the model learnt it. A conversion is added to `findings`."""
     if column.kind != "number":
-        texts = cells.categories(given, column.levels)
+        texts = cells.categories(columns[header], column.levels)
         cells.check_length(texts, header)
         return texts
-    read = cells.cycle_counts if column.name == spec.cycles else cells.numbers
-    values = read(given, header)
-    in_fractions = column.unit != "%" and column.high is not None and column.high <= 1
-    if in_fractions or column.unit:
-        unit = cells.unit_of(given, header, column.unit)
-        if in_fractions and "%" in (unit, headers.split_unit(header)[1]):
-            raise UserError(f"{header!r} holds percentages, but the model learnt from fractions")
-    return values
-
-
-def _measured(target: Target, columns: Columns, rows: int) -> np.ndarray:
-    header = headers.match(target.name, columns)
-    if not header and target.quantity:
-        usual = headers.find(columns, target.quantity)
-        header = next((name for name in usual if len(name) > 2), None)
-    if not header:
-        return np.full(rows, np.nan)
-    values = cells.numbers(columns[header], header)
-    unit = cells.unit_of(columns[header], header, headers.split_unit(header)[1])
-    check_scale(target, header, values, unit)
-    return values
-
-
-def _typed(column: list[Any], is_name: bool) -> list[Any]:
-    """A column of numerals as numbers. A name such as "1.10" is a number only if it is whole."""
-    texts = {cell for cell in column if isinstance(cell, str)}
-    if not texts or any(cells.number(text) is None for text in texts):
-        return column
-    typed: dict[str, Any] = {text: None for text in texts if not text.strip()}
-    for text in filter(_PLAIN_NUMBER.fullmatch, texts):
-        if text.strip().lstrip("-").isdigit():
-            typed[text] = int(text)
-        elif is_name:
-            return column
-        else:
-            typed[text] = float(text)
-    return [typed.get(cell, cell) if isinstance(cell, str) else cell for cell in column]
+    if column.name == spec.cycles:
+        cells.cycle_counts(columns[header], header)
+    in_fractions = not find_unit(column.unit) and column.high is not None and column.high <= 1
+    learnt = "fraction" if in_fractions else column.unit
+    stated = units.get(header) or headers.split_unit(header)[1]
+    own = stated if find_unit(stated) and (header != column.name or header in units) else learnt
+    values, unit = numbers_in_one_unit(columns[header], header, own)
+    if not find_unit(learnt) or find_unit(unit) == find_unit(learnt):
+        return values
+    if not convertible(unit, learnt):
+        if in_fractions:
+            return values
+        message = f"{header!r} is in {unit}, but the model learnt {column.name!r} in {learnt}"
+        raise UserError(message, Remedy("state its unit", "unit"), kind="unit", column=header)
+    message = f"Converted {header!r} from {unit} to {learnt}."
+    findings.append(Finding(level="note", kind="converted", message=message, column=header))
+    return convert(values, unit, learnt)

@@ -1,11 +1,11 @@
 """What each column of a table means. A run stores this, so its fields are a saved format."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from ftd_ray.concrete.ingredients import Ingredient, Proportion
-from ftd_ray.concrete.quantities import Target
+from ftd_ray.concrete.quantities import FORMS, Target
 from ftd_ray.concrete.units import dimension
 
 Exposure = Literal["cycles", "age", "other"]
@@ -13,6 +13,8 @@ Role = Literal[
     "target", "reading", "cycles", "input", "mix", "specimen", "source", "label", "ignored"
 ]
 Kind = Literal["number", "category", "text"]
+REFERENCES = ("initial_mass", "initial_frequency", "area")
+"""What a reading may be divided by, where that has a column of its own."""
 
 
 class ColumnRole(BaseModel, frozen=True, extra="forbid"):
@@ -20,16 +22,25 @@ class ColumnRole(BaseModel, frozen=True, extra="forbid"):
 
     name: str
     role: Role
-    """A reading is graded and forecast, but is no target of a study."""
+    """A reading is graded and forecast, but is not a study's target as it stands."""
     quantity: str | None = None
-    """What a target or a reading measures: a key of `concrete.quantities.FORMS`."""
+    """One of `FORMS` or `REFERENCES`, "cube_group", or for the cycles their `Exposure`."""
     unit: str = ""
     kind: Kind | None = None
     ingredient: Ingredient | None = None
+    proportion: Proportion | None = None
     condition: bool = False
     after_test: bool = False
     evidence: str = ""
     """Why it has this role, such as "its header"."""
+
+    @field_validator("quantity")
+    @classmethod
+    def _known(cls, quantity: str | None) -> str | None:
+        known = (*FORMS, *REFERENCES, "cube_group", *get_args(Exposure))
+        if quantity and quantity not in known:
+            raise ValueError(f"choose from {', '.join(known)}")
+        return quantity
 
 
 class Column(BaseModel, frozen=True):

@@ -1,1 +1,1 @@
-"""From plain columns to a proposal of what they mean. All guessing lives here."""
+"""From a sheet to each column's role and each row's mix. All guessing lives here."""

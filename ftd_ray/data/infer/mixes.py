@@ -1,7 +1,8 @@
 """Which rows are readings of the same mix."""
 
+import string
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import compress, pairwise
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 
 from ftd_ray.data import cells
 from ftd_ray.data.read.sheet import Columns
+
+_COUNTING = ("123456789", string.ascii_lowercase)
 
 
 def block_names(columns: Columns, name: str | None, rows: int) -> list[str]:
@@ -60,9 +63,43 @@ def _repeats_name_only(columns: Columns, design: Sequence[str], names: list[str]
     ]
 
 
+class RowHashes:
+    """Finds the rows that are equal in any choice of a frame's columns, in one pass each."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        rng = np.random.default_rng(0)
+        self.names: list[str] = list(frame.columns)
+        self.cells: dict[str, np.ndarray] = {}
+        """Per column, a random integer for each value, so that a sum stands for several cells."""
+        self.distinct: dict[str, int] = {}
+        self._whole = np.zeros(len(frame), np.uint64)
+        for name in self.names:
+            codes, values = pd.factorize(frame[name], use_na_sentinel=False)
+            self.cells[name] = rng.integers(2**64, size=len(values), dtype=np.uint64)[codes]
+            self.distinct[name] = len(values)
+            self._whole += self.cells[name]
+
+    def equal_without(self, names: Iterable[str] = ()) -> np.ndarray:
+        """A number per row, from 0 in order of appearance, shared by rows equal in the rest."""
+        rest = self._whole.copy()
+        for name in set(names):
+            rest -= self.cells[name]
+        return pd.factorize(rest)[0]
+
+    def twins(self, name: str) -> list[str]:
+        """`name`, and the columns that split the rows just as it does."""
+        count = self.distinct[name]
+        return [
+            other
+            for other in self.names
+            if self.distinct[other] == count
+            and len(pd.unique(self.cells[name] + self.cells[other])) == count
+        ]
+
+
 def equal_rows(frame: pd.DataFrame) -> np.ndarray:
     """A number per row, from 0 in order of appearance, shared by rows with equal cells."""
-    return pd.factorize(_cell_hashes(frame).sum(axis=1))[0]
+    return RowHashes(frame).equal_without()
 
 
 def name_mixes(design: pd.DataFrame, given: list[str], sources: list[str]) -> list[str]:
@@ -82,58 +119,18 @@ def name_mixes(design: pd.DataFrame, given: list[str], sources: list[str]) -> li
     return [name or by_design[code] for code, name in zip(codes, names, strict=True)]
 
 
-def drifting_inputs(design: pd.DataFrame, cycles: np.ndarray) -> list[str]:
-    """Inputs that change along a mix's curve, and so cut it into several apparent mixes.
-
-    Without such an input, pieces of a curve join up. Without a true ingredient, whole curves
-    fall on top of each other instead, with several readings at the same cycles.
-    """
-    hashes = _cell_hashes(design)
-    whole = hashes.sum(axis=1)
-    pieces = pd.factorize(whole)[0]
-    for suspects in _suspects(hashes, cycles):
-        joined = pd.factorize(whole - hashes[:, suspects].sum(axis=1))[0]
-        if joined.max() < pieces.max() and _rejoins_curves(joined, pieces, cycles):
-            found = design.columns[suspects].tolist()
-            return found + drifting_inputs(design.drop(columns=found), cycles)
-    return []
+def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Per row, the first row that a chain of shared numbers in either grouping leads to."""
+    first = pd.Series(np.arange(len(one)))
+    while True:
+        joined = first.groupby(one).transform("min").groupby(other).transform("min").to_numpy()
+        if (joined == first).all():
+            return np.asarray(joined)
+        first = pd.Series(joined[joined])
 
 
-def _cell_hashes(frame: pd.DataFrame) -> np.ndarray:
-    """(rows, columns) random integers, so that a row's sum stands for any choice of its cells."""
-    rng = np.random.default_rng(0)
-    hashes = np.empty(frame.shape, np.uint64, order="F")
-    for position, (_, column) in enumerate(frame.items()):
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        hashes[:, position] = rng.integers(2**64, size=len(distinct), dtype=np.uint64)[codes]
-    return hashes
-
-
-def _suspects(hashes: np.ndarray, cycles: np.ndarray) -> Iterator[list[int]]:
-    """Each column alone, then those that change down the file, then those that seldom repeat."""
-    distinct = np.array([len(pd.unique(column)) for column in hashes.T])
-    yield from ([position] for position in np.argsort(-distinct, kind="stable").tolist())
-    steps = np.flatnonzero(np.diff(cycles) > 0)
-    if len(steps) > 0.6 * len(cycles):  # the rows run along the curves
-        changes = (hashes[steps] != hashes[steps + 1]).sum(axis=0)
-        yield np.flatnonzero(changes > 0.05 * len(steps)).tolist()
-    yield np.flatnonzero(2 * distinct > len(cycles)).tolist()
-
-
-def _rejoins_curves(joined: np.ndarray, pieces: np.ndarray, cycles: np.ndarray) -> bool:
-    """Whether a good share of the rows now lie in curves that had been in pieces."""
-    rows = pd.DataFrame({"curve": joined, "piece": pieces, "cycles": cycles})
-    points = rows.groupby(["curve", "cycles"])["piece"].agg(["size", "nunique"])
-    curves = points.groupby("curve").agg(
-        rows=("size", "sum"),
-        points=("size", "size"),
-        fewest=("size", "min"),
-        most=("size", "max"),
-        overlap=("nunique", "max"),
-    )
-    count = rows.groupby("curve")["piece"].nunique()
-    end_to_end = curves["overlap"] == 1
-    replicates = curves["fewest"].eq(curves["most"]) & curves["most"].le(6)
-    weighed_singly = replicates & (count >= 0.7 * curves["rows"])
-    rejoined = curves["rows"][(count > 1) & (curves["points"] >= 3) & (end_to_end | weighed_singly)]
-    return bool(len(rejoined) >= 2 and rejoined.sum() >= 0.15 * len(rows))
+def count_up(labels: Collection[str]) -> bool:
+    """Whether labels count as 1, 2, 3 do, or M1-a and M1-b."""
+    ends = {label[-1:].casefold() for label in labels}
+    counted = any(ends == set(counting[: len(labels)]) for counting in _COUNTING)
+    return counted and len({label[:-1] for label in labels}) == 1

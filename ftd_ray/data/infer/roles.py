@@ -1,103 +1,177 @@
-"""Which column plays which role: as the user said, or else as its header and cells suggest."""
+"""The roles that a column's own header and cells suggest."""
 
-from typing import Any
+import re
 
 import numpy as np
 
+from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
+from ftd_ray.concrete.quantities import DAMAGE, FORMS
 from ftd_ray.data import cells, headers
-from ftd_ray.data.errors import UserError
-from ftd_ray.data.infer.quantities import QUANTITIES, describe_target, is_terse
-from ftd_ray.data.options import Roles
-from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data.errors import Remedy
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.values import kind_of
+from ftd_ray.data.spec import REFERENCES, Role
 
-IDENTITY = ("mix", "source", "label")
-_LISTS = ("target", "text", "category", "after_test", "ignore", "input", "keep")
-
-
-def resolve_roles(columns: Columns, roles: Roles) -> Roles:
-    """`roles` with every name spelt as its header is, and with the gaps filled."""
-    said: dict[str, Any] = {
-        role: headers.select(getattr(roles, role), columns, "--" + role.replace("_", "-"))
-        for role in _LISTS
-    }
-    for role in ("cycles", *IDENTITY):
-        name = getattr(roles, role)
-        said[role] = headers.require(name, columns, f"--{role}") if name else None
-    named = [*said["target"], said["cycles"], *{said[role] for role in IDENTITY}]
-    if twice := [name for name in named if name and named.count(name) > 1]:
-        raise UserError(f"the column {twice[0]!r} is given two roles; it can have only one")
-
-    taken = {*named, *said["ignore"], *said["text"], *said["category"], *said["after_test"]}
-    free = {name: column for name, column in columns.items() if name not in taken}
-    said["cycles"] = said["cycles"] or _find_cycles(free)
-    free = {
-        name: column
-        for name, column in free.items()
-        if name not in (*said["keep"], *said["input"]) and not all(map(cells.is_empty, column))
-    }
-    for role in IDENTITY:
-        unitless = (name for name in headers.find(free, role) if not _is_measurement(name, free))
-        said[role] = said[role] or next(unitless, None)
-    said["target"] = said["target"] or _find_targets(free, columns.get(said["cycles"]))
-    if not said["target"]:
-        raise UserError(
-            "cannot tell which column to predict. Name it with --target. "
-            f"The columns are {headers.listed(columns, 30)}"
-        )
-    return roles.model_copy(update=said)
+HEADER = "its header"
+SUMMARY = "it summarises specimens"
+CONTROL_CUBES = re.compile(r"control|reference|unfrozen|companion|对[比照]", re.I)
+_FROZEN_CUBES = re.compile(r"fr(ozen|eez)|\bf.?t\b|test|exposed|cycled|冻", re.I)
+_NAMES: tuple[Role, ...] = ("mix", "source", "label", "specimen")
+_BOOKKEEPING = {
+    "row_id": "it numbers rows or specimens",
+    "specimen": "it names specimens",
+    "fold": "it assigns rows to folds",
+    "mix": "it names mixes",
+    "source": "it names sources",
+}
+_FEWEST_ROWS = 10
 
 
-def _find_cycles(columns: Columns) -> str | None:
-    """A count of cycles; failing that, an age or a time."""
-    for key in ("cycles", "age"):
-        found = [name for name in headers.find(columns, key) if _is_mostly_numbers(columns[name])]
-        found = [name for name in found if not is_terse(name)] or found
-        if len(found) > 1:
-            raise UserError(
-                f"any of {headers.listed(found)} could be the exposure. Name it with --cycles"
-            )
-        if found:
-            return found[0]
-    # Cells such as "F50" are then refused. As categories, they would make each row its own mix.
-    named = (name for name in headers.find(columns, "cycles") if not is_terse(name))
-    return next((name for name in named if _ends_in_digits(columns[name])), None)
+def describe_columns(draft: Draft) -> None:
+    """Each column's kind, and the quantity or the ingredient that its header names."""
+    for name, column in draft.columns.items():
+        if column.evidence == "the spec" or column.role == "ignored":
+            continue
+        values, meaning = draft.numbers(name), headers.meaning(name)
+        kind = column.kind or kind_of(name, draft.cells[name], values)
+        known = values[~np.isnan(values)]
+        draft.update(name, kind=kind, condition=column.condition or headers.is_condition(name))
+        if len(known) and kind == "number":
+            typical = float(np.median(known))
+            ingredient = ingredient_kind(name, typical)
+            draft.update(name, ingredient=ingredient, proportion=proportion_kind(name, typical))
+        if column.role in ("input", "target") and not column.quantity and not column.after_test:
+            is_named = meaning in DAMAGE and not headers.is_terse(name)
+            if meaning in (*FORMS, *REFERENCES) and (len(known) or is_named):
+                draft.update(name, quantity=meaning)
+    for name in draft.undecided():
+        if all(map(cells.is_empty, draft.cells[name])):
+            draft.update(name, role="ignored", quantity=None, evidence="it is empty")
+            draft.say("note", "left-out", f"Left out {name!r}: it is empty.", column=name)
+    _find_cube_groups(draft)
 
 
-def _find_targets(columns: Columns, cycles: list[Any] | None) -> tuple[str, ...]:
+def _find_cube_groups(draft: Draft) -> None:
+    """A column that says of each strength whether its cube was frozen or a control."""
+    if not draft.holding("strength") or draft.holding("control_strength", "cube_group"):
+        return
+    for name in [name for name in draft.named("input") if draft.columns[name].kind == "category"]:
+        levels = set(cells.categories(draft.cells[name]))
+        frozen = [level for level in levels if not CONTROL_CUBES.search(level)]
+        if len(levels) == 2 and len(frozen) == 1 and _FROZEN_CUBES.search(frozen[0]):
+            draft.update(name, quantity="cube_group", condition=True)
+            return
+
+
+def find_names(draft: Draft) -> None:
+    """The columns that name mixes, sources, labels and specimens."""
+    for role in _NAMES:
+        for name in headers.find(draft.undecided(), role) if not draft.one(role) else ():
+            column = draft.columns[name]
+            # "Reference (MPa)" is a measurement, although its header would make it the source.
+            if not (column.unit and column.kind == "number") and not column.quantity:
+                draft.update(name, role=role, evidence=HEADER)
+                break
+
+
+def find_targets(draft: Draft) -> None:
     """The damage quantities; failing those, a lone strength that differs from row to row."""
-    exposure = None if cycles is None else _lenient_numbers(cycles)
-    damage = tuple(
-        name
-        for name, column in columns.items()
-        if headers.meaning(name) in QUANTITIES
-        and (
-            not is_terse(name) or describe_target(name, _lenient_numbers(column), exposure).quantity
-        )
-    )
-    strengths = tuple(
-        name
-        for name in headers.find(columns, "strength")
-        if _changes_often(_lenient_numbers(columns[name]))
-    )
-    return damage or (strengths if len(strengths) == 1 else ())
+    if draft.options.target or (draft.options.spec and draft.named("target", "reading")):
+        return
+    found = [name for name in draft.undecided() if draft.columns[name].quantity in DAMAGE]
+    if not found and not draft.named("target"):
+        found = [name for name in draft.holding("strength") if name in draft.undecided()]
+        found = [name for name in found if _changes_often(draft.numbers(name))]
+        found = found if len(found) == 1 else []
+    for name in found:
+        draft.update(name, role="target", evidence=HEADER)
 
 
-def _lenient_numbers(column: list[Any]) -> np.ndarray:
-    return np.array([cells.number(cell) for cell in column], float)
+def drop_summary_columns(draft: Draft) -> None:
+    """A spread is no reading, and nor is a mean that stands beside its specimens."""
+    for name in draft.undecided():
+        if (form := draft.columns[name].quantity) in FORMS:
+            specimens = [n for n in draft.holding(str(form)) if not _is_summary(n)]
+            if headers.hints(name, "spread") or (specimens[1:] and _is_summary(name)):
+                draft.update(name, quantity=None)
+                draft.leave_out(name, SUMMARY)
 
 
-def _is_mostly_numbers(column: list[Any]) -> bool:
-    return bool(np.isfinite(_lenient_numbers(column)).mean() > 0.5)
+def _is_summary(name: str) -> bool:
+    return headers.hints(name, "mean") or headers.hints(name, "spread")
 
 
-def _ends_in_digits(column: list[Any]) -> bool:
-    return 2 * sum(text[-1:].isdigit() for text in cells.strings(column)) > len(column)
+def leave_out_bookkeeping(draft: Draft) -> None:
+    for name in draft.undecided():
+        if reason := bookkeeping(draft, name):
+            draft.leave_out(name, reason)
+
+
+def bookkeeping(draft: Draft, name: str) -> str | None:
+    """Why a column is no property of the concrete, as row numbers, ids and folds are not."""
+    column = draft.columns[name]
+    if column.unit or column.ingredient or column.quantity:
+        return None
+    reason = _BOOKKEEPING.get(headers.meaning(name) or "")
+    if reason or len(draft.sheet) < _FEWEST_ROWS:
+        return reason
+    if column.kind == "number":
+        return _BOOKKEEPING["row_id"] if _numbers_rows(name, draft.numbers(name)) else None
+    return "it differs in every row" if _is_codes(cells.strings(draft.cells[name])) else None
+
+
+def _numbers_rows(name: str, values: np.ndarray) -> bool:
+    """Whole numbers that never repeat, and that a header, their order or their range shows up."""
+    if (values % 1 != 0).any() or len(np.unique(values)) < len(values):
+        return False
+    steps, span = np.diff(values), (np.ptp(values) + 1) / len(values)
+    in_order = (steps > 0).all() or (steps < 0).all()
+    if in_order and span > 1 and len(set(steps)) == 1:
+        return headers.hints(name, "id")  # else a series of doses, or one curve's cycles
+    in_sequence = in_order and (span < 5 or len(values) > 30)
+    return bool(headers.hints(name, "id") or span < 1.5 or in_sequence)
+
+
+def _is_codes(texts: list[str]) -> bool:
+    return len(set(texts)) == len(texts) and all(0 < len(text.split()) <= 2 for text in texts)
+
+
+def leave_out_results(draft: Draft) -> None:
+    """What is known only after a test: morphology, grades, and readings that are no target."""
+    options, frost = draft.options, draft.cycles.min() == 0
+    has_target = bool(draft.named("target"))
+    after_test = []
+    for name in draft.named("input"):
+        column, free = draft.columns[name], name not in draft.given
+        is_result = column.quantity in (*DAMAGE, "mass_change", "scaling", "expansion")
+        if column.after_test or (
+            (is_result or headers.meaning(name) == "after_test")
+            and name not in headers.select(options.keep, draft.cells, "keep")
+            and column.evidence != "the spec"
+        ):
+            draft.update(name, after_test=True)
+            after_test.append(name)
+        elif free and column.quantity in FORMS and draft.one("cycles"):
+            # A length or a strength is more often a property of the mix; its curves will tell.
+            usual = column.quantity not in ("length", "strength")
+            varied = len(np.unique(draft.numbers(name))) > 0.6 * len(draft.sheet)
+            if usual and not options.use_after_test and ((frost and varied) or not has_target):
+                set_aside_reading(draft, name)
+    for name in after_test if not options.use_after_test else ():
+        role = "reading" if draft.columns[name].quantity else "ignored"
+        draft.update(name, role=role, evidence="it is known only after a test")
+    if after_test and not options.use_after_test and has_target:
+        message = f"Left out {headers.listed(after_test)}: known only after a test."
+        draft.say("note", "after-test", message, Remedy("train on them", "use_after_test", True))
+
+
+def set_aside_reading(draft: Draft, name: str) -> None:
+    """Make a column a reading. Where a study has other targets, say that it is not used."""
+    if draft.named("target"):
+        draft.leave_out(name, "it changes during a test, so a new mix lacks it", "reading")
+    else:
+        draft.update(name, role="reading", evidence=HEADER)
 
 
 def _changes_often(values: np.ndarray) -> bool:
     return bool(2 * np.count_nonzero(values[1:] != values[:-1]) > len(values))
-
-
-def _is_measurement(name: str, columns: Columns) -> bool:
-    """As "Reference (MPa)" is, although its header would make it the source."""
-    return bool(headers.split_unit(name)[1]) and _is_mostly_numbers(columns[name])

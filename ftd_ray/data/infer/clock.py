@@ -1,0 +1,174 @@
+"""Which column is the exposure: by its header, or as the one along which rows form curves."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.quantities import FORMS
+from ftd_ray.concrete.units import dimension
+from ftd_ray.data import cells, headers
+from ftd_ray.data.errors import Remedy, UserError
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.mixes import RowHashes, block_names
+from ftd_ray.data.infer.roles import HEADER, bookkeeping
+from ftd_ray.data.spec import Exposure
+
+_USUAL_AGES = {1, 2, 3, 7, 14, 21, 28, 42, 56, 60, 90, 91, 120, 180, 270, 360, 365}
+_MOST_REPLICATES = 6
+_FROST, _TIME, _UNNAMED = 3, 2, 1  # how strongly a column suggests that it is the exposure
+
+
+class _Clock(NamedTuple):
+    strength: int
+    share: float
+    """Of the rows, those that lie in curves along it."""
+    name: str
+
+
+def exposure_of(name: str, frost: bool) -> Exposure:
+    """What the exposure counts, given whether the table measures frost damage."""
+    if headers.meaning(name) == "cycles" or _counts_cycles(name):
+        return "cycles"
+    if headers.hints(name, "time") or dimension(headers.split_unit(name)[1]) == "time":
+        return "age"
+    return "cycles" if frost else "other"
+
+
+def _counts_cycles(name: str) -> bool:
+    return headers.hints(name, "cycles") and not headers.hints(name, "time")
+
+
+def cycles_by_header(draft: Draft) -> None:
+    """A count of cycles; failing that, an age or a time."""
+    if name := draft.one("cycles"):
+        frost = bool(set(draft.holding(*FORMS)) - set(draft.holding("strength")))
+        draft.update(name, quantity=draft.columns[name].quantity or exposure_of(name, frost))
+        return
+    free = [n for n in draft.named("input") if n not in draft.given or _is_only_listed(draft, n)]
+    for key in ("cycles", "age"):
+        found = [n for n in headers.find(free, key) if np.isfinite(draft.numbers(n)).mean() > 0.5]
+        found = [name for name in found if not headers.is_terse(name)] or found
+        if len(found) > 1:
+            remedy = Remedy("choose one", "cycles", choices=tuple(found))
+            message = f"any of {headers.listed(found)} could be the exposure"
+            raise UserError(message, remedy, kind="which-cycles", level="question")
+        if not found and key == "cycles":
+            # Cells such as "F50" are then refused. As categories, they would cut the mixes up.
+            named = (name for name in headers.find(free, key) if not headers.is_terse(name))
+            found = [name for name in named if _ends_in_digits(cells.strings(draft.cells[name]))]
+        if found:
+            draft.update(found[0], role="cycles", quantity=key, kind="number", evidence=HEADER)
+            return
+
+
+def _is_only_listed(draft: Draft, name: str) -> bool:
+    """Whether the user named a column as an input, which the exposure also is."""
+    column = draft.columns[name]
+    return column.evidence != "the spec" and column.kind == "number" and not column.after_test
+
+
+def _ends_in_digits(texts: list[str]) -> bool:
+    return 2 * sum(text[-1:].isdigit() for text in texts) > len(texts)
+
+
+def cycles_by_structure(draft: Draft) -> list[str]:
+    """Find the exposure where no header counts cycles. Return what only may be an exposure.
+
+    A column is one if the rows that differ in nothing else form curves along it. So do the rows of
+    a series of doses, which is why a column with no further sign only joins its rows in a group.
+    """
+    current = draft.one("cycles")
+    if current and (current in draft.given or draft.columns[current].quantity == "cycles"):
+        return []
+    names = [
+        name
+        for name in draft.named("input")
+        if draft.columns[name].quantity not in FORMS
+        and (_counts_cycles(name) or not bookkeeping(draft, name))
+    ]
+    hashes, outcome = RowHashes(draft.frame(names)), draft.outcome()
+    clocks = [
+        clock
+        for name in names
+        if (strength := _strength(draft, name, outcome)) >= (_FROST if current else _UNNAMED)
+        if (clock := _along(draft, hashes, _Clock(strength, 0, name), outcome))
+    ]
+    best = max(clocks, default=None)
+    if best is None or best.strength == _UNNAMED:
+        return [clock.name for clock in clocks if len(clocks) == 1]  # several: a factorial design
+    if current:
+        draft.update(current, role="input", quantity=None, evidence="")
+    reason = "rows that differ in nothing else form curves along it"
+    exposure = exposure_of(best.name, frost=False)
+    draft.update(best.name, role="cycles", quantity=exposure, evidence=reason)
+    remedy = Remedy("name another column", "cycles")
+    message = f"Took {best.name!r} as the exposure: {reason}."
+    draft.say("note", "guessed-cycles", message, remedy, column=best.name)
+    return []
+
+
+def _strength(draft: Draft, name: str, outcome: np.ndarray | None) -> int:
+    """What a column's header and values say for its being the exposure; 0 if they rule it out."""
+    column, values = draft.columns[name], draft.numbers(name)
+    levels = set(np.unique(values).tolist())
+    if (
+        name in draft.given
+        or column.kind != "number"
+        or column.ingredient
+        or column.proportion
+        or dimension(column.unit) not in (None, "time")
+        or not (values >= 0).all()
+        or len(levels) < 2
+    ):
+        return 0
+    counts = (values % 1 == 0).all() and max(levels) >= 10
+    if counts and (_counts_cycles(name) or _starts_intact(values, outcome, draft)):
+        return _FROST
+    if 2 * len(levels) > len(values):
+        return 0
+    if exposure_of(name, frost=False) == "age" or (28 in levels and levels <= _USUAL_AGES):
+        return _TIME
+    return 0 if 0 in levels or column.condition or len(levels) < 3 else _UNNAMED
+
+
+def _starts_intact(values: np.ndarray, outcome: np.ndarray | None, draft: Draft) -> bool:
+    """Whether damage has not begun where `values` are 0, as it would have at a dose of 0."""
+    if outcome is None or not (values == 0).any():
+        return False
+    if not draft.named("target"):
+        return bool(draft.holding("frequency", "mass", "transit_time", "scaling"))
+    start, whole = pd.Series(outcome[values == 0]), pd.Series(outcome)
+    intact = min(abs(start.median() - value) for value in (0, 1, 100)) <= 1e-9
+    return bool(intact and start.max() - start.min() <= 0.1 * (whole.max() - whole.min()))
+
+
+def _along(
+    draft: Draft, hashes: RowHashes, clock: _Clock, outcome: np.ndarray | None
+) -> _Clock | None:
+    """`clock` with its share of rows in curves, if that is most of them."""
+    values, rows = draft.numbers(clock.name), len(draft.sheet)
+    if mix := draft.one("mix"):
+        groupings = [pd.factorize(np.array(block_names(draft.cells, mix, rows), object))[0]]
+    else:
+        groupings = []
+    twins = hashes.twins(clock.name)
+    measured = [n for n in hashes.names if 2 * hashes.distinct[n] > rows and n not in twins]
+    if clock.strength > _UNNAMED or (len(hashes.names) > len(twins) + 1 and not mix):
+        groupings.append(hashes.equal_without(twins))
+    loose = [name for name in measured if not draft.columns[name].ingredient]
+    if clock.strength > _UNNAMED and (
+        2 * len(loose) < len(hashes.names) or clock.strength == _FROST
+    ):
+        groupings.append(hashes.equal_without([*twins, *loose]))
+    for groups in groupings:
+        frame = pd.DataFrame({"group": groups, "at": values, "y": outcome}, dtype=float)
+        points = frame.groupby(["group", "at"])["y"].agg(["size", "mean"])
+        curves = points[points.groupby("group")["size"].transform("size") > 1]
+        share = curves["size"].sum() / rows
+        if share < 0.6 or curves["size"].mean() > _MOST_REPLICATES:
+            continue
+        steps = np.sign(curves["mean"].groupby("group").diff().dropna())
+        if clock.strength > _UNNAMED or abs(steps.mean()) >= 0.6:
+            return clock._replace(share=share)
+    return None

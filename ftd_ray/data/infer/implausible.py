@@ -1,0 +1,185 @@
+"""Cells that are probably not what was measured, and whether a grade hangs on them."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.quantities import FORMS, MEASURANDS
+from ftd_ray.concrete.units import dimension
+from ftd_ray.data.errors import Finding, Remedy
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.table import row_ranges
+
+_SENTINELS = (-1, -9, -99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
+_SIGNED = ("mass_loss", "mass_change", "strength_loss", "expansion")
+_MOST_NAMED = 5
+
+
+def _finding(draft: Draft, kind: str, name: str, rows: np.ndarray, says: str) -> Finding:
+    """A warning that `says` something of the first of `rows`, and lists the others."""
+    first, others = int(rows[0]), [draft.sheet.lines[row] for row in rows[1:]]
+    place, value = draft.sheet.place(first, name), draft.numbers(name)[first]
+    also = f" Likewise in {row_ranges(others, _MOST_NAMED)}." if others else ""
+    return Finding(
+        level="warning",
+        kind=kind,
+        message=f"{place[0].upper()}{place[1:]}: {value:g} {says}.{also}",
+        column=name,
+        rows=tuple(rows.tolist()),
+        remedies=(Remedy("take such values as they are", "accept", kind),),
+    )
+
+
+def blank_sentinels(draft: Draft) -> None:
+    """Read as blank, and name, the codes such as -1 and 9999 that stand for no measurement."""
+    for name in draft.named("target", "input", "reading"):
+        column, values = draft.columns[name], draft.numbers(name)
+        coded = np.isin(values, _SENTINELS)
+        others = values[~coded & ~np.isnan(values)]
+        if "sentinel" in draft.options.accept or not coded.any() or len(np.unique(others)) < 2:
+            continue
+        may_be_negative = (
+            column.quantity in _SIGNED or column.condition or dimension(column.unit) == "share"
+        ) and column.quantity != "modulus"
+        positive = others.min() >= 0 and np.median(others) >= 5 and not may_be_negative
+        far = (np.abs(values) > 3 * np.abs(others).max()) & (np.abs(values) >= 99)
+        rows = np.flatnonzero(coded & (far | (positive & (values < 0))))
+        if len(rows):
+            says = "seems to stand for no measurement, and is read as blank"
+            draft.findings.append(_finding(draft, "sentinel", name, rows, says))
+            cells = np.array(draft.cells[name], object)
+            cells[rows] = None
+            draft.replace_cells(name, cells.tolist())
+
+
+def odd_numbers(draft: Draft) -> Iterator[Finding]:
+    """In ingredients and plain targets: negative amounts, and slipped decimal points."""
+    for name in draft.named("target", "input"):
+        column, values = draft.columns[name], draft.numbers(name)
+        is_amount = column.ingredient or column.proportion or column.quantity == "strength"
+        if is_amount and (values < 0).any():
+            yield _finding(draft, "out-of-bounds", name, np.flatnonzero(values < 0), "is negative")
+        steady = column.ingredient in ("water", "cement") or column.proportion == "water_ratio"
+        plain = column.role == "target" and column.quantity in (None, "strength")
+        if (steady or plain) and len(rows := _slipped(values)):
+            says = "is far from the other values, as if its decimal point had slipped"
+            yield _finding(draft, "slipped-decimal", name, rows, says)
+
+
+def _slipped(values: np.ndarray) -> np.ndarray:
+    """The few rows far beyond the rest that would lie among them with the point moved."""
+    distinct = np.unique(values[values > 0])
+    if len(distinct) < 6:
+        return np.array([], int)
+    spare = max(len(distinct) // 20, min(len(distinct) // 5, 3))
+    core = distinct[spare:-spare]
+    body = distinct[(distinct > core[0] / 3) & (distinct < core[-1] * 3)]
+    if body[-1] > 15 * body[0] and not (values > 3 * body[-1]).any():
+        return np.array([], int)
+    moved = np.outer(values, [0.001, 0.01, 0.1, 10, 100])
+    fits = ((moved >= body[0] * 0.7) & (moved <= body[-1] * 1.3)).any(axis=1)
+    return np.flatnonzero(fits & ((values > 2 * body[-1]) | (values < body[0] / 4)))
+
+
+def odd_readings(
+    draft: Draft, readings: pd.DataFrame, limits: Mapping[str, float]
+) -> Iterator[Finding]:
+    """What is implausible in the output of `measure`. It is a question if it decides a grade."""
+    for (quantity, name), frame in readings.groupby(["quantity", "column"], sort=False):
+        if quantity not in MEASURANDS:
+            continue
+        curves = _Curves(frame, str(quantity), FORMS[str(draft.columns[name].quantity)].power)
+        found = np.zeros(len(frame), bool)
+        for kind, odd, says, always in curves.suspects(draft.sheet.hidden):
+            odd, found = odd & ~found, found | odd
+            if odd.any() and kind not in draft.options.accept:
+                asks = odd if always else curves.deciding(odd, limits.get(str(quantity)))
+                rows = frame["row"].to_numpy()
+                rows = np.concatenate([rows[asks], rows[odd & ~asks]])
+                finding = _finding(draft, kind, str(name), rows, says)
+                yield _question(finding) if asks.any() else finding
+
+
+def _question(finding: Finding) -> Finding:
+    message = f"{finding.message} A grade hangs on this, so correct the file if it is wrong."
+    return finding.model_copy(update={"level": "question", "message": message})
+
+
+class _Curves:
+    """One column's readings, along each specimen's curve."""
+
+    def __init__(self, frame: pd.DataFrame, quantity: str, power: float | None) -> None:
+        self.frame, self.measurand, self.is_raw = frame, MEASURANDS[quantity], bool(power)
+        self.quantity, self.sign = quantity, -1 if quantity == "modulus" else 1
+        self.series = frame.groupby(["mix", "specimen"], sort=False).ngroup().to_numpy()
+        self.value, self.cycles = frame["value"].to_numpy(float), frame["cycles"].to_numpy(float)
+
+    def _shifted(self, values: np.ndarray, steps: int) -> np.ndarray:
+        """Per reading, the one `steps` later in its curve; NaN if there is none."""
+        same = np.roll(self.series, -steps) == self.series
+        same &= np.isin(np.arange(len(values)) + steps, np.arange(len(values)), kind="table")
+        return np.where(same & ~np.isnan(self.cycles), np.roll(values, -steps), np.nan)
+
+    def suspects(self, hidden: list[int]) -> Iterator[tuple[str, np.ndarray, str, bool]]:
+        """Each kind of fault: its readings, what to say of them, and whether it always matters."""
+        measurand, value, title = self.measurand, self.value, self.measurand.title.lower()
+        slipped = "is far from its neighbours, as if its decimal point had slipped"
+        if self.is_raw:
+            yield "slipped-decimal", self._slipped_raw(), slipped, True
+        outside = (value < measurand.low) | (value > measurand.high)
+        if measurand.intact is not None and measurand.noise:
+            outside |= (self.cycles == 0) & (np.abs(value - measurand.intact) > 20)
+        yield "out-of-bounds", outside, f"gives a {title} that is not possible here", True
+        if measurand.noise:
+            recovers = f"is damage that the next reading undoes, but {title} does not heal"
+            yield "dip", self._dips(measurand.noise), recovers, False
+            yield "slipped-decimal", self._slipped_last(), slipped, False
+        unseen = self.frame["row"].isin(hidden)
+        unseen &= ~unseen.groupby(self.frame["mix"]).transform("all")  # a filter hides whole mixes
+        yield "hidden-row", unseen.to_numpy(), "lies in a hidden row, but is read", False
+
+    def _slipped_raw(self) -> np.ndarray:
+        """Raw readings many times above or below both their neighbour and the column's median."""
+        raw = self.frame["raw"].to_numpy(float)
+        with np.errstate(all="ignore"):
+            steps = [np.abs(np.log(raw / self._shifted(raw, step))) for step in (-1, 1)]
+            unusual = np.abs(np.log(raw / np.median(raw))) > np.log(5)
+        return np.asarray((raw > 0) & unusual & (np.fmax(*steps) > np.log(7)))
+
+    def _dips(self, noise: float) -> np.ndarray:
+        """Readings much worse than the next, unless that is the one which stands out."""
+        harm = self.sign * self.value
+        before, after, later = (self._shifted(harm, step) for step in (-1, 1, 2))
+        heals = harm - after > noise
+        next_is_odd = heals & (harm - after <= 2 * noise) & (later >= harm)
+        next_is_odd |= heals & (before - after > noise) & (before <= harm) & (later >= harm)
+        return np.asarray((heals & ~next_is_odd) | np.roll(next_is_odd, 1))
+
+    def _slipped_last(self) -> np.ndarray:
+        """Last readings that would carry their curve on with the decimal point moved."""
+        value = self.value
+        before, earlier = self._shifted(value, -1), self._shifted(value, -2)
+        step = self.sign * (before - earlier)
+        room = np.maximum(2 * step, 0) + (5 if self.sign < 0 else 0.3 * np.abs(before))
+        sudden = (
+            (before > 60) & (value < 11)
+            if self.sign < 0
+            else value >= max(self.measurand.noise or 0, 10)
+        )
+        fits = np.zeros(len(value), bool)
+        for factor in (10, 100) if self.sign < 0 else (0.1, 0.01):
+            further = self.sign * (value * factor - before)
+            fits |= (further >= -0.2 * room) & (further <= room)
+        return np.asarray(fits & sudden & np.isnan(self._shifted(value, 1)) & (not self.is_raw))
+
+    def deciding(self, odd: np.ndarray, limit: float | None) -> np.ndarray:
+        """Those of the `odd` readings without which a specimen fails or ends elsewhere."""
+        failed = self.sign * (self.value - (np.nan if limit is None else limit)) >= 0
+        order = pd.Series(np.arange(len(odd)))
+
+        def settling(used: np.ndarray) -> np.ndarray:
+            first = order.where(used & failed).groupby(self.series).transform("min")
+            return np.asarray(first.fillna(order.where(used).groupby(self.series).transform("max")))
+
+        return np.asarray(odd & (settling(np.ones(len(odd), bool)) != settling(~odd)))

@@ -1,0 +1,261 @@
+"""Each column of readings, in whichever form it is written, as its measurand in one unit."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.quantities import FORMS, MEASURANDS
+from ftd_ray.concrete.units import convert, convertible, dimension
+from ftd_ray.data import cells, headers
+from ftd_ray.data.errors import Remedy, RowError, UserError
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.given import chosen
+from ftd_ray.data.infer.roles import CONTROL_CUBES
+from ftd_ray.data.infer.scales import WHOLE, is_share, scale_of
+from ftd_ray.data.infer.specimens import number_replicates
+
+COLUMNS = ["mix", "specimen", "cycles", "quantity", "value", "raw", "unit", "column", "row"]
+_HARMLESS = 0.01
+"""A mass loss below this is far from failure, whether it is a percentage or a fraction."""
+
+
+def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
+    """One row per reading in the columns `names`, sorted along each specimen's curves.
+
+    Several columns of one form are specimens. A later form only fills the gaps of an earlier one.
+    """
+    parts = []
+    covered = {measurand: np.zeros(len(draft.sheet), bool) for measurand in MEASURANDS}
+    for form, written in FORMS.items():
+        same = [name for name in names if draft.columns[name].quantity == form]
+        is_spare = covered[written.measurand].any()
+        found = []
+        for number, name in enumerate(same, 1):
+            gaps = ~covered[written.measurand]
+            if is_spare and not (
+                _changes(draft, name) and (gaps & (draft.numbers(name) > 0)).any()
+            ):
+                continue
+            part = _measure_column(draft, name, form)[gaps].dropna(subset="value")
+            if len(same) > 1:
+                part["specimen"] = (part["specimen"] + f"/{number}").str.lstrip("/")
+            found.append(part)
+        for part in found:
+            covered[written.measurand][part["row"]] = True
+        parts += found
+    return in_order(parts)
+
+
+def in_order(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    frame = pd.concat(parts) if parts else pd.DataFrame(columns=COLUMNS)
+    frame = frame.dropna(subset="value").reset_index(drop=True)
+    codes = [pd.factorize(frame[name])[0] for name in ("specimen", "quantity", "mix")]
+    return frame[COLUMNS].take(np.lexsort([frame["cycles"], *codes])).reset_index(drop=True)
+
+
+def as_written(draft: Draft, name: str, falls: bool = False) -> pd.DataFrame:
+    """A row for each of the sheet's, with a column's own values under its own name."""
+    raw, unit = draft.measured(name)
+    return pd.DataFrame(
+        {
+            "mix": draft.rows["curve"],
+            "specimen": number_replicates(draft, -raw if falls else raw),
+            "cycles": draft.cycles,
+            "quantity": name,
+            "value": raw,
+            "raw": raw,
+            "unit": unit,
+            "column": name,
+            "row": draft.rows.index,
+        }
+    )
+
+
+def _changes(draft: Draft, name: str) -> bool:
+    """Whether a column changes along a curve, as a property of the mix would not."""
+    values = pd.Series(draft.numbers(name))
+    return bool(values.groupby([draft.rows["curve"], draft.rows["specimen"]]).nunique().max() > 1)
+
+
+def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
+    written = FORMS[form]
+    measurand = written.measurand
+    falls = (measurand == "modulus") != (written.sign * (written.power or 1) < 0)
+    part = as_written(draft, name, falls)
+    raw, unit = part["raw"].to_numpy(), part["unit"].iloc[0]
+    if np.isnan(raw).all():
+        return part
+    per_area = dimension(unit) == "mass per area"
+    weighed_debris = (
+        dimension(unit) == "mass" and _has_area(draft) and not draft.options.initial_mass
+    )
+    if form == "scaling" or (form == "mass_loss" and (per_area or weighed_debris)):
+        measurand, values = "scaling", _scaling(draft, name, part)
+    elif measurand in ("strength", "control_strength"):
+        values = _converted(raw, unit or "MPa", "MPa", name)
+    elif written.power:
+        values = written.start + written.sign * 100 * _ratio(draft, name, part) ** written.power
+    else:
+        values = written.start + written.sign * _percent(draft, name, part)
+    part = part.assign(quantity=measurand, value=np.round(values, 10))
+    for group in draft.holding("cube_group") if form == "strength" else ():
+        is_control = [bool(CONTROL_CUBES.search(t)) for t in cells.strings(draft.cells[group])]
+        part.loc[is_control, "quantity"] = "control_strength"
+    return part
+
+
+def _ask_unit(name: str, message: str, *units: str) -> UserError:
+    remedy = Remedy(
+        "state its unit", "unit", f"{name}={units[0]}", tuple(f"{name}={u}" for u in units)
+    )
+    return UserError(message, remedy, kind="unit", column=name, level="question")
+
+
+def _converted(raw: np.ndarray, unit: str, wanted: str, name: str) -> np.ndarray:
+    if not convertible(unit, wanted):
+        found = f"is in {unit}, which does not convert to {wanted}" if unit else "has no unit"
+        raise _ask_unit(name, f"{name!r} {found}", wanted)
+    return convert(raw, unit, wanted)
+
+
+def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
+    """A column of shares, or of masses lost, in percent."""
+    raw, unit, form = (
+        part["raw"].to_numpy(),
+        part["unit"].iloc[0],
+        str(draft.columns[name].quantity),
+    )
+    if FORMS[form].measurand == "mass_loss" and dimension(unit) == "mass":
+        initial = _reference(draft, "initial_mass", "g")
+        if initial is None:
+            message = (
+                f"{name!r} is in {unit}, but the limit is a share of each specimen's initial mass"
+            )
+            remedies = (
+                Remedy("give that in g", "initial_mass"),
+                Remedy("grade it as scaling", "area"),
+            )
+            raise UserError(message, *remedies, kind="initial-mass", column=name, level="question")
+        return 100 * convert(raw, unit, "g") / initial
+    if form == "expansion" or not is_share(unit, form):
+        return _converted(raw, unit, "%", name)
+    scale, top = scale_of(draft, name, raw, unit), np.nanmax(np.abs(raw))
+    fails_as_fraction = form == "damage" and 0.4 <= top <= 1 and name not in draft.given_units
+    if (scale is None and top >= _HARMLESS) or (scale == "%" and fails_as_fraction):
+        row = int(np.nanargmax(np.abs(raw)))
+        largest = f"its largest value is {raw[row]:g}, in {draft.sheet.place(row, name)}"
+        raise _ask_unit(name, f"{name!r} could be in % or a fraction: {largest}", "%", "fraction")
+    return np.asarray(100 * raw / WHOLE[scale or "%"])
+
+
+def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
+    """Each raw reading over its specimen's at 0 cycles, or over its column of initial values."""
+    raw, unit, form = part["raw"].to_numpy(), part["unit"].iloc[0], draft.columns[name].quantity
+    start = part["raw"].where(part["cycles"] == 0)
+    initial = start.groupby([part["mix"], part["specimen"]]).transform("mean").to_numpy()
+    if np.isnan(initial[~np.isnan(raw)]).any():
+        stated = 100.0 if unit == "%" else _reference(draft, f"initial_{form}", unit)
+        initial = initial if stated is None else np.where(np.isnan(initial), stated, initial)
+    least = 1e-9 if form == "transit_time" else 0
+    for row in np.flatnonzero((raw < least) | (~np.isnan(raw) & ~(initial > 0)))[:1]:
+        cause = f"{part['mix'][row]!r} needs a reading above 0 at 0 cycles for each specimen"
+        cause = f"a raw reading cannot be {raw[row]:g}" if raw[row] < least else cause
+        raise RowError(int(row), name, cause, kind="raw-reading")
+    return np.asarray(raw / initial)
+
+
+def _has_area(draft: Draft) -> bool:
+    return _reference(draft, "area", "mm2") is not None
+
+
+def _reference(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
+    """Per row, an area or an initial reading in `unit`: an option's, a column's or a fact's."""
+
+    def in_unit(values: np.ndarray, own: str) -> np.ndarray:
+        return convert(values, own, unit) if convertible(own, unit) else values
+
+    if given := getattr(draft.options, quantity, None):
+        return in_unit(np.full(len(draft.sheet), given), "mm2" if quantity == "area" else "g")
+    specimens = [draft.rows["curve"], draft.rows["specimen"]]
+    for name in draft.holding(quantity):
+        values = pd.Series(in_unit(*draft.measured(name)))
+        values = values.fillna(values.groupby(specimens).transform("first"))
+        return np.asarray(values.fillna(values.groupby(specimens[0]).transform("first")))
+    by_mix = {}
+    for mix, facts in draft.sheet.facts.items():
+        for name in headers.find(facts, quantity):
+            if match := re.fullmatch(
+                r"([1-9]\d{0,2}(?:[, ]\d{3})+|\d+(?:[.,]\d+)?) ?(\D\S*)?", facts[name]
+            ):
+                value = float(re.sub(r"(?<!^0)[, ](?=\d{3}\b)", "", match[1]).replace(",", "."))
+                by_mix[mix] = in_unit(np.array(value), match[2] or headers.split_unit(name)[1])
+    if not by_mix:
+        return None
+    return np.array([by_mix.get(mix, by_mix.get("", np.nan)) for mix in draft.rows["mix"]])
+
+
+def _scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
+    """Cumulative scaled material in kg/m²."""
+    raw, unit = part["raw"].to_numpy(), part["unit"].iloc[0]
+    if dimension(unit) == "mass" or (not unit and draft.options.area):
+        area = _reference(draft, "area", "mm2")
+        if area is None or not (area[~np.isnan(raw)] >= 100).all():
+            message = f"{name!r} was weighed, but scaling is graded per area of test surface"
+            remedy = Remedy("give a specimen's test surface in mm²", "area")
+            raise UserError(message, remedy, kind="area", column=name, level="question")
+        values = 1000 * convert(raw, unit or "g", "g") / area
+    elif convertible(unit, "kg/m2"):
+        values = convert(raw, unit, "kg/m2")
+    else:
+        raise _ask_unit(name, f"{name!r} could be in g, g/m² or kg/m²", "kg/m2", "g/m2", "g")
+    along = part.assign(value=values).dropna(subset="value").sort_values("cycles", kind="stable")
+    if _is_cumulative(draft, name, along):
+        return values
+    return np.asarray(along.groupby(["mix", "specimen"])["value"].cumsum().reindex(part.index))
+
+
+def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
+    """As the user or the header says; or else not if most specimens' readings fall somewhere."""
+    said = draft.options.scaling_as or next(
+        (key for key in ("per-reading", "cumulative") if headers.hints(name, key)), None
+    )
+    specimens = [along["mix"], along["specimen"]]
+    steps = along["value"].where(along["cycles"] > 0).groupby(specimens).diff()
+    if said == "per-reading" or steps.isna().all():
+        return said != "per-reading"
+    falls = steps < -0.02 * along["value"].groupby(specimens).transform("max")
+    cumulative = Remedy("take each as the total so far", "scaling_as", "cumulative")
+    summed = Remedy("add the readings up", "scaling_as", "per-reading")
+    if not said and falls.sum() > 1 and falls.groupby(specimens).any().mean() > 0.5:
+        message = f"Added up the readings of {name!r}: they fall, which a running total cannot."
+        draft.say("note", "scaling", message, column=name)
+        return False
+    if falls.any() and not draft.options.scaling_as:
+        row = int(falls.idxmax())
+        cause = "scaling falls here, which a running total cannot. Correct the cell if it is wrong"
+        raise RowError(row, name, cause, summed, cumulative, kind="scaling", level="question")
+    if not said and headers.hints(name, "collected"):
+        message = f"{name!r} could hold each reading's own debris, or the total so far"
+        raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")
+    if not said:
+        message = f"Took each reading of {name!r} as the total so far, since none falls."
+        draft.say("warning", "scaling", message, summed, column=name)
+    return True
+
+
+def reading_names(draft: Draft) -> list[str]:
+    """The columns to grade: all that hold readings, or else those that the user chose."""
+    names = draft.holding(*FORMS)
+    if draft.options.target:
+        picked = {name for option in ("target", *FORMS) for name in chosen(draft, option)}
+        return [name for name in names if name in picked]
+    cubes = bool(draft.holding("control_strength", "cube_group"))
+    return [
+        name
+        for name in names
+        if draft.columns[name].quantity not in ("strength", "length")
+        or draft.columns[name].role in ("target", "reading")
+        or (cubes and draft.columns[name].quantity == "strength")
+        or _changes(draft, name)
+    ]

@@ -1,0 +1,109 @@
+"""What people type in a table besides data: ditto marks, and rows that summarise specimens."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.quantities import FORMS
+from ftd_ray.data import cells, headers
+from ftd_ray.data.errors import Finding
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.mixes import block_names
+from ftd_ray.data.read.sheet import Sheet
+
+_DITTO = re.compile(
+    r"""-?\s?(["″〃”“„»«〞]{1,2}|''|’’|,,|//|\|\|)\s?-?|[\^↑]|-?do[.-]|dit+o\.?|dto\.?|idem|id\."""
+    r"|same( as above)?|as above|同上|то же",
+    re.I,
+)
+_MOST_SUMMARIES = 6
+_EXTREMES = re.compile(r"(min|max)(imum)?\.?|range|total|sum|最[大小]值|极差", re.I)
+
+
+def fill_ditto_marks(sheet: Sheet) -> Sheet:
+    """`sheet` with each ditto mark replaced by the cell above it."""
+    filled = {}
+    for name, column in sheet.columns.items():
+        texts = {cell for cell in column if type(cell) is str and not cell[-1:].isdecimal()}
+        marks = {text for text in texts if _DITTO.fullmatch(text.strip())}
+        if marks and not (type(column[0]) is str and column[0] in marks):
+            filled[name] = copy = list(column)
+            for row, cell in enumerate(column):
+                if type(cell) is str and cell in marks:
+                    copy[row] = copy[row - 1]
+    if not filled:
+        return sheet
+    message = f"Read the ditto marks in {headers.listed(filled)} as the cell above."
+    note = Finding(level="note", kind="ditto", message=message)
+    return replace(sheet, columns=sheet.columns | filled, findings=[*sheet.findings, note])
+
+
+def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
+    """The sheet without summaries and unfilled rows, and the rows kept; None if it has neither."""
+    sheet, cycles = draft.sheet, draft.one("cycles")
+    results = list(dict.fromkeys(draft.named("target") + draft.holding(*FORMS)))
+    spare, findings = np.zeros(len(sheet), bool), list(sheet.findings)
+    for name, column in draft.columns.items() if results else ():
+        labels_rows = column.role in ("specimen", "mix", "cycles") or column.kind == "category"
+        if labels_rows and (rows := _summary_rows(draft, name, results)).any():
+            labels = dict.fromkeys(
+                cells.strings(draft.cells[name][row] for row in rows.nonzero()[0])
+            )
+            message = f"Left out the summaries that {name!r} calls {headers.listed(labels)}."
+            findings.append(
+                Finding(level="note", kind="summary-rows", message=message, column=name)
+            )
+            spare |= rows
+    if cycles and results:
+        for row in np.flatnonzero(np.isnan(draft.numbers(cycles))):
+            spare[row] |= all(cells.is_empty(draft.cells[n][row]) for n in (cycles, *results))
+    if not spare.any() or spare.all():
+        return None
+    kept = np.flatnonzero(~spare)
+
+    def take(column: list[Any]) -> list[Any]:
+        return [column[row] for row in kept] if column else column
+
+    return replace(
+        sheet,
+        columns={name: take(column) for name, column in sheet.columns.items()},
+        origins={name: take(column) for name, column in sheet.origins.items()},
+        lines=take(sheet.lines),
+        worksheets=take(sheet.worksheets),
+        hidden=np.flatnonzero(np.isin(kept, sheet.hidden)).tolist(),
+        findings=findings,
+    ), kept
+
+
+def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:
+    """The rows that a column labels as a mean or a spread: in so many words, or by a word among
+    numbered specimens whose readings are the mean or the spread of theirs.
+    """
+    labels = pd.Series(cells.strings(draft.cells[name]))
+    levels, role = set(labels) - {""}, draft.columns[name].role
+    words = {text for text in levels if not re.search(r"\d|^.$|^[IV]+$", text)}
+    means = {text for text in levels if len(text) < 30 and headers.hints(text, "mean")}
+    if role != "specimen" and (words == levels or (role == "mix" and not means)):
+        return np.zeros(len(labels), bool)
+    spreads = {t for t in words | means if headers.hints(t, "spread") or _EXTREMES.fullmatch(t)}
+    found = means | (spreads if means or role == "specimen" else set())
+    if not found and not words:
+        return np.zeros(len(labels), bool)
+    mix = draft.one("mix") if role != "mix" else None
+    mixes = np.array(block_names(draft.cells, mix, len(labels)), object)
+    if (cycles := draft.one("cycles")) and role != "mix" and len(words) <= _MOST_SUMMARIES:
+        values = pd.Series(draft.numbers(results[0]))
+        points = values.mask(labels.isin(words | found)).groupby([mixes, draft.numbers(cycles)])
+        spread = points.transform("std")
+        for statistic in (points.transform("mean"), spread, points.transform("std", ddof=0)):
+            agrees = ((values - statistic).abs() <= 0.1 * spread + 0.051 * (spread > 0.5))[
+                spread > 0
+            ]
+            share = agrees.groupby(labels).mean()
+            found |= words & set(share.index[share >= 0.8])
+    rows = labels.isin(found)
+    has_specimens = (~rows).groupby(mixes).transform("any")
+    return np.asarray(rows & (has_specimens | ~labels.isin(means)))

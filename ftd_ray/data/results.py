@@ -1,0 +1,156 @@
+"""What was measured in the rows that are given to a run, in the units of the run's targets."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.quantities import FORMS, MEASURANDS, Target
+from ftd_ray.concrete.units import convert, convertible
+from ftd_ray.data import headers
+from ftd_ray.data.conditions import name_curves
+from ftd_ray.data.errors import Finding, UserError
+from ftd_ray.data.infer import measuring, questions, steps
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.options import Layout, Roles
+from ftd_ray.data.read.sheet import Sheet
+from ftd_ray.data.readings import USUAL_LIMITS, Readings, settled
+from ftd_ray.data.spec import ColumnRole, TableSpec
+
+_BY_HEADER = {measurand.header: quantity for quantity, measurand in MEASURANDS.items()}
+
+
+class Results(NamedTuple):
+    headers: dict[str, str]
+    targets: pd.DataFrame
+    mixes: np.ndarray
+    readings: Readings | None
+    findings: list[Finding]
+
+
+def draft_for_run(sheet: Sheet, spec: TableSpec, layout: Layout, found: dict[str, str]) -> Draft:
+    """The start of a reading in which the run's columns keep their roles.
+
+    `found` is the header of each input. The options cannot give these another role.
+    """
+    columns = [
+        ColumnRole(name=found[column.name], role="cycles", quantity=spec.exposure)
+        if column.name == spec.cycles
+        else ColumnRole(
+            **column.model_dump(include=set(ColumnRole.model_fields))
+            | {"name": found[column.name], "role": "input"}
+        )
+        for column in spec.inputs
+    ]
+    spare = [name for name in sheet.columns if name not in found.values()]
+    learnt = {column.name: column for column in spec.columns if column.role == "reading"}
+    learnt |= {
+        t.name: ColumnRole(name=t.name, role="target", quantity=t.quantity) for t in spec.targets
+    }
+    for role in ("mix", "source", "label"):
+        if name := getattr(spec, role):
+            learnt.setdefault(name, ColumnRole(name=name, role=role))
+    columns += [
+        column.model_copy(update={"name": header})
+        for name, column in learnt.items()
+        if (header := headers.match(name, spare, any_unit=True))
+    ]
+    given = layout.model_dump(include=set(Roles.model_fields) - _SETTLED, exclude_defaults=True)
+    draft = steps.start(sheet, Roles(**given), columns)
+    for target in spec.targets:
+        if target.quantity and (name := headers.match(target.name, draft.named("target"))):
+            _assume_scale(draft, name, target)
+    return draft
+
+
+_SETTLED = {"target", "cycles", "input", "keep", "text", "category", "condition", "use_after_test"}
+
+
+def _assume_scale(draft: Draft, name: str, target: Target) -> None:
+    """A share under the run's header is on the run's scale, unless it is plainly in percent."""
+    if name in draft.given_units or draft.columns[name].unit not in ("", target.unit):
+        return
+    typed = draft.measured(name)[1]
+    small = not (np.abs(draft.numbers(name)) > 0.2).any()
+    if target.whole == 100 or (small and not typed):
+        draft.given_units[name] = "%" if target.whole == 100 else "fraction"
+        draft.update(name, unit=draft.given_units[name])
+
+
+def read_results(draft: Draft, spec: TableSpec, inputs: pd.DataFrame) -> Results:
+    """Finish the reading. A column that looks like readings is used, asked about or warned of."""
+    steps.finish(draft, only_given_inputs=True)
+    mixes = draft.rows["mix"].tolist()
+    if spec.cycles:
+        mixes = name_curves(mixes, inputs[spec.design_names], inputs[spec.cycles].to_numpy())
+    draft.rows["curve"] = mixes
+    wanted = {target.name: _measurand(target) for target in spec.targets}
+    own = {
+        t.name: n
+        for t in spec.targets
+        if (n := headers.match(t.name, draft.named("target"), any_unit=True))
+    }
+    names = [
+        name
+        for name in measuring.reading_names(draft)
+        if draft.columns[name].role != "input"
+        and (spec.cycles or not FORMS[str(draft.columns[name].quantity)].power)
+    ]
+    frame, found = _measure(draft, names, set(wanted.values()))
+    targets = pd.DataFrame(
+        {t.name: _values(draft, t, wanted[t.name], own.get(t.name), frame) for t in spec.targets}
+    )
+    found += questions.reading_findings(draft, frame, USUAL_LIMITS)
+    for name in questions.unexplained(draft, frame) if spec.cycles else ():
+        question = questions.unknown_readings(draft, name)
+        decides = targets.isna().all().any() or any(wanted.values())
+        found.append(question if decides else question.model_copy(update={"level": "warning"}))
+    used = set(own.values()) | set(frame["column"][frame["quantity"].isin(wanted.values())])
+    if unused := [name for name in frame["column"].unique() if name not in used]:
+        message = f"The run predicts nothing that {headers.listed(unused)} could update."
+        found.append(Finding(level="warning", kind="unused-readings", message=message))
+    readings = settled(draft, frame, found)
+    names_used = {getattr(spec, role): draft.one(role) for role in ("mix", "source", "label")}
+    matched = own | {name: header for name, header in names_used.items() if name and header}
+    return Results(
+        matched,
+        targets,
+        np.array(mixes, object),
+        readings if len(frame) and spec.cycles else None,
+        list(readings.findings),
+    )
+
+
+def _measurand(target: Target) -> str | None:
+    """The quantity that gives a target, whichever form the rows have it in."""
+    if target.quantity:
+        return FORMS[target.quantity].measurand
+    return _BY_HEADER.get(target.name) if target.name.startswith(("Scaling", "Expansion")) else None
+
+
+def _measure(
+    draft: Draft, names: list[str], wanted: set[str | None]
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """The readings. Those that the run has no use for stop nothing if they cannot be read."""
+    needed = [n for n in names if FORMS[str(draft.columns[n].quantity)].measurand in wanted]
+    try:
+        return measuring.measure(draft, names), []
+    except UserError as error:
+        return measuring.measure(draft, needed), [
+            error.finding.model_copy(update={"level": "warning"})
+        ]
+
+
+def _values(
+    draft: Draft, target: Target, quantity: str | None, header: str | None, frame: pd.DataFrame
+) -> np.ndarray:
+    """Per row, what was measured of a target, in the target's own unit."""
+    if header and not target.quantity:
+        values, unit = draft.measured(header)
+        return convert(values, unit, target.unit) if convertible(unit, target.unit) else values
+    by_row = frame[frame["quantity"] == quantity].groupby("row")["value"].mean()
+    values = by_row.reindex(draft.rows.index).to_numpy(float)
+    if target.quantity:
+        written = FORMS[target.quantity]
+        values = (values - written.start) * written.sign * target.whole / 100
+    return np.round(values, 12) + 0.0
