@@ -46,7 +46,8 @@ _MEANINGS = {
     "pulse_velocity": r"upv|(ultrasonic )?pulse velocity|ultrasonic velocity|(超声)?[波声]速",
     "mass": rf"(specimen |relative )?{_MASS}( after)?|final {_MASS}|(试件|相对|冻融后)?(质量|重量)",
     "scaling": rf"({_SUMMED} )?((surface |salt )?scaling( (mass|loss))?"
-    r"|(mass of )?(dry |collected )?(scaled( off)? (mass|material)|debris|residue)( mass| collected)?)"
+    r"|(mass of )?(dry |collected )?"
+    r"(scaled( off)? (mass|material)|debris|residue)( mass| collected)?)"
     rf"( {_SUMMED}| increment| (per|this) (reading|interval))?"
     r"|(累计)?(剥落|剥蚀)物?质?量|abwitterung",
     "expansion": r"expansion|dilation|length change|change in length|膨胀率|长度变化率?",

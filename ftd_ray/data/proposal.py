@@ -32,6 +32,8 @@ class Proposal:
     """What a study would learn from; None while a question is open."""
     curves: pd.DataFrame
     """The readings to draw, in the form of `Readings.frame`."""
+    error: UserError | None
+    """What keeps `table` from being settled."""
 
     @property
     def questions(self) -> list[Finding]:
@@ -40,7 +42,7 @@ class Proposal:
     def settled(self) -> Table:
         """The table, or a `UserError` for the first open question."""
         if self.table is None:
-            raise UserError.of(self.questions[0])
+            raise self.error or UserError.of(self.questions[0])
         return self.table
 
     def as_json(self) -> dict[str, Any]:
@@ -65,18 +67,21 @@ def propose(source: Source, /, roles: Roles | None = None, **given: Any) -> Prop
     """
     said = roles.model_dump(include=set(Roles.model_fields), exclude_defaults=True) if roles else {}
     draft = steps.start_from(source, checked(Roles, said | given))
-    table, curves = None, measuring.in_order([])
+    table, open_error, curves = None, None, measuring.in_order([])
     try:
         with draft.sheet.placing_errors():
             table = build_table(steps.finish(draft))
     except UserError as error:
         draft.findings.append(error.finding)
+        open_error = error
     if table is not None:
         draft.findings += warnings_about(draft, table)
         curves = _check_readings(draft)
         table = replace(table, findings=tuple(dict.fromkeys(draft.findings)))
     findings = tuple(dict.fromkeys(draft.findings))
-    return Proposal(draft.sheet, draft.options, draft.settled_columns(), findings, table, curves)
+    return Proposal(
+        draft.sheet, draft.options, draft.settled_columns(), findings, table, curves, open_error
+    )
 
 
 def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> Table:

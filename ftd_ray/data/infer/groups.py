@@ -117,7 +117,8 @@ def _find_changing(draft: Draft) -> list[str]:
     if draft.one("mix"):
         design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
     fixed = ["", *[source] * (source in draft.given)]
-    found = drifting_inputs(design.assign(**{"": mixes}), draft.cycles, fixed)
+    found = _remarks(design, mixes)
+    found += drifting_inputs(design.drop(columns=found).assign(**{"": mixes}), draft.cycles, fixed)
     curves = equal_rows(design.drop(columns=found).assign(**{"": mixes}))
     kept = []
     for name in found:
@@ -147,6 +148,16 @@ def _find_changing(draft: Draft) -> list[str]:
             draft.leave_out(name, "it changes during a test, so a new mix lacks it")
     _check_source(draft, mixes)
     return kept
+
+
+def _remarks(design: pd.DataFrame, mixes: np.ndarray) -> list[str]:
+    """The columns of remarks that are filled in for some of a mix's readings only."""
+    names = headers.find(design.columns, "remark")
+    if not names:
+        return []
+    curves = equal_rows(design.drop(columns=names).assign(**{"": mixes}))
+    blank = design[names].isna() | design[names].eq("")
+    return [name for name in names if blank[name].groupby(curves).nunique().max() > 1]
 
 
 def _describes_mix(draft: Draft, name: str) -> bool:

@@ -43,6 +43,8 @@ def find_curves(draft: Draft) -> None:
 def _may_be_condition(draft: Draft, column: pd.Series) -> bool:
     """Not if it counts a mix's specimens, or holds a measurement of each, as of their air."""
     role = draft.columns[str(column.name)]
+    if headers.meaning(role.name) == "remark":
+        return False
     if role.condition and not headers.hints(role.name, "id"):
         return True
     parts = draft.rows[["mix", "specimen"]].assign(cell=cells.strings(column)).drop_duplicates()
