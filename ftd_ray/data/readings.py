@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ftd_ray.concrete.quantities import DAMAGE, MEASURANDS, Target
-from ftd_ray.data import cells, headers
+from ftd_ray.data import headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer import measuring, questions, steps
@@ -47,8 +47,6 @@ class Readings:
     columns: tuple[ColumnRole, ...]
     written: dict[str, Target]
     """Per quantity that one column holds as a share: that column, as the user wrote it."""
-    other: pd.DataFrame
-    """What else was noted along a test, such as dates: mix, specimen, cycles, column and text."""
     findings: tuple[Finding, ...] = ()
     simulated: bool = False
 
@@ -159,22 +157,11 @@ def settled(
         sheet=draft.sheet,
         rows=draft.echo(),
         places=places,
-        other=_other_cells(draft, places),
         columns=draft.settled_columns(),
         written=written,
         findings=tuple(findings),
         simulated=draft.simulated,
     )
-
-
-def _other_cells(draft: Draft, places: pd.DataFrame) -> pd.DataFrame:
-    """The filled cells of the columns that change along a test, and are no readings."""
-    names = [n for n in draft.named("input", "ignored") if not draft.columns[n].quantity]
-    texts = pd.DataFrame({name: cells.strings(draft.cells[name]) for name in names}, places.index)
-    changes = texts.groupby([places["mix"], places["specimen"]]).nunique().max() > 1
-    parts = [places.assign(column=name, text=texts[name]) for name in texts.columns[changes]]
-    found = pd.concat(parts or [places[:0].assign(column="", text="")])
-    return found[found["text"] != ""].reset_index(drop=True)
 
 
 def standard_target(quantity: str, name: str) -> Target:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -32,7 +33,41 @@ def test_a_mistake_exits_with_2_and_the_fix(tmp_path):
 
 
 def test_every_role_has_an_option():
-    assert {parameter.name for parameter in check.params} == {"table", *Roles.model_fields}
+    own = {"table", "as_json", "save"}
+    assert {parameter.name for parameter in check.params} - own == set(Roles.model_fields)
+
+
+def test_json_gives_rows_groups_roles_and_findings(tmp_path):
+    found = json.loads(run(tmp_path, simulate(mixes=4).assign(fold=1), "--json").stdout)
+    roles = {column["name"]: column["role"] for column in found["columns"]}
+    assert (found["rows"], found["groups"]) == (36, 4)
+    assert [roles[n] for n in ("D_N", "NFTC", "W", "fold")] == [
+        "target",
+        "cycles",
+        "input",
+        "ignored",
+    ]
+    assert found["findings"][0]["remedies"][0][1:3] == ["keep", "fold"]
+
+
+def test_an_open_question_is_in_the_json_and_saves_no_spec(tmp_path):
+    spec = tmp_path / "spec.toml"
+    result = run(tmp_path, simulate(mixes=4).drop(columns="D_N"), "--json", "--save", str(spec))
+    assert result.exit_code == 2 and not spec.exists()
+    assert json.loads(result.stdout)["findings"][-1]["level"] == "question"
+
+
+def test_a_saved_spec_stands_for_the_options(tmp_path):
+    frame, spec = simulate(mixes=4).rename(columns={"D_N": "Schaden"}), str(tmp_path / "spec.toml")
+    told = run(tmp_path, frame, "--damage", "Schaden", "--ignore", "CA", "--save", spec)
+    assert told.output.startswith(run(tmp_path, frame, "--spec", spec).output)
+    assert "damage as a fraction" in told.output
+
+
+def test_every_command_that_reads_a_table_takes_a_spec():
+    for name, command in main.commands.items():
+        options = {parameter.name for parameter in command.params}
+        assert "spec" in options or "table" not in options, name
 
 
 def test_checking_loads_no_heavy_library(tmp_path):

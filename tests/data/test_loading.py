@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from ftd_ray.data import Roles, RowError, UserError, headers, load_table, simulate
-from ftd_ray.data.infer.quantities import describe_target
 
 CYCLES = np.array([0.0, 50, 100, 150])
 
@@ -57,7 +56,8 @@ def test_usual_headers(meaning, usual):
     ],
 )
 def test_physics_needs_header_and_values_to_agree(header, values, quantity, whole):
-    target = describe_target(header, np.array(values, float), CYCLES)
+    frame = pd.DataFrame({"Cycles": CYCLES, header: values})
+    target = load_table(frame, target=header).spec.targets[0]
     assert (target.quantity, target.whole) == (quantity, whole)
 
 
@@ -125,12 +125,59 @@ def test_one_bad_cell_in_a_number_column_is_an_error(frame, cell):
     assert (raised.value.row, raised.value.column) == (3, "W")
 
 
-def test_units_in_cells_must_agree(frame):
+def test_units_in_cells_are_converted_or_refused(frame):
     frame["CS"] = "30 MPa"
-    assert load_table(frame).spec.inputs[-1].unit == "MPa"
-    frame.loc[5, "CS"] = "4400 psi"
-    with pytest.raises(RowError, match="in psi, but the column in MPa"):
+    frame.loc[:8, "CS"] = "4400 psi"
+    table = load_table(frame)
+    assert table.spec.inputs[-1].unit == "MPa"
+    assert table.inputs["CS"][[0, 9]].tolist() == pytest.approx([30.337, 30], abs=1e-3)
+    frame.loc[5, "CS"] = "30 mm"
+    with pytest.raises(RowError, match=r"row 6.*in mm, but the column in MPa"):
         load_table(frame)
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "unit"),
+    [
+        ("Strength (28 d)", "Strength (28 d)", ""),
+        ("Strength (MPa) (28 d)", "Strength (28 d)", "MPa"),
+        ("Strength (Mean)", "Strength (Mean)", ""),
+        ("Scaling, kg/m²", "Scaling", "kg/m2"),
+        ("Charge (coulombs)", "Charge", "coulombs"),
+    ],
+)
+def test_a_bracket_is_a_unit_unless_it_qualifies_the_name(header, name, unit):
+    assert headers.split_unit(header) == (name, unit)
+
+
+def test_strengths_at_two_ages_never_match():
+    assert headers.match("Strength (28 d)", ["Strength (7 d)"]) is None
+    assert headers.match("Strength", ["Strength (7 d)"]) == "Strength (7 d)"
+
+
+def test_ingredients_and_conditions_are_settled_in_the_spec(frame):
+    extra = {"Steel slag aggregate": frame["CA"] / 3, "Slag": frame["MA"] / 2, "W/B": 0.4}
+    spec = load_table(frame.assign(**extra), condition="A").spec
+    kinds = [spec.ingredients[name] for name in ("W", "C", "FA", "Steel slag aggregate", "Slag")]
+    assert kinds == ["water", "cement", "aggregate", "aggregate", "addition"]
+    assert [c.name for c in spec.inputs if c.condition] == ["CT", "CH", "MD", "A"]
+    assert [c.name for c in spec.inputs if c.proportion] == ["W/B"]
+    assert spec.exposure == "cycles"
+
+
+def test_a_constant_target_is_refused_or_left_out(frame):
+    with pytest.raises(UserError, match="is 35 in every row"):
+        load_table(frame.assign(y=35), target="y")
+    assert load_table(frame.assign(**{"MLR (%)": 0})).spec.target_names == ["D_N"]
+
+
+def test_raw_readings_give_a_study_its_targets(frame):
+    start = np.repeat(np.linspace(1900, 2400, 12), 9)
+    raw = frame.assign(**{"Frequency (Hz)": start * np.sqrt(1 - frame["D_N"])}).drop(columns="D_N")
+    table = load_table(raw)
+    assert table.spec.input_names == load_table(frame).spec.input_names
+    assert table.spec.targets[0].quantity == "modulus"
+    np.testing.assert_allclose(table.targets["Relative modulus (%)"], 100 * (1 - frame["D_N"]))
 
 
 def test_a_constant_column_keeps_its_value_and_an_empty_one_goes(frame):
@@ -157,7 +204,7 @@ def test_inputs_are_chosen_or_ignored_by_pattern(frame):
 @pytest.mark.parametrize(
     ("roles", "message"),
     [
-        ({"ignore": "D_N"}, "--target"),
+        ({"ignore": "D_N"}, "give `target`"),
         ({"target": "D_M"}, "Did you mean 'D_N'"),
         ({"target": "W", "cycles": "W"}, "two roles"),
         ({"targets": "W"}, "no such option"),

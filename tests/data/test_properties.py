@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ftd_ray.data import Upload, UserError, cells, load_table, read_table
+from ftd_ray.data import Upload, UserError, cells, load_readings, load_rows, load_table, read_table
 from ftd_ray.data.splits import grouped_folds, inner_folds, sample_groups
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -19,6 +19,8 @@ NUMBERS = st.none() | st.integers(-(10**8), 10**8).map(lambda hundredths: hundre
 ROWS = st.lists(st.tuples(WORDS, NUMBERS, st.integers(0, 999)), min_size=1, max_size=8)
 CELLS = st.sampled_from(["", "0", "1", "25", "0.5", "1,5", "-", "85%", "a", "NA", "1e999", "水"])
 HEADERS = st.sampled_from(["Mix", "Source", "Cycles", "RDME", "MLR", "D", "x", "y", "", "0", "50"])
+LAB_HEADERS = "Mix,Beam,ID,Lab no,Age,RDME,P,Damage,MLR,Mass (g),fn,Scaling (g),Strength,Notes,x,y"
+LAB_CELLS = st.sampled_from(["", "0", "1", "2", "25", "0.5", "-1", "100", "9999", "Mean", '"', "A"])
 GROUPS = st.lists(st.integers(0, 12), min_size=2, max_size=80).map(np.array)
 SEEDS = st.integers(0, 2**31)
 
@@ -55,6 +57,21 @@ def test_any_grid_is_a_sound_table_or_a_user_error(header, rows):
         assert len(table) == len(table.targets) == len(table.identity) > 0
         assert table.targets.notna().any(axis=1).all()
         assert not np.isinf(table.inputs.select_dtypes("number").to_numpy(float)).any()
+
+
+@seeded
+@given(st.data(), st.lists(st.sampled_from(LAB_HEADERS.split(",")), min_size=1, max_size=5))
+def test_any_readings_are_sound_or_a_user_error(data, header):
+    cycles = data.draw(st.lists(st.sampled_from([0, 0, 50, 100, 150]), min_size=1, max_size=12))
+    table = [{"Cycles": count} | dict.fromkeys(header, "") for count in cycles]
+    for name in header:
+        few = data.draw(st.lists(LAB_CELLS, min_size=1, max_size=4))
+        for row in table:
+            row[name] = data.draw(st.sampled_from(few))
+    with suppress(UserError):
+        assert np.isfinite(load_readings(table).frame["value"]).all()
+    with suppress(UserError):
+        load_rows(table, load_table(table).spec, targets=True)
 
 
 @seeded

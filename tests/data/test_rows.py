@@ -7,7 +7,16 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from ftd_ray.data import RowError, Upload, UserError, csv_bytes, load_rows, load_table, write_table
+from ftd_ray.data import (
+    Roles,
+    RowError,
+    Upload,
+    UserError,
+    csv_bytes,
+    load_rows,
+    load_table,
+    write_table,
+)
 
 TRAINING = pd.DataFrame(
     {
@@ -47,8 +56,8 @@ def test_columns_and_categories_match_in_any_spelling_and_order(form):
 
 def test_missing_columns_read_as_a_diff():
     with pytest.raises(UserError) as raised:
-        load_rows([{"Fibre": "None", "WC": 0.4, "CS (psi)": 6000, "NOC": 0}], SCHEMA)
-    assert str(raised.value).splitlines()[1:] == ["- W/C", "- CS (MPa)", "+ WC", "+ CS (psi)"]
+        load_rows([{"Fibre": "None", "WC": 0.4, "CS (mm)": 6000, "NOC": 0}], SCHEMA)
+    assert str(raised.value).splitlines()[1:] == ["- W/C", "- CS (MPa)", "+ WC", "+ CS (mm)"]
 
 
 @pytest.mark.parametrize("form", [list, as_csv])
@@ -59,7 +68,7 @@ def test_missing_columns_read_as_a_diff():
         ("W/C", np.inf),
         ("NOC", None),
         ("NOC", -1),
-        ("CS (MPa)", "6000 psi"),
+        ("CS (MPa)", "60 mm"),
         ("Fibre", "x" * 20_001),
     ],
     ids=range(6),
@@ -75,10 +84,49 @@ def test_a_key_missing_from_one_row_is_not_taken_for_a_blank():
         load_rows([ROW, {"Fibre": "None", "WC": 0.4, "CS (MPa)": 45, "NOC": 25}], SCHEMA)
 
 
-@pytest.mark.parametrize("change", [{"W/C": "45%"}, {"RDME": 85}, {"RDME (%)": "85%"}])
-def test_percentages_are_refused_where_fractions_were_learnt(change):
-    with pytest.raises(UserError, match="holds percentages"):
-        load_rows([ROW | change], SCHEMA, targets=True)
+@pytest.mark.parametrize(
+    "reading", [{"RDME": 0.85}, {"RDME": 85}, {"RDME (%)": "85%"}, {"Damage (%)": 15}]
+)
+def test_units_are_converted_to_those_that_were_learnt(reading):
+    row = {"Fibre": "None", "W/C": "45%", "CS (psi)": 6000, "NOC": 25} | reading
+    rows = load_rows([row], SCHEMA, targets=True)
+    assert rows.inputs.iloc[0, 1:].tolist() == pytest.approx([0.45, 41.3685, 25], abs=1e-4)
+    assert rows.targets["RDME"].item() == 0.85
+    assert [f.column for f in rows.findings if f.kind == "converted"] == ["CS (psi)"]
+
+
+def running_test(**readings):
+    return pd.DataFrame([ROW] * 4).assign(NOC=[0, 50, 100, 150], **readings)
+
+
+def test_raw_frequencies_are_a_runs_readings():
+    table = running_test(**{"Frequency (Hz)": 2000 * np.sqrt([1, 0.8, 0.5, np.nan])})
+    rows = load_rows(table, SCHEMA, targets=True)
+    np.testing.assert_allclose(rows.targets["RDME"], [1, 0.8, 0.5, np.nan])
+    assert set(rows.readings.frame["mix"]) == set(rows.mixes) == {"mix 1"}
+
+
+def test_readings_are_never_silently_unused():
+    table = running_test(Ping=[2000, 1900, 1500, 1200])
+    with pytest.raises(UserError, match=r"'Ping' changes.*frequency='Ping'"):
+        load_rows(table, SCHEMA, targets=True)
+    told = load_rows(table, SCHEMA, Roles(frequency="Ping"), targets=True)
+    assert told.targets["RDME"].iloc[-1] == 0.36
+    other = load_rows(running_test(**{"MLR (%)": [0, 2, 4, 6]}), SCHEMA, targets=True)
+    assert [finding.kind for finding in other.findings] == ["unused-readings"]
+    assert other.readings.frame["value"].tolist() == [0, 2, 4, 6]
+
+
+@pytest.mark.parametrize("values", [[1, 0.9, 1.8, 0.8], [1, 0.9, -0.2, -0.3], [1, 0.2, 0.9, 0.9]])
+def test_impossible_readings_are_refused(values):
+    with pytest.raises(UserError, match="A grade hangs on this"):
+        load_rows(running_test(RDME=values), SCHEMA, targets=True)
+
+
+def test_answers_keep_the_index_and_the_users_own_columns():
+    table = running_test(flags="mine").set_axis([7, 3, 9, 1])
+    answered = load_rows(table, SCHEMA).beside(pd.DataFrame({"flags": list("abcd")}))
+    assert answered.loc[3, ["flags", "flags (ftd)"]].tolist() == ["mine", "b"]
 
 
 def test_absent_targets_are_blank_and_mixes_follow_the_inputs():
@@ -88,7 +136,7 @@ def test_absent_targets_are_blank_and_mixes_follow_the_inputs():
 
 
 def test_the_echo_keeps_what_was_typed_with_numbers_as_numbers():
-    text = "Tag,Mix,Fibre,W/C,CS (MPa),NOC\n007,1.10,steel,0.45,45,25\n008,1.1,None,0.5,-,50"
+    text = "Tag,Batch,Fibre,W/C,CS (MPa),NOC\n007,1.10,steel,0.45,45,25\n008,1.1,None,0.5,-,50"
     echo = load_rows(Upload("rows.csv", text.encode()), SCHEMA).cells
     assert echo.to_numpy().tolist() == [
         ["007", "1.10", "steel", 0.45, 45, 25],

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ftd_ray.data import RowError, UserError, load_table, simulate
+from ftd_ray.data import RowError, load_table, simulate
 
 
 @pytest.fixture
@@ -23,6 +23,10 @@ def noise(size):
 
 def said(table, level):
     return " ".join(finding.message for finding in table.findings if finding.level == level)
+
+
+def left_out(table):
+    return {finding.column for finding in table.findings if finding.kind == "left-out"}
 
 
 def test_mixes_are_the_rows_equal_in_every_input_but_the_cycles(frame):
@@ -59,13 +63,12 @@ DRIFTING = {
 
 
 @pytest.mark.parametrize("case", DRIFTING)
-def test_an_input_that_changes_with_the_cycles_is_named(frame, case):
+def test_an_input_that_changes_with_the_cycles_cuts_no_mix_apart(frame, case):
     added = DRIFTING[case](frame)
-    frame = frame.assign(**added)
-    with pytest.raises(UserError, match=r"--ignore.*--mix") as raised:
-        load_table(frame)
-    assert str(raised.value).startswith(", ".join(map(repr, added)) + " change")
-    assert load_table(frame, ignore=list(added)).identity["mix"].nunique() == 12
+    table = load_table(frame.assign(**added))
+    assert table.fingerprint == load_table(frame).fingerprint
+    assert left_out(table) == set(added)
+    assert load_table(frame.assign(**added), keep=list(added)).groups("mix").max() == 11
 
 
 @pytest.mark.parametrize("case", DRIFTING)
@@ -91,14 +94,14 @@ def test_a_mix_tested_in_two_media_is_held_out_whole_and_has_two_curves(frame):
 
 def test_drift_is_found_in_shuffled_rows_of_three_specimens(frame):
     frame = pd.concat([frame] * 3).sample(frac=1, random_state=0)
-    with pytest.raises(UserError, match="'Mass' changes"):
-        load_table(frame.assign(Mass=9500 + 30 * noise(len(frame))))
+    table = load_table(frame.assign(Wiegung=9500 + 30 * noise(len(frame))))
+    assert (left_out(table), table.groups("mix").max()) == ({"Wiegung"}, 11)
 
 
 def test_two_drifting_inputs_are_found_in_shuffled_rows(frame):
     mass, speed = noise((2, len(frame)))
-    with pytest.raises(UserError, match="'Mass', 'Speed' change"):
-        load_table(frame.assign(Mass=mass, Speed=speed).sample(frac=1, random_state=0))
+    table = load_table(frame.assign(Load=mass, Speed=speed).sample(frac=1, random_state=0))
+    assert (left_out(table), table.groups("mix").max()) == ({"Load", "Speed"}, 11)
 
 
 def test_mixes_read_once_are_ordinary():
@@ -114,8 +117,9 @@ def test_a_series_that_varies_one_ingredient_is_ordinary():
 
 
 def test_names_of_readings_do_not_pass_for_names_of_mixes(frame):
-    with pytest.raises(UserError, match="names single readings"):
-        load_table(frame.assign(Mix=[f"M{row}" for row in range(len(frame))]))
+    table = load_table(frame.assign(Mix=[f"M{row}" for row in range(len(frame))]))
+    assert "names single readings" in said(table, "note")
+    assert table.fingerprint == load_table(frame).fingerprint
 
 
 def test_grades_worked_out_from_the_test_are_no_inputs(frame):
