@@ -6,7 +6,6 @@ It listens on loopback only, needs Ray's token, and ends no process but its own.
 
 import argparse
 import os
-import secrets
 import signal
 import socket
 import subprocess
@@ -20,7 +19,7 @@ from pathlib import Path
 import psutil
 import yaml
 
-from ftd_ray.study.cluster import ONE_THREAD
+from ftd_ray.study.cluster import PRIVATE_RAY, token_file
 
 HOST = "127.0.0.1"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -46,35 +45,22 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def write_config(folder: Path, arguments: argparse.Namespace) -> Path:
-    config = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+    config = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
     config["max_workers"] = config["available_node_types"]["cpu"]["max_workers"] = arguments.workers
     config["idle_timeout_minutes"] = arguments.idle_seconds / 60
     config["provider"]["gcs_address"] = f"{HOST}:{arguments.port}"
     path = folder / "cluster.yaml"
-    path.write_text(yaml.safe_dump(config))
+    path.write_text(yaml.safe_dump(config), "utf-8")
     return path
 
 
-def token_file() -> Path:
-    """Where Ray's clients look for the token. One is made there if there is none."""
-    path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
-    if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        path.write_text(os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32))
-    return path.resolve()
-
-
 def start_head(scratch: Path, arguments: argparse.Namespace) -> subprocess.Popen[bytes]:
-    environment = ONE_THREAD | {
+    environment = PRIVATE_RAY | {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "RAY_FAKE_CLUSTER": "1",
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN_PATH": str(token_file()),
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps every node on loopback
-        "RAY_worker_niceness": "0",  # or any other busy program on the machine starves them
-        "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",  # or Ray would still report that reports are off
     }
     command = [
@@ -93,7 +79,7 @@ def no_cloud_lookup() -> Iterator[None]:
     """Ray asks cloud metadata addresses where it runs, unless it finds this file at home."""
     marker = Path.home() / "ray_bootstrap_config.yaml"
     if ours := not marker.exists():
-        marker.write_text("{}")
+        marker.write_text("{}", "ascii")
     try:
         yield
     finally:

@@ -1,5 +1,4 @@
 import os
-from unittest import mock
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -9,15 +8,13 @@ import ftd_ray
 
 
 def _study_in_process(table, out, **options):
-    from ftd_ray.study.stages import Study
-
-    with mock.patch.object(Study, "workers", None):
-        return ftd_ray.run_study(table, out=out, **{"report": False, "progress": False} | options)
+    quiet = {"in_process": True, "report": False, "progress": False}
+    return ftd_ray.run_study(table, out=out, **quiet | options)
 
 
 @pytest.fixture(scope="session")
 def study_in_process():
-    """`run_study` with its jobs run here, for tests that are not about Ray.
+    """`run_study` with its fits run here, for tests that are not about Ray.
 
     tests/study/test_on_ray.py shows that the results are those of a study on Ray.
     """

@@ -1,4 +1,4 @@
-"""`ftd study` and `ftd demo`."""
+"""`ftd study`, `ftd demo` and `ftd trust`."""
 
 import time
 from typing import TYPE_CHECKING, Any
@@ -18,9 +18,10 @@ _OPTIONS = (
     click.option(
         "--preset", type=click.Choice(_PRESETS), help="How hard to try, or a paper's way."
     ),
-    click.option("--models", metavar="A,B", help="Compare only these."),
+    click.option("--models", metavar="A,B", help="Only these; your own as file.py:Class."),
     click.option("--holdout", type=click.Choice(["mix", "source", "rows"]), help="What is unseen."),
-    click.option("--folds", type=int, metavar="N", help="Cross-validation folds (5; quick 3)."),
+    click.option("--folds", metavar="N|all", help="Folds (5; quick 3), or one per source or mix."),
+    click.option("--repeats", type=int, metavar="N", help="Whole searches, each on new folds (1)."),
     click.option("--trials", type=int, metavar="N", help="Trials per model."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="For the whole command."),
     click.option("--seed", type=int, metavar="N", help="Fixes the folds and the search (0)."),
@@ -33,11 +34,14 @@ _OPTIONS = (
     click.option(
         "--fewer-inputs", metavar="COL", multiple=True, help="An input of the rerun. Repeatable."
     ),
+    click.option("--in-process", is_flag=True, default=None, help="On one core, without Ray."),
     click.option("--address", metavar="RAY", help="A Ray cluster to run on."),
-    click.option("--cpus", type=int, metavar="N", help="How many jobs run at once."),
+    click.option("--cpus", type=int, metavar="N", help="How many fits run at once."),
     click.option("--sparrow-actors", type=int, metavar="N", help="Actors for Sparrow Search."),
+    click.option("--ray-train", metavar="A,B", help="Networks to refit under Ray Train anyway."),
     click.option("--train-workers", type=int, metavar="N", help="Workers per Ray Train fit (1)."),
     click.option("--gpu-share", type=float, metavar="X", help="Of a GPU, per text model fit."),
+    click.option("--track", type=click.Choice(["tensorboard", "mlflow"]), help="Log the trials."),
     click.option("--metrics-port", type=int, metavar="P", help="Serve Prometheus metrics here."),
     click.option("--metrics-host", metavar="HOST", help="The address for metrics (127.0.0.1)."),
     click.option("--report/--no-report", default=None, help="Write report.html (yes)."),
@@ -70,24 +74,47 @@ def demo(**options: Any) -> None:
     print_results(run_demo(on_table=print_table, started=_STARTED, **given(options)).run)
 
 
-def print_results(run: "Run") -> None:
-    from ftd_ray.cli.tables import console, print_grid
-    from ftd_ray.report.verdict import UNSEEN, conclusions, figure
+@click.command()
+@click.argument("run")
+def trust(run: str) -> None:
+    """Allow the code that RUN's own models need. Do so only if you trust whoever made it."""
+    from ftd_ray.predictor import Run
+    from ftd_ray.predictor.trust import trust_run
 
+    lines = [f"Trusted {model}: {', '.join(code)}" for model, code in trust_run(Run(run)).items()]
+    click.echo("\n".join(lines) or "This run needs no code of its own.")
+
+
+def print_results(run: "Run") -> None:
+    """Print the verdict, then the leaderboard and what else there is to know."""
+    from ftd_ray.cli.tables import console, print_grid
+    from ftd_ray.predictor import verdict_lines
+    from ftd_ray.predictor.verdict import figure, judge
+    from ftd_ray.report.verdict import UNSEEN, conclusions
+
+    summary = run.summary
+    console.print("", *verdict_lines(judge(run)), sep="\n", soft_wrap=True)
     for target, board in run.leaderboard.groupby("target", sort=False):
-        holdouts = sorted(set(board["holdout"]), key=lambda name: name != run.summary.holdout)
-        scores = [board[board["holdout"] == name].set_index("model") for name in holdouts]
-        models = scores[0].index
-        columns = [("Model", models)]
-        for holdout, each in zip(holdouts, (s.reindex(models) for s in scores), strict=True):
+        main = board[board["holdout"] == summary.holdout].set_index("model")
+        rmse = main["rmse"].map(figure)
+        if summary.repeats > 1:
+            rmse += (" ± " + main["rmse_sd"].dropna().map(figure)).reindex(main.index).fillna("")
+        columns = [
+            ("Model", main.index),
+            (f"{UNSEEN[summary.holdout].capitalize()}\nRMSE", rmse),
+            ("MAE", main["mae"].map(figure)),
+            ("R²", main["r2"].map("{:.2f}".format, "ignore")),
+            ("Skill", main["skill"].map("{:.2f}".format, "ignore")),
+        ]
+        for holdout, other in board[board["holdout"] != summary.holdout].groupby("holdout"):
+            other = other.set_index("model").reindex(main.index)
             columns += [
-                (f"{UNSEEN[holdout].capitalize()}\nRMSE", each["rmse"].map(figure, "ignore")),
-                ("MAE", each["mae"].map(figure, "ignore")),
-                ("R²", each["r2"].map("{:.2f}".format, "ignore")),
+                (f"{UNSEEN[holdout].capitalize()}\nRMSE", other["rmse"].map(figure, "ignore")),
+                ("R²", other["r2"].map("{:.2f}".format, "ignore")),
             ]
         print_grid(str(target), columns)
-    skipped = [f"Skipped {model}: {why}." for model, why in run.summary.skipped.items()]
-    console.print("", *conclusions(run), *skipped, *run.summary.notes, sep="\n", soft_wrap=True)
+    skipped = [f"Skipped {model}: {why}." for model, why in summary.skipped.items()]
+    console.print("", *conclusions(run), *skipped, *summary.notes, sep="\n", soft_wrap=True)
     if run.folder.exists("report.html"):
         console.print(f"\nReport: {run.folder}/report.html", soft_wrap=True)
     else:

@@ -4,8 +4,10 @@ import io
 import json
 import os
 import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pyarrow import ArrowException, fs
@@ -13,6 +15,7 @@ from pyarrow import ArrowException, fs
 from ftd_ray.data.errors import UserError
 
 Location = str | os.PathLike[str]
+Content = TypeVar("Content")
 
 
 class Folder:
@@ -51,12 +54,30 @@ class Folder:
         with self.filesystem.open_input_file(f"{self.path}/{name}") as stream:
             return bytes(stream.read())
 
+    def load(self, name: str, parse: Callable[[bytes], Content]) -> Content:
+        """`parse` of a file's bytes, or a `UserError` that names a missing or damaged file."""
+        try:
+            data = self.read(name)
+        except (FileNotFoundError, IsADirectoryError):
+            raise UserError(f"{self}/{name} is missing", kind="damaged-file") from None
+        try:
+            return parse(data)
+        except (UserError, ImportError, MemoryError):
+            raise
+        except Exception as error:  # each library has its own ways to refuse bad bytes
+            raise self.damaged(name) from error
+
+    def damaged(self, name: str) -> UserError:
+        message = f"{self}/{name} is damaged, or is not the file that the study wrote"
+        return UserError(message, kind="damaged-file")
+
     def write(self, name: str, content: bytes | str) -> None:
         data = content.encode() if isinstance(content, str) else content
-        if not self.is_local:  # an object store shows an upload only once it is complete
-            with self.filesystem.open_output_stream(f"{self.path}/{name}", None) as stream:
-                stream.write(data)
-            return
+        if not self.is_local:
+            # An object store shows whatever was sent when a stream closes. Ctrl-C would close it
+            # early, but does not reach another thread.
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(self._upload, name, data).result()
         target = Path(self.path, name)
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
@@ -74,10 +95,14 @@ class Folder:
             self.filesystem.delete_file(f"{self.path}/{name}")
 
     def read_json(self, name: str) -> Any:
-        return json.loads(self.read(name))
+        return self.load(name, json.loads)
 
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+    def _upload(self, name: str, data: bytes) -> None:
+        with self.filesystem.open_output_stream(f"{self.path}/{name}", None) as stream:
+            stream.write(data)
 
 
 def pack(tree: Any) -> bytes:

@@ -55,16 +55,22 @@ REGISTRY = {
     "mdl-lstm-sa": _text_model("lstm-sa", "an LSTM and self-attention"),
     "mdl-msa": _text_model("msa", "multi-head self-attention"),
 }
+_OWN = Entry("own", "OwnRegressor", "scikit-learn regressor given by the user", 12)
+
+
+def entry(name: str) -> Entry:
+    """A model's entry. A name that is not registered is one of the user's own models."""
+    return REGISTRY.get(name, _OWN)
 
 
 def model_class(name: str) -> "type[Model]":
-    entry = REGISTRY[name]
-    found: type[Model] = getattr(import_module(f"ftd_ray.models.{entry.module}"), entry.estimator)
+    module = import_module(f"ftd_ray.models.{entry(name).module}")
+    found: type[Model] = getattr(module, entry(name).estimator)
     return found
 
 
 def __getattr__(attribute: str) -> Any:
-    for name, entry in REGISTRY.items():
-        if entry.estimator == attribute:
+    for name, model in REGISTRY.items():
+        if model.estimator == attribute:
             return model_class(name)
     raise AttributeError(f"module 'ftd_ray.models' has no attribute {attribute!r}")

@@ -1,1 +1,1 @@
-"""Running a study on Ray. Nothing is imported here, so that small actors start at once."""
+"""Running a study on Ray. Nothing is imported here, so that small workers start at once."""

@@ -1,34 +1,42 @@
 """The one way into a study, for the command line, jobs and Python alike."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ftd_ray.api import SavedRun
-from ftd_ray.data import Folder, Table, load_table, simulate
+from ftd_ray.data import Folder, Table, UserError, load_table, simulate
+from ftd_ray.study.manifest import begin_run
 from ftd_ray.study.monitor import Monitor
-from ftd_ray.study.ownership import claim
+from ftd_ray.study.ownership import own
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.progress import Display
+from ftd_ray.study.progress import Display, Progress
 from ftd_ray.study.settings import Settings
+
+if TYPE_CHECKING:
+    from ray import tune
 
 
 def run_study(
     table: Any,
     *,
+    callbacks: "Sequence[tune.Callback]" = (),
     on_table: Callable[[Table], None] | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
     started: float | None = None,
     **options: Any,
 ) -> SavedRun:
     """Compare models on a table, or continue doing so, and return the finished run.
 
     `table` is a path, a URI, a DataFrame or a study file. `options` are the fields of `Settings`,
-    and `out` is required. `on_table` is shown the table as it was understood, before any work.
-    `started` is when the time limit began, if that was before this call.
+    and `out` is required. `callbacks` are given to Ray Tune. `on_table` is shown the table as it
+    was understood, before any work. `started` is when the time limit began, if that was earlier.
     """
     started = started or time.time()
     source, settings = Settings.gather(table, options)
+    if settings.in_process and (callbacks or settings.track):
+        raise UserError("callbacks and tracking need Ray Tune", option="in_process")
     if settings.preset == "paper-mdl":
         settings = settings.model_copy(update={"use_after_test": True})
     folder = Folder(_lasting(settings.out))
@@ -37,22 +45,27 @@ def run_study(
     if on_table:
         on_table(checked)
     plan = Plan.of(checked, settings)
-    with (
-        claim(folder, plan),
-        Monitor(settings.metrics_port, settings.metrics_host) as monitor,
-        Display(monitor, settings.progress) as display,
-    ):
-        from ftd_ray.study.stages import Study  # Ray loads only once the input is known to be good
+    if settings.track:
+        from ftd_ray.study.tracking import tracker
 
-        Study(plan, folder, display, started).run()
+        callbacks = [*callbacks, tracker(settings.track, folder)]
+    with own(folder) as check, Monitor(settings.metrics_port, settings.metrics_host) as monitor:
+        begin_run(folder, plan)
+        with Display(folder, monitor, settings.progress, on_progress) as display:
+            from ftd_ray.study.stages import Study  # Ray loads only once the input is known good
+
+            Study(plan, folder, display, started, callbacks, check).run()
     return SavedRun(folder)
 
 
 def run_demo(**options: Any) -> SavedRun:
-    """A short study of every model, on a small simulated table in paper A's shape."""
+    """A short study of every model, on a small simulated table in paper A's shape.
+
+    It asks for Ray Train and Sparrow actors, to show them: a table this small would get neither.
+    """
     table = simulate("a", mixes=60, sources=15, words=16, cycles=(0, 50, 100, 150, 200, 300))
-    short: dict[str, Any] = {"out": "runs/demo", "preset": "quick"}
-    return run_study(table, **short | options)
+    short = {"out": "runs/demo", "preset": "quick", "ray_train": "mdl-gru", "sparrow_actors": 2}
+    return run_study(table, **short | options)  # type: ignore[arg-type]
 
 
 def _lasting(out: str) -> str:

@@ -3,16 +3,26 @@
 import io
 import logging
 import os
+import secrets
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from ftd_ray.data import Folder, UserError
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+PRIVATE_RAY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds loopback only, on Linux too
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the workers
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+}
+"""The environment of a Ray that serves this machine alone."""
+_TUNE_ACTORS = {"PL_DISABLE_FORK": "1"}
+"""Tune sets this for its trials. Ray pools workers by environment, so sharing it shares them."""
 
 
 @contextmanager
@@ -27,16 +37,18 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
     if ray.is_initialized():
         yield
         return
-    address = address or os.environ.get("RAY_ADDRESS")
-    try:
-        if address:
-            _join(address)
-            yield
-        else:
-            with _embedded(cpus):
-                yield
-    finally:
-        ray.shutdown()
+    with ExitStack() as stack:
+        options: dict[str, Any] = {"logging_level": logging.WARNING, "log_to_driver": False}
+        if is_embedded(address):
+            address = stack.enter_context(_embedded(cpus))
+            options["runtime_env"] = {"env_vars": _home(Path.home()) | _TUNE_ACTORS}
+        address = address or os.environ["RAY_ADDRESS"]
+        stack.callback(ray.shutdown)
+        try:
+            ray.init(address, **options)
+        except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+            raise UserError(f"cannot reach the Ray cluster at {address}: {error}") from error
+        yield
 
 
 def is_embedded(address: str | None) -> bool:
@@ -46,77 +58,81 @@ def is_embedded(address: str | None) -> bool:
     return not (address or os.environ.get("RAY_ADDRESS") or ray.is_initialized())
 
 
+def token_file() -> Path:
+    """Where Ray's clients look for the token. One is made there if there is none."""
+    path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        path.write_text(os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32), "ascii")
+    return path.resolve()
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables within the block."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
 @contextmanager
 def logs_to(folder: Folder) -> Iterator[None]:
     """Send what Ray logs in this process to `ray.log` in the run folder."""
-    earlier = folder.read("ray.log").decode() if folder.exists("ray.log") else ""
+    import ray.tune  # noqa: F401 (it sets up its loggers when first imported)
+
+    earlier = folder.read("ray.log") if folder.exists("ray.log") else b""
     handler = logging.StreamHandler(log := io.StringIO())
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     # Tune misses a log file for each trial, which is switched off on purpose.
     handler.addFilter(lambda record: record.module != "experiment_analysis")
-    with ExitStack() as stack:
-        for name in ("ray", "ray.tune", "ray.train"):
-            logger = logging.getLogger(name)
-            stack.enter_context(mock.patch.multiple(logger, handlers=[handler], propagate=False))
-        try:
-            yield
-        finally:
-            folder.write("ray.log", earlier + log.getvalue())
-
-
-def _join(address: str) -> None:
-    import ray
-
+    loggers = [logging.getLogger(name) for name in ("ray", "ray.tune", "ray.train")]
+    before = [(logger.handlers, logger.propagate) for logger in loggers]
+    for logger in loggers:
+        logger.handlers, logger.propagate = [handler], False
     try:
-        ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
-    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
-        raise UserError(f"cannot reach the Ray cluster at {address}: {error}") from error
-
-
-@contextmanager
-def _embedded(cpus: int | None) -> Iterator[None]:
-    """A Ray that listens on loopback only, and makes no outbound request."""
-    import ray
-    from ray._private import node, ray_constants
-
-    environment = ONE_THREAD | {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the workers
-    }
-    # These processes would have nothing to do, and starting them takes seconds.
-    idle: Any = dict.fromkeys(
-        ("start_api_server", "start_monitor", "start_log_monitor"), mock.DEFAULT
-    )
-    with (
-        _home_for_ray() as home,
-        mock.patch.dict(os.environ, environment),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read at import
-    ):
-        with mock.patch.dict(os.environ, HOME=home), mock.patch.multiple(node.Node, **idle):
-            ray.init(
-                "local",
-                num_cpus=cpus,
-                include_dashboard=False,
-                logging_level=logging.WARNING,
-                log_to_driver=False,
-            )
         yield
+    finally:
+        for logger, state in zip(loggers, before, strict=True):
+            logger.handlers, logger.propagate = state
+        folder.write("ray.log", earlier + log.getvalue().encode())
 
 
 @contextmanager
-def _home_for_ray() -> Iterator[str]:
-    """The user's home, plus the one file that keeps Ray from asking cloud metadata addresses.
+def _embedded(cpus: int | None) -> Iterator[str]:
+    """The address of a Ray that listens on loopback only, and makes no outbound request.
 
-    It is made of links, so that workers still find the user's token, credentials and packages.
+    Ray reads these settings at import, so it runs in a child process. That gets a home of its own
+    for the one file that keeps Ray from asking cloud metadata addresses; workers keep the user's.
     """
-    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+    try:
+        token = {"RAY_AUTH_TOKEN_PATH": str(token_file())}
+    except OSError:  # in a home that cannot be written to, the token lasts as long as the process
+        token = {"RAY_AUTH_TOKEN": os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))}
+    with tempfile.TemporaryDirectory(prefix="ftd-ray-") as home, tempfile.TemporaryFile() as log:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}", "ascii")
+        # Packages in the user's home must still be found from the other one.
+        paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        with subprocess.Popen(
+            [sys.executable, "-m", "ftd_ray.study.head", str(cpus or "")],
+            env=os.environ | PRIVATE_RAY | token | paths | _home(home),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+        ) as head:
+            assert head.stdout
+            if not (port := head.stdout.readline().decode().strip()):
+                log.seek(0)
+                cause = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise UserError(f"Ray did not start: {cause}", kind="ray")
+            # Ray would replace a plain 127.0.0.1 by this machine's outward address.
+            yield f"[::ffff:127.0.0.1]:{port}"
 
-    with suppress(RuntimeError):  # in a home that cannot be written to, the token is temporary too
-        ensure_token_if_auth_enabled()
-    with tempfile.TemporaryDirectory(prefix="ftd-ray-") as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        for entry in Path.home().glob("*"):
-            with suppress(FileExistsError):
-                Path(home, entry.name).symlink_to(entry)
-        yield home
+
+def _home(path: str | Path) -> dict[str, str]:
+    return dict.fromkeys(("HOME", "USERPROFILE"), str(path))

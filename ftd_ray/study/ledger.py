@@ -1,83 +1,60 @@
-"""The ledger of finished work: a study's only state."""
+"""The ledger of finished fits: a study's only state."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from typing import Any, Literal
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import replace
 
-import numpy as np
-
-from ftd_ray.data import Folder
+from ftd_ray.data import Folder, UserError
 from ftd_ray.data.storage import pack, unpack
+from ftd_ray.study.fits import FitSpec, Outcome
 
-FINAL, PAPER = "final", "paper"
-"""The splits besides the holdouts: the fit on all rows, and a paper's own train and test rows."""
-
-
-@dataclass(frozen=True)
-class Job:
-    """One configuration of one model, fitted on some folds of one split."""
-
-    model: str
-    trial: int
-    point: dict[str, Any]
-    split: str
-    folds: tuple[int, ...]
-    inputs: Literal["all", "fewer", "source"] = "all"
-    """Every input, the top few, or the source's name in place of the texts."""
-
-    @property
-    def key(self) -> str:
-        folds = f"{self.folds[0]}-{self.folds[-1]}"
-        return f"{self.model}.{self.trial}.{self.split}.{folds}.{self.inputs}"
-
-    @property
-    def model_file(self) -> str:
-        return f"models/{self.model}-{self.trial}.npz"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    state: Literal["complete", "failed", "timeout"]
-    seconds: float = 0.0
-    predictions: list[np.ndarray] = field(default_factory=list)
-    """Per fold, for its test rows; for a paper's split, for every row."""
-    histories: list[dict[str, np.ndarray]] = field(default_factory=list)
-    model: bytes = b""
-    """The packed model, from a fit on all rows."""
-    error: str = ""
-    lasting: bool = True
-    """False if the job is worth trying again: time ran out, or its worker was lost."""
-    finished_at: str = field(
-        default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
-    )
+_ENTRY = re.compile(r"[\w-]+\.\d+\.[0-9a-f]{8}\.\w+\.\d+-\d+\.\w+\.npz")
 
 
 class Ledger:
-    """One file per job in the run folder, written once."""
+    """One file per complete fit, read on demand.
 
-    def __init__(self, folder: Folder) -> None:
-        self._folder = folder
-        self.jobs: dict[str, Job] = {}
-        self._outcomes: dict[str, Outcome] = {}
-        with ThreadPoolExecutor(8) as pool:
-            for data in pool.map(folder.read, (f"ledger/{n}" for n in folder.names("ledger"))):
-                entry = unpack(data)
-                job = Job(**entry["job"] | {"folds": tuple(entry["job"]["folds"])})
-                self.jobs[job.key], self._outcomes[job.key] = job, Outcome(**entry["outcome"])
+    A failure is never stored: its cause may have passed, so the next study tries again. A damaged
+    file is reported through `warn` and counts as missing, so its fit is repeated.
+    """
 
-    def get(self, job: Job) -> Outcome | None:
-        return self._outcomes.get(job.key)
+    def __init__(self, folder: Folder, warn: Callable[[str], None]) -> None:
+        self._folder, self._warn = folder, warn
+        self._names = set(folder.names("ledger"))
+        for name in sorted(self._names):
+            if not _ENTRY.fullmatch(name):
+                warn(f"{folder}/ledger/{name} is not one of this study's files, and is ignored.")
 
-    def complete(self, job: Job) -> Outcome | None:
-        outcome = self.get(job)
-        return outcome if outcome and outcome.state == "complete" else None
+    def get(self, fit: FitSpec) -> Outcome | None:
+        if (name := f"{fit.key}.npz") not in self._names:
+            return None
+        try:
+            return self._folder.load(f"ledger/{name}", lambda data: self._parse(fit, data))
+        except UserError as error:
+            self._warn(f"{error}. Its fit is repeated.")
+            self._names.remove(name)
+            return None
 
-    def add(self, job: Job, outcome: Outcome) -> None:
-        if outcome.model:
-            self._folder.write(job.model_file, outcome.model)
-        outcome = replace(outcome, model=b"")
-        if outcome.lasting:
-            stored = {name: value for name, value in vars(outcome).items() if name != "model"}
-            self._folder.write(f"ledger/{job.key}.npz", pack({"job": vars(job), "outcome": stored}))
-        self.jobs[job.key], self._outcomes[job.key] = job, outcome
+    def add(self, fit: FitSpec, outcome: Outcome) -> Outcome:
+        """Store the outcome if it is complete, and return it without its model's bytes."""
+        if outcome.state == "complete":
+            entry = {"key": fit.key, "model": "", "outcome": vars(outcome) | {"model": None}}
+            if outcome.model:
+                self._folder.write(fit.model_file, outcome.model)
+                entry["model"] = _digest(outcome.model)
+            self._folder.write(f"ledger/{fit.key}.npz", pack(entry))
+            self._names.add(f"{fit.key}.npz")
+        return replace(outcome, model=b"")
+
+    def _parse(self, fit: FitSpec, data: bytes) -> Outcome:
+        entry = unpack(data)
+        if entry["key"] != fit.key:
+            raise ValueError("it holds another fit")
+        if entry["model"] and self._folder.load(fit.model_file, _digest) != entry["model"]:
+            raise self._folder.damaged(fit.model_file)
+        return Outcome(**entry["outcome"] | {"model": b""})
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

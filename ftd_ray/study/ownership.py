@@ -1,146 +1,124 @@
-"""A run folder belongs to one study: one set of data and settings, and one writer at a time."""
+"""One study at a time writes to a run folder. Other processes can watch it, and cancel it."""
 
-import platform
+import math
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ftd_ray.data import Folder, Roles, Table, UserError
-from ftd_ray.predictor.run import Manifest, Run
-from ftd_ray.study import presets
-from ftd_ray.study.plan import Plan
-from ftd_ray.study.settings import SHAPES_RESULTS, Settings
+from ftd_ray.data import Folder, Remedy, UserError
+from ftd_ray.data.storage import Location
+from ftd_ray.study.progress import PROGRESS_FILE, Progress
 
-HEARTBEAT = 2.0
-_LOCK = ".lock"
-_OURS = {
-    "ledger",
-    "models",
-    "figures",
-    "tables",
-    "leaderboard.csv",
-    "trials.csv",
-    "report.html",
-} | {
-    f"{name}.{kind}"
-    for name in ("table", "summary", "scores", "predictions", "histories")
-    for kind in ("json", "parquet")
-}
-_LIBRARIES = "ftd-ray ray optuna torch scikit-learn catboost shap numpy scipy pandas"
+HEARTBEAT_SECONDS = 2.0
+ANOTHER_FOLDER = Remedy("use another folder", "out")
+_LOCK, _CANCEL = ".lock", ".cancel"
+_CHECK_SECONDS = 0.5
+
+
+def status(run: Location) -> Progress | None:
+    """How far the study in a run folder has come; None if none has begun there.
+
+    For a run in an object store, this takes some seconds to tell a live study from a killed one.
+    """
+    folder = Folder(run)
+    alive = _is_held(folder)  # asked first: a study writes its last progress, then lets go
+    if not folder.exists(PROGRESS_FILE):
+        return Progress() if alive else None
+    progress = folder.load(PROGRESS_FILE, Progress.model_validate_json)
+    if alive != (progress.state == "running"):
+        return Progress() if alive else progress.ended("stopped")
+    return progress
+
+
+def cancel(run: Location) -> None:
+    """Ask the study in a run folder to stop, as Ctrl-C does. Its finished fits are kept."""
+    Folder(run).write(_CANCEL, "")
 
 
 @contextmanager
-def claim(folder: Folder, plan: Plan) -> Iterator[None]:
-    """Start a run in `folder`, or continue the one there; refuse if it is another study's."""
-    with _file_lock(folder) if folder.is_local else _lease(folder):
-        run = Run(folder)
-        if folder.exists("run.json"):
-            if differences := _differences(run, plan):
-                raise UserError(
-                    f"{folder} holds another study: {'; '.join(differences)}. Choose another --out"
-                )
-            versions = run.manifest.versions
-        elif taken := sorted(_OURS.intersection(folder.names())):
-            raise UserError(
-                f"{folder} already has a {taken[0]} that is no study's: choose another --out"
-            )
-        else:
-            versions = {"python": platform.python_version()}
-            versions |= {name: version(name) for name in _LIBRARIES.split()}
-        # Where the run lies and which cluster ran it may hold credentials, and change nothing.
-        settings = plan.settings.model_dump(mode="json", exclude={"out", "address"})
-        manifest = Manifest(
-            settings=settings, fingerprint=plan.table.fingerprint, versions=versions
-        )
-        folder.write_json("run.json", manifest.model_dump())
-        if not folder.exists("table.json"):
-            run.write_table(plan.table)
-        yield
+def own(folder: Folder) -> Iterator[Callable[[], None]]:
+    """Be the folder's only writer. Yields a check that raises once the study must stop."""
+    checked_at = -math.inf
 
+    def check() -> None:
+        nonlocal checked_at
+        if lost.is_set():
+            raise UserError(f"another study took over {folder} while this one was held up")
+        if time.monotonic() > checked_at + _CHECK_SECONDS:
+            checked_at = time.monotonic()
+            if folder.exists(_CANCEL):
+                raise KeyboardInterrupt
 
-def _differences(run: Run, plan: Plan) -> list[str]:
-    now = plan.settings
-    before = Settings(**run.manifest.settings, out=now.out)
-    same_data = run.manifest.fingerprint == plan.table.fingerprint
-    stored = run.table if run.folder.exists("table.json") else None
-    same_roles = stored is None or stored.spec == plan.table.spec
-    names = [*SHAPES_RESULTS, *([] if same_data and same_roles else Roles.model_fields)]
-    found = [
-        f"--{name.replace('_', '-')} was {_shown(old)} and is now {_shown(new)}"
-        for name in names
-        if (old := getattr(before, name)) != (new := getattr(now, name))
-    ]
-    if not found and not (same_data and same_roles):
-        found.append(f"the data differs{_how(stored, plan.table) if stored else ''}")
-    budgets = ((presets.trial_budget(before, m), presets.trial_budget(now, m)) for m in plan.models)
-    if not found and (lowered := [old for old, new in budgets if new < old]):
-        found.append(
-            f"it has up to {max(lowered)} trials per model, and --trials can only be raised"
-        )
-    return found
-
-
-def _shown(value: object) -> str:
-    if value in (None, ()):
-        return "not given"
-    return ",".join(value) if isinstance(value, tuple) else str(value)
-
-
-def _how(old: Table, new: Table) -> str:
-    if len(old) != len(new):
-        return f" ({len(old):,} rows then, {len(new):,} now)"
-    before, now = ({**t.inputs, **t.targets, **t.identity} for t in (old, new))
-    changed = [n for n in before | now if n not in before or not before[n].equals(now.get(n))]
-    return f" (in {', '.join(map(repr, changed))})" if changed else ""
+    with (_file_lock if folder.is_local else _lease)(folder) as lost:
+        folder.delete(_CANCEL)
+        yield check
 
 
 def _in_use(folder: Folder) -> UserError:
-    return UserError(f"another study is writing to {folder}: wait for it, or choose another --out")
+    return UserError(f"another study is writing to {folder}", ANOTHER_FOLDER, kind="run-in-use")
+
+
+def _is_held(folder: Folder) -> bool:
+    if not folder.exists(_LOCK):
+        return False
+    if not folder.is_local:
+        seen = _read_lease(folder)
+        time.sleep(4 * HEARTBEAT_SECONDS)
+        return _read_lease(folder) not in (seen, "")
+    try:
+        with FileLock(Path(folder.path, _LOCK), blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 @contextmanager
-def _file_lock(folder: Folder) -> Iterator[None]:
-    """The system lifts this lock when its process dies."""
-    try:
-        held = FileLock(Path(folder.path, _LOCK)).acquire(blocking=False)
+def _file_lock(folder: Folder) -> Iterator[threading.Event]:
+    """A lock that cannot be lost, and that the system lifts when its process dies."""
+    try:  # `status` holds it for a moment
+        held = FileLock(Path(folder.path, _LOCK)).acquire(timeout=_CHECK_SECONDS)
     except Timeout:
         raise _in_use(folder) from None
     with held:
-        yield
+        yield threading.Event()
 
 
 @contextmanager
-def _lease(folder: Folder) -> Iterator[None]:
-    """An object store has no locks, so the writer keeps changing a file while it lives."""
+def _lease(folder: Folder) -> Iterator[threading.Event]:
+    """A file that its writer keeps changing, as an object store has no locks.
 
-    def read() -> bytes:
-        return folder.read(_LOCK) if folder.exists(_LOCK) else b""
-
-    if seen := read():
-        time.sleep(4 * HEARTBEAT)
-        if read() not in (seen, b""):
-            raise _in_use(folder)
-    folder.write(_LOCK, mine := uuid.uuid4().hex)
-    time.sleep(HEARTBEAT / 2)  # of two that start together, the later write stands
-    if read() != mine.encode():
+    The event is set if another study, which took this one for dead, has put its own name there.
+    """
+    name, ended, lost = uuid.uuid4().hex, threading.Event(), threading.Event()
+    if _is_held(folder):
         raise _in_use(folder)
-    ended = threading.Event()
+    folder.write(_LOCK, name)
+    time.sleep(HEARTBEAT_SECONDS / 2)  # of two that start together, the later write stands
+    if _read_lease(folder) != name:
+        raise _in_use(folder)
 
-    def beat() -> None:
-        while not ended.wait(HEARTBEAT):
+    def renew() -> None:
+        while not lost.is_set() and not ended.wait(HEARTBEAT_SECONDS):
             with suppress(OSError):
-                folder.write(_LOCK, uuid.uuid4().hex)
+                if _read_lease(folder).startswith(name):
+                    folder.write(_LOCK, f"{name} {time.time()}")
+                else:
+                    lost.set()
 
-    (heart := threading.Thread(target=beat, daemon=True)).start()
+    (heart := threading.Thread(target=renew, daemon=True)).start()
     try:
-        yield
+        yield lost
     finally:
         ended.set()
         heart.join()
-        folder.delete(_LOCK)
+        if _read_lease(folder).startswith(name):
+            folder.delete(_LOCK)
+
+
+def _read_lease(folder: Folder) -> str:
+    return folder.read(_LOCK).decode(errors="replace") if folder.exists(_LOCK) else ""

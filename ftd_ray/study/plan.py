@@ -1,22 +1,26 @@
 """All that follows from a table and the settings, before any model is fitted."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from ftd_ray.data import Table, UserError, headers
+from ftd_ray.data import Remedy, Table, UserError, headers
 from ftd_ray.data.splits import Fold, grouped_folds
+from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.evaluation.selection import HeldOut
 from ftd_ray.models import REGISTRY, model_class
 from ftd_ray.models.base import Model, Params
-from ftd_ray.predictor.calibration import BASELINE
 from ftd_ray.predictor.curves import choose_knots
 from ftd_ray.study import presets
-from ftd_ray.study.ledger import FINAL, PAPER
+from ftd_ray.study.fits import FINAL, PAPER, FitSpec
+from ftd_ray.study.own import OwnModel
 from ftd_ray.study.settings import Settings
+from ftd_ray.study.spaces import Distributions, distributions
 
 LEAST_GROUPS = 3
+_MOST_GROUPS_ONE_BY_ONE = 500
 _LEAST_SOURCES = 5
 """For sources to be held out without being asked for."""
 _PLURAL = {"mix": "mixes", "source": "sources", "rows": "rows"}
@@ -24,9 +28,12 @@ _PLURAL = {"mix": "mixes", "source": "sources", "rows": "rows"}
 
 @dataclass(frozen=True)
 class Plan:
+    """One repeat of a study: its models, and its folds."""
+
     table: Table
     settings: Settings
     models: tuple[str, ...]
+    own: dict[str, OwnModel]
     holdout: str
     """The split behind the headline scores."""
     search: str
@@ -35,27 +42,36 @@ class Plan:
     knots: list[float]
     fewer_inputs: list[str]
     """As the user named them, if they did."""
+    repeat: int = 0
 
     @classmethod
-    def of(cls, table: Table, settings: Settings) -> "Plan":
-        holdout, seed = _holdout(table, settings), settings.seed
-        labels = table.groups("label")
+    def of(cls, table: Table, settings: Settings) -> Self:
+        holdout, models = _holdout(table, settings), _models(table, settings)
+        given = settings.models.items()
+        own = {name: OwnModel.of(name, model) for name, model in given if model is not None}
         splits = {FINAL: [Fold(np.arange(len(table)), np.arange(0))]}
         for name in dict.fromkeys([holdout, "mix" if holdout == "rows" else "rows"]):
-            groups = table.groups(name)
-            if name == holdout or groups.max() + 1 >= LEAST_GROUPS:
-                count = min(presets.folds(settings), groups.max() + 1)
-                splits[name] = grouped_folds(groups, count, seed, labels)
+            if _group_count(table, name) >= LEAST_GROUPS:
+                splits[name] = _folds(table, settings, name, name == holdout)
         search, knots = holdout, choose_knots(table.spec, table.inputs)
         if settings.preset in presets.PAPER_MODELS:
             splits[PAPER], knots = [_paper_split(table, settings)], []
         if settings.preset == "paper-mdl":
+            if settings.repeats > 1:
+                raise UserError("paper A's protocol has one split only", option="repeats")
             train = splits[PAPER][0].train
-            inner = grouped_folds(train, presets.folds(settings), seed, labels[train])
+            labels = table.groups("label")[train]
+            inner = grouped_folds(train, presets.folds(settings), settings.seed, labels)
             search, splits["rows"] = "rows", [Fold(train[a], train[b]) for a, b in inner]
         names = table.spec.input_names
         fewer = [headers.require(name, names, "--fewer-inputs") for name in settings.fewer_inputs]
-        return cls(table, settings, _models(table, settings), holdout, search, splits, knots, fewer)
+        return cls(table, settings, models, own, holdout, search, splits, knots, fewer)
+
+    def repeated(self, repeat: int) -> Self:
+        """The search of a study whose seed is higher by `repeat`, without its other splits."""
+        settings = self.settings.model_copy(update={"seed": self.settings.seed + repeat})
+        splits = {self.holdout: _folds(self.table, settings, self.holdout, is_holdout=True)}
+        return replace(self, settings=settings, splits=splits, repeat=repeat)
 
     @property
     def objective(self) -> str:
@@ -77,41 +93,87 @@ class Plan:
         entropy = [self.settings.seed, zlib.crc32(model.encode()), trial]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
 
+    def space(self, model: str) -> tuple[Distributions, list[Params]]:
+        """What Optuna searches for a model, and the points that are tried first."""
+        if own := self.own.get(model):
+            return own.space, [] if own.space else [{}]
+        return distributions(model_class(model).space), model_class(model).first_trials
+
+    def fit(self, model: str, trial: int, point: Params, folds: tuple[int, ...]) -> FitSpec:
+        """A trial's fit on some folds of the search."""
+        version = self.own[model].version if model in self.own else ""
+        return FitSpec(model, trial, point, self.search, folds, "all", self.repeat, version)
+
     def estimator(self, model: str, trial: int, point: Params) -> Model:
-        kind = model_class(model)
-        estimator = kind(**dict(REGISTRY[model].fixed), **kind.arguments(point))
+        estimator: Model
+        if own := self.own.get(model):
+            estimator = own.build(point)
+        else:
+            kind = model_class(model)
+            estimator = kind(**dict(REGISTRY[model].fixed), **kind.arguments(point))
+        spec = self.table.spec
         filled = {
-            "cycles": self.table.spec.cycles,
-            "text_columns": self.table.spec.text_names,
+            "cycles": spec.cycles,
+            "ingredients": spec.ingredients,
+            "quantities": [[target.quantity, target.whole] for target in spec.targets],
+            "text_columns": spec.text_names,
             "random_state": self.seed(model, trial),
             "encoder_update": self.settings.encoder_update,
         }
-        filled = {name: filled[name] for name in estimator.get_params() if name in filled}
+        filled = {name: filled[name] for name in estimator.get_params(deep=False) if name in filled}
         estimator.set_params(**filled | presets.paper_arguments(self.settings, model))
         return estimator
 
 
+def _group_count(table: Table, holdout: str) -> int:
+    return int(table.groups(holdout).max()) + 1
+
+
 def _holdout(table: Table, settings: Settings) -> str:
-    spec, counts = table.spec, table.identity.nunique().to_dict() | {"rows": len(table)}
+    spec, one_by_one = table.spec, settings.folds == "all"
     if settings.holdout == "source" and not spec.source:
-        raise UserError("--holdout source needs the column of sources: name it with --source")
-    by_source = spec.source and not spec.cycles and counts["source"] >= _LEAST_SOURCES
+        remedy = Remedy("name the column of sources", "source")
+        raise UserError("the table has no sources to hold out", remedy, option="holdout")
+    least_sources = LEAST_GROUPS if one_by_one else np.inf if spec.cycles else _LEAST_SOURCES
+    by_source = _group_count(table, "source") >= least_sources
     holdout = settings.holdout or ("source" if by_source else "mix")
-    if counts[holdout] < (needed := max(settings.folds or 0, LEAST_GROUPS)):
+    count, plural = _group_count(table, holdout), _PLURAL[holdout]
+    needed = max(settings.folds if isinstance(settings.folds, int) else 0, LEAST_GROUPS)
+    if count < needed:
         raise UserError(
-            f"holding out whole {_PLURAL[holdout]} in {needed} folds takes at least {needed} of "
-            f"them, but the table has {counts[holdout]}"
+            f"holding out whole {plural} in {needed} folds takes at least {needed} of them, but "
+            f"the table has {count}"
+        )
+    if one_by_one and count > _MOST_GROUPS_ONE_BY_ONE:
+        raise UserError(
+            f"at most {_MOST_GROUPS_ONE_BY_ONE} {plural} can be left out one at a time, but the "
+            f"table has {count:,}",
+            option="folds",
         )
     return holdout
 
 
+def _folds(table: Table, settings: Settings, split: str, is_holdout: bool) -> list[Fold]:
+    count = _group_count(table, split)
+    if not (is_holdout and settings.folds == "all"):
+        count = min(presets.folds(settings), count)
+    return grouped_folds(table.groups(split), count, settings.seed, table.groups("label"))
+
+
 def _models(table: Table, settings: Settings) -> tuple[str, ...]:
-    names = settings.models or presets.PAPER_MODELS.get(settings.preset, tuple(REGISTRY))
-    if not table.spec.text_names:
-        if needy := [name for name in settings.models if REGISTRY[name].needs_text]:
-            raise UserError(f"{needy[0]} needs a text column: name one with --text")
-        names = tuple(name for name in names if not REGISTRY[name].needs_text)
-    return tuple(dict.fromkeys([BASELINE, *names]))
+    """The baselines and the built-in models that suit the table, then the user's own."""
+    spec, named = table.spec, settings.models
+    wanted = {*BASELINES, *(named or presets.PAPER_MODELS.get(settings.preset, REGISTRY))}
+    suitable = []
+    for name, model in REGISTRY.items():
+        lacking = "text" if model.needs_text and not spec.text_names else ""
+        lacking = "cycles" if model.needs_cycles and not spec.cycles else lacking
+        if lacking and name in named:
+            remedy = Remedy("name one", lacking)
+            raise UserError(f"{name} needs a {lacking} column", remedy, option="models")
+        if name in wanted and not lacking:
+            suitable.append(name)
+    return (*suitable, *sorted(name for name in named if name not in REGISTRY))
 
 
 def _paper_split(table: Table, settings: Settings) -> Fold:

@@ -1,6 +1,6 @@
 """What each preset compares, and how hard it tries."""
 
-from ftd_ray.models import REGISTRY
+from ftd_ray.models import entry
 from ftd_ray.models.base import Params
 from ftd_ray.study.settings import Settings
 
@@ -9,14 +9,13 @@ PAPER_MODELS = {
     "paper-ssa": ("svm", "elm", "ssa-elm", "rbfnn", "lstm"),
 }
 PAPER_TEST_SHARE = {"paper-mdl": 0.2, "paper-ssa": 0.1}
+_LEAST_ROWS_FOR_ACTORS = 2000  # with fewer, a sparrow takes less time to score than to send
 
 
 def trial_budget(settings: Settings, model: str) -> int:
-    if model == "mean":
-        return 1
     if settings.trials:
         return settings.trials
-    standard = REGISTRY[model].trials
+    standard = entry(model).trials
     return {
         "quick": max(standard // 3, 1),
         "standard": standard,
@@ -27,15 +26,19 @@ def trial_budget(settings: Settings, model: str) -> int:
 
 
 def folds(settings: Settings) -> int:
-    return settings.folds or (3 if settings.preset == "quick" else 5)
+    """How many folds a split has, unless it is the holdout and leaves out one group at a time."""
+    if isinstance(settings.folds, int):
+        return settings.folds
+    return 3 if settings.preset == "quick" else 5
 
 
 def in_flight(settings: Settings) -> int:
     return settings.in_flight or (32 if settings.preset == "thorough" else 4)
 
 
-def sparrow_actors(settings: Settings) -> int:
-    return settings.sparrow_actors or (16 if settings.preset == "thorough" else 2)
+def sparrow_actors(settings: Settings, rows: int) -> int:
+    usual = 16 if settings.preset == "thorough" else 2
+    return settings.sparrow_actors or (usual if rows >= _LEAST_ROWS_FOR_ACTORS else 0)
 
 
 def paper_arguments(settings: Settings, model: str) -> Params:

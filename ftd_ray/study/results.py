@@ -1,46 +1,101 @@
-"""From finished searches to the further jobs that they call for, and then to predictions."""
+"""From finished searches to the further fits that they call for, and then to predictions."""
 
+import math
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.models import REGISTRY
+from ftd_ray.data.storage import unpack
+from ftd_ray.evaluation.scores import BASELINES
+from ftd_ray.models import entry
+from ftd_ray.models.own import trust
 from ftd_ray.predictor import SOURCE_CONTROL, WINNER
-from ftd_ray.predictor.calibration import BASELINE
-from ftd_ray.study.ledger import FINAL, PAPER, Job, Ledger
+from ftd_ray.study.fits import FINAL, PAPER, FitSpec, Outcome
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.search import ModelSearch
+from ftd_ray.study.schedule import Schedule
 from ftd_ray.study.work import FEWER_INPUTS
 
 _MOST_SOURCES = 500  # for the control, which takes an indicator for each
 
 
 class Results:
-    def __init__(self, plan: Plan, ledger: Ledger, searches: dict[str, ModelSearch]) -> None:
-        self.plan, self.ledger, self.searches = plan, ledger, searches
-        self.chosen = {model: best for model, search in searches.items() if (best := search.best)}
+    """One repeat's chosen trials, and their fits on the other splits."""
+
+    def __init__(self, plan: Plan, schedule: Schedule) -> None:
+        self.plan, self._schedule = plan, schedule
+        self.searches = {model: schedule.searches[model, plan.repeat] for model in plan.models}
+        self.chosen = {model: best for model, s in self.searches.items() if (best := s.best)}
         self.folds = {split: len(folds) for split, folds in plan.splits.items()}
         """How many folds of each split are scored. A time limit lowers this for `rows`."""
+        self._outcomes: dict[str, Outcome | None] = {}
 
-    def jobs(self, model: str, split: str, inputs: str = "all") -> list[Job]:
+    def fits(self, model: str, split: str, inputs: str = "all") -> list[FitSpec]:
         """The chosen configuration on another split, cut up as its trials were."""
-        trial, folds = self.chosen[model], tuple(range(self.folds[split]))
-        parts = [(k,) for k in folds] if len(trial.jobs) > 1 else [folds]
-        like = trial.jobs[0]
-        return [replace(like, split=split, folds=part, inputs=inputs) for part in parts]  # type: ignore[arg-type]
+        like, folds = self.chosen[model].fits[0], tuple(range(self.folds[split]))
+        parts = (folds[start : start + len(like.folds)] for start in folds[:: len(like.folds)])
+        return [replace(like, split=split, folds=part, inputs=inputs) for part in parts]
+
+    def outcome(self, fit: FitSpec) -> Outcome | None:
+        if fit.key not in self._outcomes:
+            self._outcomes[fit.key] = self._schedule.ledger.get(fit)
+        return self._outcomes[fit.key]
+
+    def final(self, model: str) -> Outcome:
+        """The outcome of a chosen model's fit on all rows."""
+        return self.outcome(self.fits(model, FINAL)[0]) or Outcome("timeout")
+
+    def record(self, fit: FitSpec, outcome: Outcome) -> None:
+        if outcome.model and fit.model in self.plan.own:  # fresh from code that the user named
+            trust(unpack(outcome.model))
+        self._outcomes[fit.key] = self._schedule.ledger.add(fit, outcome)
+
+    def error(self, model: str) -> str:
+        """Why a model has no score or is not saved; "" if it is saved, or time was the cause."""
+        if model in self.chosen:
+            return self.final(model).error
+        errors = (each.error for trial in self.searches[model].trials for each in trial.outcomes)
+        return next(filter(None, errors), "")
+
+    def finishing_fits(self) -> list[FitSpec]:
+        """Those not yet done: longest first or, against the clock, most needed first."""
+        plan, schedule = self.plan, self._schedule
+
+        def undone() -> list[FitSpec]:
+            variants = [*((model, FINAL, "all") for model in self.chosen), *self.variants()]
+            return [fit for each in variants for fit in self.fits(*each) if not self.outcome(fit)]
+
+        if schedule.deadline == math.inf:
+            return sorted(undone(), key=schedule.seconds, reverse=True)
+        if plan.search == plan.holdout != "rows":
+            spare = (schedule.deadline - time.time()) * schedule.cpus
+            while self.folds["rows"] > 1 and spare < 1.3 * sum(
+                schedule.seconds(fit) for fit in undone() if fit.inputs == "all"
+            ):
+                self.folds["rows"] -= 1
+        weights = self.weights(plan.search, list(self.chosen))
+        members = weights.index[weights.any(axis=1)]
+
+        def need(fit: FitSpec) -> tuple[bool, bool, bool, float]:
+            optional = fit.inputs != "all", fit.model not in members
+            return *optional, fit.split != FINAL, -schedule.seconds(fit)
+
+        return sorted(undone(), key=need)
 
     def variants(self) -> list[tuple[str, str, str]]:
         """Each model, split and choice of inputs that is scored beside the searches themselves."""
         plan, table = self.plan, self.plan.table
+        if plan.repeat:
+            return []
         scored = [split for split in plan.splits if split != FINAL]
         found = [(m, split, "all") for m in self.chosen for split in scored if split != plan.search]
-        readers = [model for model in self.chosen if REGISTRY[model].needs_text]
+        readers = [model for model in self.chosen if entry(model).needs_text]
         sources = table.identity["source"].nunique()
         if readers and "dnn" in self.chosen and 1 < sources <= _MOST_SOURCES:
             found += [("dnn", split, "source") for split in scored if split != PAPER]
-        others = [model for model in self.chosen if model not in (BASELINE, *readers)]
+        others = [model for model in self.chosen if model not in (*BASELINES, *readers)]
         if others and (plan.fewer_inputs or len(table.spec.inputs) > FEWER_INPUTS):
             if plan.settings.preset == "paper-ssa":
                 found += [(m, split, "fewer") for m in others for split in (PAPER, plan.holdout)]
@@ -51,14 +106,14 @@ class Results:
 
     def saved(self) -> dict[str, str]:
         """The file of each model that has been refitted on all rows."""
-        finals = (self.jobs(model, FINAL)[0] for model in self.chosen)
-        return {job.model: job.model_file for job in finals if self.ledger.complete(job)}
+        refitted = (model for model in self.chosen if self.final(model).state == "complete")
+        return {model: self.fits(model, FINAL)[0].model_file for model in refitted}
 
     def candidates(self, split: str, among: list[str]) -> dict[str, list[np.ndarray]]:
         """The trials that the winner may be blended from."""
         found = {model: trials for model in among if (trials := self._trials(model, split))}
         if self.plan.knots and len(found) > 1:  # a constant is no physical curve
-            found.pop(BASELINE, None)
+            found.pop("mean", None)
         return found
 
     def weights(self, split: str, among: list[str]) -> pd.DataFrame:
@@ -96,12 +151,12 @@ class Results:
         return pd.concat(frames, ignore_index=True)
 
     def _trials(self, model: str, split: str, inputs: str = "all") -> list[np.ndarray]:
-        """The predictions of each configuration that finished every fold of the split."""
+        """The predictions of each configuration that could be chosen, on every fold of a split."""
         if (split, inputs) == (self.plan.search, "all"):
-            return [trial.predictions for trial in self.searches[model].complete]
-        outcomes = [self.ledger.complete(job) for job in self.jobs(model, split, inputs)]
+            return self.searches[model].leading_predictions
+        outcomes = [self.outcome(fit) for fit in self.fits(model, split, inputs)]
         folds = [fold for outcome in outcomes if outcome for fold in outcome.predictions]
-        return [np.vstack(folds)] if all(outcomes) else []
+        return [np.vstack(folds)] if len(folds) == self.folds[split] else []
 
     def _frames(
         self, model: str, split: str, inputs: str, predicted: np.ndarray
@@ -113,7 +168,8 @@ class Results:
             holdout = np.where(np.isin(rows, held_out.rows), "test", "train")
         if inputs == "source":
             model, inputs = SOURCE_CONTROL, "all"
+        about = {"model": model, "inputs": inputs, "holdout": holdout}
         for t, (target, measured) in enumerate(table.targets.items()):
-            columns = {"model": model, "inputs": inputs, "holdout": holdout, "fold": fold}
             values = {"measured": measured.to_numpy()[rows], "predicted": predicted[:, t]}
-            yield pd.DataFrame(columns | {"row": rows, "target": target} | values).dropna()
+            where = {"fold": fold, "row": rows, "target": target}
+            yield pd.DataFrame(about | where | values).dropna()

@@ -1,134 +1,189 @@
 """One model's search. Its course depends on the ledger alone, never on what finished first."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import optuna
+from ray.tune.search.optuna import OptunaSearch
 
-from ftd_ray.models import model_class
+from ftd_ray.models import entry
 from ftd_ray.models.base import Params
 from ftd_ray.study import presets
-from ftd_ray.study.ledger import Job, Ledger, Outcome
+from ftd_ray.study.fits import FitSpec, Outcome
+from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.proposals import Observation, propose
 
-COSTLY_SECONDS = 2.5
-"""A model whose fit is thought to take longer spreads its folds over workers, and is pruned."""
+RANDOM_TRIALS = 4
+"""TPE steers once this many trials have ended. Until then, Optuna draws at random."""
+COSTLY_SECONDS = 0.15
+"""A model whose fit is estimated to take longer reports fold by fold, and can be pruned."""
+COSTLY_NETWORK_SECONDS = 2.5  # small networks train all their folds as one, several times faster
+_MOST_FOLDS_TOGETHER = 10
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
-    number: int
-    point: Params
-    jobs: list[Job]
-    outcomes: list[Outcome]
-    state: str = "waiting"
+    """One configuration on all folds of the search. `outcomes` grow in the order of `fits`."""
+
+    fits: list[FitSpec]
+    sampler: str
+    """What chose the point: preset, random or tpe."""
+    guess: float
+    """The model's own estimate of the seconds per fold, which is the same on every machine."""
+    outcomes: list[Outcome] = field(default_factory=list)
+    state: str = "open"
     """Ends as complete, pruned, failed or timeout."""
     score: float | None = None
-    first_fold_score: float | None = None
+    early_score: float | None = None
+    """On the first fifth of the folds, which decides on pruning."""
+
+    @property
+    def number(self) -> int:
+        return self.fits[0].trial
+
+    @property
+    def point(self) -> Params:
+        return self.fits[0].point
 
     @property
     def seconds(self) -> float:
         return sum(outcome.seconds for outcome in self.outcomes)
 
-    @cached_property
-    def predictions(self) -> np.ndarray:
-        return np.vstack([fold for outcome in self.outcomes for fold in outcome.predictions])
+    @property
+    def failure(self) -> Outcome | None:
+        return next((outcome for outcome in self.outcomes if outcome.state != "complete"), None)
+
+    @property
+    def remaining(self) -> list[FitSpec]:
+        """The fits that are still worth running."""
+        return self.fits[len(self.outcomes) :] if self.state == "open" and not self.failure else []
+
+    def predictions(self, fits: int | None = None) -> np.ndarray:
+        return np.vstack([fold for outcome in self.outcomes[:fits] for fold in outcome.predictions])
 
 
 class ModelSearch:
-    """TPE proposes a round of trials at a time, having seen every earlier round."""
+    """A model's `OptunaSearch`, asked for a round of trials at a time.
+
+    It is told a round's results in the order of the trials' numbers, when all have ended. So it
+    proposes the same points on any number of workers, and again when a study is resumed.
+    """
 
     def __init__(self, plan: Plan, ledger: Ledger, model: str) -> None:
         self.plan, self.ledger, self.model = plan, ledger, model
         self.trials: list[Trial] = []
-        self.ready: list[Job] = []
-        """The jobs that could run now, or are running."""
-        self._kind = model_class(model)
-        self._points = {job.trial: job.point for job in ledger.jobs.values() if job.model == model}
-        self._held_out = plan.held_out(plan.search)
-        self._first_fold = plan.held_out(plan.search, folds=1)
-        self._folds = tuple(range(len(plan.splits[plan.search])))
-        self.budget = presets.trial_budget(plan.settings, model)
-        self._guesses: dict[int, float] = {}
-        self._costly = self.guess(0, self._kind.first_trials[0]) > COSTLY_SECONDS
-
-    @property
-    def complete(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.state == "complete"]
+        self.round: list[Trial] = []
+        self.held_out = plan.held_out(plan.search)
+        space, self._presets = plan.space(model)
+        self.budget = presets.trial_budget(plan.settings, model) if space else 1
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(
+            n_startup_trials=RANDOM_TRIALS, seed=plan.seed(f"{model} search", 0)
+        )
+        self.optuna = OptunaSearch(space, "score", "min", self._presets, sampler) if space else None
+        self._parts: list[tuple[int, ...]] = []
+        self._leaders: dict[int | None, tuple[float, int, np.ndarray]] = {}
+        self._timed: Trial | None = None
 
     @property
     def best(self) -> Trial | None:
-        return min(self.complete, key=lambda trial: trial.score or 0.0, default=None)
+        return self.trials[self._leaders[None][1]] if self._leaders else None
 
-    def fit_seconds(self, trial: Trial) -> float:
-        """What one fold of `trial` should take: the guess, corrected by this model's record."""
-        guess = self.guess(trial.number, trial.point)
-        timed = (
-            each
-            for each in chain([trial], reversed(self.trials))
-            if each.outcomes and each.outcomes[0].state == "complete"
-        )
-        if not (like := next(timed, None)):
-            return guess
-        measured = like.outcomes[0].seconds / len(like.jobs[0].folds)
-        return measured * guess / self.guess(like.number, like.point)
+    @property
+    def leading_predictions(self) -> list[np.ndarray]:
+        """The held-out predictions of each trial that is best on all folds, or on all but one.
+
+        No other trial can be chosen, so no other's predictions stay in memory.
+        """
+        leaders = {number: predicted for _, number, predicted in self._leaders.values()}
+        return [leaders[number] for number in sorted(leaders)]
+
+    def fold_seconds(self, trial: Trial) -> float:
+        """What one fold of `trial` should take: its guess, corrected by this model's record."""
+        like = trial if trial.outcomes and not trial.failure else self._timed
+        if not like:
+            return trial.guess
+        folds = sum(len(fit.folds) for fit in like.fits[: len(like.outcomes)])
+        return like.seconds / folds * trial.guess / like.guess
 
     def advance(self) -> list[Trial]:
-        """Take in what the ledger has gained, and return the trials that this ends."""
+        """End the trials whose outcomes allow it, begin any round that is due, return the ended."""
         ended = []
         while True:
-            self.ready = []
-            for trial in [trial for trial in self.trials if trial.state == "waiting"]:
-                self.ready += self._settle(trial)
-                if trial.state != "waiting":
+            for trial in self.round:
+                if trial.state == "open" and self._settle(trial):
                     ended.append(trial)
-            if self.ready or len(self.trials) >= self.budget:
+            if len(self.trials) >= self.budget or any(t.state == "open" for t in self.round):
                 return ended
             self._begin_round()
 
-    def guess(self, number: int, point: Params) -> float:
-        """The model's own guess at the seconds of one fit. It does not depend on the machine."""
-        if number not in self._guesses:
-            estimator = self.plan.estimator(self.model, number, point)
-            self._guesses[number] = estimator.seconds(self.plan.table.inputs)
-        return self._guesses[number]
-
     def _begin_round(self) -> None:
+        if self.optuna:
+            for trial in self.round:
+                result = None if trial.score is None else {"score": trial.score}
+                self.optuna.on_trial_complete(str(trial.number), result, bool(trial.failure))
         start = len(self.trials)
+        informed = sum(not trial.failure for trial in self.trials) >= RANDOM_TRIALS
         numbers = range(start, min(start + presets.in_flight(self.plan.settings), self.budget))
-        first = self._kind.first_trials
-        if not all(number in self._points for number in numbers):
-            seen = [Observation(trial.point, trial.score) for trial in self.trials]
-            points = first[start : numbers.stop]
-            seed = self.plan.seed(f"{self.model} search", start)
-            points += propose(self._kind.space, seen, len(numbers) - len(points), seed)
-            self._points = dict(zip(numbers, points, strict=True)) | self._points
-        parts = [(k,) for k in self._folds] if self._costly else [self._folds]
-        for number in numbers:
-            point = self._points[number]
-            jobs = [Job(self.model, number, point, self.plan.search, folds) for folds in parts]
-            self.trials.append(Trial(number, point, jobs, []))
+        self.round = [self._propose(number, informed) for number in numbers]
+        self.trials += self.round
 
-    def _settle(self, trial: Trial) -> list[Job]:
-        """End the trial if its outcomes allow; otherwise return the jobs that it waits for."""
-        found = [self.ledger.get(job) for job in trial.jobs]
-        trial.outcomes = [outcome for outcome in found if outcome]
-        if not found[0]:
-            return trial.jobs[:1]
-        if self._costly and found[0].state == "complete":
-            trial.first_fold_score = self._first_fold.score(found[0].predictions[0])
-            earlier = self.trials[: trial.number]
-            if any(other.state == "waiting" and not other.outcomes for other in earlier):
-                return []
-            rivals = [t.first_fold_score for t in earlier if t.first_fold_score is not None]
-            if rivals and trial.first_fold_score > np.median(rivals):
-                trial.state = "pruned"
-                return []
-            if not all(found):
-                return [job for job, outcome in zip(trial.jobs, found, strict=True) if not outcome]
-        trial.state = next((o.state for o in trial.outcomes if o.state != "complete"), "complete")
+    def _propose(self, number: int, informed: bool) -> Trial:
+        plan = self.plan
+        point = (self.optuna.suggest(str(number)) if self.optuna else None) or {}
+        sampler = "preset" if number < len(self._presets) else "tpe" if informed else "random"
+        guess = plan.estimator(self.model, number, point).seconds(plan.table.inputs)
+        self._parts = self._parts or self._divide_folds(guess)
+        trial = Trial([plan.fit(self.model, number, point, p) for p in self._parts], sampler, guess)
+        while trial.remaining and (stored := self.ledger.get(trial.remaining[0])):
+            trial.outcomes.append(stored)
+        return trial
+
+    def _divide_folds(self, guess: float) -> list[tuple[int, ...]]:
+        costly = guess > (COSTLY_NETWORK_SECONDS if entry(self.model).network else COSTLY_SECONDS)
+        folds, size = range(len(self.plan.splits[self.plan.search])), _MOST_FOLDS_TOGETHER
+        size = math.ceil(len(folds) / size) if costly else size
+        return [tuple(folds[start : start + size]) for start in folds[::size]]
+
+    def _settle(self, trial: Trial) -> bool:
+        """End the trial if that can be decided, and say whether it was."""
+        early = math.ceil(len(trial.fits) / 5)
+        finished = sum(outcome.state == "complete" for outcome in trial.outcomes)
+        if early < len(trial.fits) and early <= finished:
+            predicted = trial.predictions(early)
+            trial.early_score = self.held_out.score(predicted, slice(len(predicted)))
+            pruned = is_pruned(trial, self.trials[: trial.number])
+            if pruned is None:
+                return False
+            if pruned:
+                trial.state, trial.outcomes = "pruned", trial.outcomes[:early]
+        if trial.remaining:
+            return False
+        if trial.state == "open":
+            trial.state = trial.failure.state if trial.failure else "complete"
         if trial.state == "complete":
-            trial.score = self._held_out.score(trial.predictions)
-        return []
+            self._rank(trial)
+        self._timed = self._timed if trial.failure else trial
+        trial.outcomes = [replace(outcome, predictions=[]) for outcome in trial.outcomes]
+        return True
+
+    def _rank(self, trial: Trial) -> None:
+        predicted, fold = trial.predictions(), self.held_out.fold
+        trial.score = self.held_out.score(predicted)
+        for without in (None, *np.unique(fold).tolist()):
+            rank = self.held_out.score(predicted, fold != without), trial.number
+            if without not in self._leaders or rank < self._leaders[without][:2]:
+                self._leaders[without] = *rank, predicted
+
+
+def is_pruned(trial: Trial, earlier: list[Trial]) -> bool | None:
+    """Whether the trial began worse than the median earlier one; None until all those have begun.
+
+    Tune's own median rule compares with whichever trials reported first, which varies with the
+    workers. An undecided trial runs on, and what it adds is discarded if it is pruned after all.
+    """
+    if any(other.state == "open" and other.early_score is None for other in earlier):
+        return None
+    rivals = [other.early_score for other in earlier if other.early_score is not None]
+    return bool(rivals and trial.early_score > np.median(rivals))

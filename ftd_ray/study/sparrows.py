@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from threadpoolctl import threadpool_limits
 
 from ftd_ray.models.backend import Fitness
@@ -28,15 +29,38 @@ class SparrowActor:
         return np.asarray(self._fetch(fitness[0])(positions))
 
 
+class Placer:
+    """Owns the actors, and moves them so that they stay spread as nodes join and leave.
+
+    The actors reserve no CPU: they work while a fit waits for them, so none can deadlock. Ray
+    would put all such actors on one node, so each is given its node by name.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._placed: dict[tuple[int, str], Any] = {}
+
+    def actors(self) -> list[Any]:
+        """One that is no longer wanted ends when the last fit that uses it does."""
+        nodes = sorted(n["NodeID"] for n in ray.nodes() if n["Alive"] and "CPU" in n["Resources"])
+        places = zip(range(self._size), cycle(nodes))
+        self._placed = {p: self._placed.get(p) or _start(SparrowActor, p[1]) for p in places}
+        return list(self._placed.values())
+
+
 @dataclass(frozen=True)
 class Flock:
-    actors: list[Any]
+    """The actors of a study, for any worker to use."""
+
+    placer: Any
 
     def spread(self, fitness: Fitness) -> Fitness:
-        stored, turns = [ray.put(fitness)], cycle(self.actors)
+        """A function with the results of `fitness` that shares each population among the actors."""
+        actors = ray.get(self.placer.actors.remote())
+        stored, turns = [ray.put(fitness)], cycle(actors)
 
         def shared(positions: Sequence[np.ndarray]) -> np.ndarray:
-            shares = _shares(positions, len(self.actors))
+            shares = _shares(positions, len(actors))
             return np.concatenate(ray.get([next(turns).score.remote(stored, s) for s in shares]))
 
         return shared
@@ -54,12 +78,21 @@ def _shares(positions: Sequence[np.ndarray], most: int) -> Iterator[list[np.ndar
 
 @contextmanager
 def flock(size: int) -> Iterator[Flock]:
-    """The actors reserve no CPU: they work while a trial waits for them, so none can deadlock."""
-    actor: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(SparrowActor)
-    placed = actor.options(scheduling_strategy="SPREAD", enable_task_events=False)
-    actors = [placed.remote() for _ in range(size)]
+    """`size` actors, which start when a fit first needs them and end with the block."""
+    placer = _start(Placer, ray.get_runtime_context().get_node_id(), size)
     try:
-        yield Flock(actors)
+        yield Flock(placer)
     finally:
-        for each in actors:
-            ray.kill(each)
+        ray.kill(placer)
+
+
+def _start(actor: type, node: str, *arguments: Any) -> Any:
+    """The actor on `node`, or on another if that one is lost."""
+    remote: Any = ray.remote(
+        num_cpus=0,
+        max_restarts=-1,
+        max_task_retries=-1,
+        enable_task_events=False,
+        scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
+    )(actor)
+    return remote.remote(*arguments)

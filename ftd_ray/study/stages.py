@@ -2,17 +2,20 @@
 
 import math
 import time
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 
 import ray
+from ray import tune
 
 from ftd_ray.data import Folder, UserError
+from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.models.backend import Backend
 from ftd_ray.predictor import Predictor
-from ftd_ray.predictor.calibration import BASELINE
 from ftd_ray.study.cluster import connect, is_embedded, logs_to
-from ftd_ray.study.ledger import FINAL, Job, Ledger, Outcome
+from ftd_ray.study.fits import FitSpec, Outcome
+from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.outputs import write_results, write_trials
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.progress import Display
@@ -21,26 +24,40 @@ from ftd_ray.study.schedule import Schedule, is_essential
 from ftd_ray.study.search import Trial
 from ftd_ray.study.tuning import tune_search
 from ftd_ray.study.work import work
-from ftd_ray.study.workers import Order, Workers, hire
+from ftd_ray.study.workers import Workers, start_workers
 
-LEAST_TIME_FOR_RAY = 30.0
+LEAST_SECONDS_FOR_RAY = 30.0
 """With a shorter time limit, starting Ray would cost more than its workers give back."""
-_REPORT_SECONDS = 45.0
-"""Under a time limit, the report is written only if this much is left."""
+_LEAST_SECONDS_FOR_REPORT = 45.0
+_REPORT_SECONDS = 6.0
 _STOPPING_RAY_SECONDS = 2.0
 _WRITING_SECONDS = 2.5  # and leaving Python
 _WRITING_SECONDS_PER_CELL = 1.5e-5  # per row, target and model
 
 
 class Study:
-    def __init__(self, plan: Plan, folder: Folder, display: Display, started: float) -> None:
+    """One sitting of a study. `check` raises when it must stop."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        folder: Folder,
+        display: Display,
+        started: float,
+        callbacks: Sequence[tune.Callback],
+        check: Callable[[], None],
+    ) -> None:
         self.plan, self.folder, self.display, self.started = plan, folder, display, started
-        self.limit = plan.settings.time_limit or math.inf
-        cells = plan.table.targets.size * len(plan.models)
-        self.deadline = started + self.limit - _WRITING_SECONDS - _WRITING_SECONDS_PER_CELL * cells
-        self.deadline -= _STOPPING_RAY_SECONDS if self.limit >= LEAST_TIME_FOR_RAY else 0
-        self.ledger = Ledger(folder)
-        self.schedule = Schedule(plan, self.ledger, self.deadline)
+        self.callbacks, self.check = callbacks, check
+        limit, settings = plan.settings.time_limit or math.inf, plan.settings
+        self.embedded = is_embedded(settings.address)
+        too_short = self.embedded and limit < LEAST_SECONDS_FOR_RAY and not callbacks
+        self.on_ray = not (settings.in_process or too_short)
+        cells = plan.table.targets.size * len(plan.models) * settings.repeats
+        self.deadline = started + limit - _WRITING_SECONDS - _WRITING_SECONDS_PER_CELL * cells
+        self.deadline -= _STOPPING_RAY_SECONDS * self.on_ray
+        self.plans = [plan, *map(plan.repeated, range(1, settings.repeats))]
+        self.schedule = Schedule(self.plans, Ledger(folder, display.say), self.deadline)
         self.schedule.on_trial = self._trial_ended
         self._stack = ExitStack()
         self._shown_at = 0.0
@@ -50,26 +67,24 @@ class Study:
             try:
                 self._search()
             finally:
-                write_trials(self.folder, self.schedule.searches)
-            results = Results(self.plan, self.ledger, self.schedule.searches)
-            self._refuse_if_all_failed(list(results.chosen))
+                write_trials(self.folder, self.schedule.trials)
+            results, *repeats = (Results(plan, self.schedule) for plan in self.plans)
+            self._refuse_if_all_failed(results, list(results.chosen))
             self._finish(results)
-            self._refuse_if_all_failed(list(results.saved()))
-            self.display.stage("results", "Blending and scoring")
-            write_results(self.folder, results, time.time() - self.started)
+            self._refuse_if_all_failed(results, list(results.saved()))
+            self.check()
+            self.display.stage("results", "Blending and scoring", self._seconds_left(0))
+            write_results(self.folder, results, repeats, time.time() - self.started)
             self._report()
 
     @cached_property
-    def workers(self) -> Workers | None:
-        """Ray is started by the first job that needs it; never, if time is too short."""
-        settings = self.plan.settings
-        embedded = is_embedded(settings.address)
-        if embedded and self.limit < LEAST_TIME_FOR_RAY:
-            return None
-        self.display.stage("starting", "Starting Ray" if embedded else "Joining the Ray cluster")
-        self._stack.enter_context(logs_to(self.folder))
-        self._stack.enter_context(connect(settings.address, settings.cpus))
-        workers = self._stack.enter_context(hire(self.plan, joined=not embedded))
+    def workers(self) -> Workers:
+        """Ray is started by the first fit that needs it."""
+        settings, enter = self.plan.settings, self._stack.enter_context
+        self.display.stage("starting", "Starting Ray" if self.embedded else "Joining the cluster")
+        enter(logs_to(self.folder))
+        enter(connect(settings.address, settings.cpus))
+        workers = enter(start_workers(self.plans, self.embedded))
         self.schedule.cpus = min(workers.at_once, int(ray.cluster_resources().get("CPU", 1)))
         return workers
 
@@ -77,99 +92,64 @@ class Study:
         schedule = self.schedule
         if schedule.finished:
             return
-        workers = self.workers
-        self.display.stage("search", f"Searching {len(self.plan.models)} models")
-
-        def deadline(job: Job) -> float:
-            essential = job.trial == 0 and is_essential(job)
-            return math.inf if essential else schedule.search_deadline()
-
+        workers = self.workers if self.on_ray else None
+        text = f"Searching {len(self.plan.models)} models"
+        self.display.stage("search", text, self._seconds_left(schedule.work_left()))
         if workers:
-            tune_search(schedule, workers, lambda job: self._order(workers, job, deadline(job)))
-        while job := schedule.take():
-            schedule.record(job, work(self.plan, job, Backend(deadline(job))))
+            tune_search(schedule, workers, self.callbacks, self.check)
+        while trial := schedule.take():
+            deadline = schedule.trial_deadline(trial)
+            while trial.remaining:
+                schedule.record(trial, self._fit_here(trial.remaining[0], deadline))
 
     def _finish(self, results: Results) -> None:
-        jobs = [job for job in self._finishing_jobs(results) if not self.ledger.get(job)]
-        if not jobs:
+        if not (fits := results.finishing_fits()):
             return
-        workers, seconds = self.workers, {job.key: self.schedule.seconds(job) for job in jobs}
-        self.display.stage("refit", "Refitting the chosen models")
-
-        def record(job: Job, outcome: Outcome) -> None:
-            self.ledger.add(job, outcome)
-            del seconds[job.key]
-            done = len(jobs) - len(seconds)
-            left = min(sum(seconds.values()) / self.schedule.cpus, self.deadline - time.time())
+        deadlines = [(fit, math.inf if is_essential(fit) else self.deadline) for fit in fits]
+        if self.on_ray:
+            outcomes = self.workers.outcomes(deadlines, self.check)
+        else:
+            outcomes = ((fit, self._fit_here(fit, deadline)) for fit, deadline in deadlines)
+        work_left = sum(map(self.schedule.seconds, fits))
+        self.display.stage("refit", "Refitting the chosen models", self._seconds_left(work_left))
+        for done, (fit, outcome) in enumerate(outcomes, 1):
+            results.record(fit, outcome)
+            work_left -= self.schedule.seconds(fit)
             self.display.monitor.stage("refit")  # which counts as progress
-            self.display.update(f"Refitting: {done}/{len(jobs)} fits", done / len(jobs), left)
-
-        def deadline(job: Job) -> float:
-            return math.inf if is_essential(job) else self.deadline
-
-        if workers:
-            workers.run_all([self._order(workers, job, deadline(job)) for job in jobs], record)
-            return
-        for job in jobs:
-            record(job, work(self.plan, job, Backend(deadline(job))))
-
-    def _finishing_jobs(self, results: Results) -> list[Job]:
-        """In the order to run them: longest first or, against the clock, most needed first."""
-        plan, schedule = self.plan, self.schedule
-        finals = [results.jobs(model, FINAL)[0] for model in results.chosen]
-
-        def others() -> list[Job]:
-            return [job for variant in results.variants() for job in results.jobs(*variant)]
-
-        if self.limit == math.inf:
-            return sorted(finals + others(), key=schedule.seconds, reverse=True)
-        if plan.search == plan.holdout != "rows":
-            spare = (self.deadline - time.time()) * schedule.cpus
-            while results.folds["rows"] > 1 and spare < 1.3 * sum(
-                schedule.seconds(job)
-                for job in finals + others()
-                if job.inputs == "all" and not self.ledger.get(job)
-            ):
-                results.folds["rows"] -= 1
-        weights = results.weights(plan.search, list(results.chosen))
-        members = weights.index[weights.any(axis=1)]
-
-        def need(job: Job) -> tuple[bool, bool, bool, float]:
-            optional = job.inputs != "all", job.model not in members
-            return *optional, job.split != FINAL, -schedule.seconds(job)
-
-        return sorted(finals + others(), key=need)
+            self.display.update(f"Refitting: {done}/{len(fits)}", self._seconds_left(work_left))
 
     def _report(self) -> None:
-        if not self.plan.settings.report or self.deadline - time.time() < _REPORT_SECONDS:
+        if not self.plan.settings.report or self.deadline - time.time() < _LEAST_SECONDS_FOR_REPORT:
             return
         from ftd_ray.report.build import write_report
 
-        self.display.stage("report", "Writing the report")
+        self.display.stage("report", "Writing the report", _REPORT_SECONDS)
         workers = vars(self).get("workers")  # not worth starting Ray for
         write_report(Predictor(self.folder), workers.map if workers else map)
 
-    def _order(self, workers: Workers, job: Job, deadline: float) -> Order:
-        fit_seconds = self.schedule.searches[job.model].guess(job.trial, job.point)
-        return workers.order(job, deadline, fit_seconds)
+    def _fit_here(self, fit: FitSpec, deadline: float) -> Outcome:
+        self.check()
+        return work(self.plans[fit.repeat], fit, Backend(deadline))
 
-    def _trial_ended(self, model: str, trial: Trial) -> None:
-        self.display.monitor.trial(model, trial.state, trial.seconds, trial.score)
+    def _seconds_left(self, work_left: float) -> float:
+        fitting = min(work_left / self.schedule.cpus, self.deadline - time.time())
+        return fitting + _WRITING_SECONDS + _REPORT_SECONDS * self.plan.settings.report
+
+    def _trial_ended(self, trial: Trial) -> None:
+        self.display.monitor.trial(trial.fits[0].model, trial.state, trial.seconds, trial.score)
         if time.time() < self._shown_at:
             return
-        began, searches = time.time(), self.schedule.searches
-        write_trials(self.folder, searches)
-        done = sum(trial.state != "waiting" for s in searches.values() for trial in s.trials)
-        total = sum(search.budget for search in searches.values())
+        began, searches = time.time(), self.schedule.searches.values()
+        write_trials(self.folder, trials := self.schedule.trials)
+        done, total = sum(t.state != "open" for t in trials), sum(s.budget for s in searches)
         text = f"{done}/{total} trials"
-        if ranked := [(best.score, name) for name, s in searches.items() if (best := s.best)]:
+        if ranked := [(best.score, s.model) for s in searches if (best := s.best)]:
             text += ", best score {:.3f} ({})".format(*min(ranked))
-        self.display.update(text, done / total, self.schedule.seconds_left())
+        self.display.update(text, self._seconds_left(self.schedule.work_left()))
         self._shown_at = time.time() + max(0.5, 50 * (time.time() - began))
 
-    def _refuse_if_all_failed(self, usable: list[str]) -> None:
-        if usable and (usable != [BASELINE] or len(self.plan.models) == 1):
-            return
-        outcomes = (self.ledger.get(job) for job in self.ledger.jobs.values())
-        if errors := sorted((o.finished_at, o.error) for o in outcomes if o and o.error):
-            raise UserError(f"every model failed. The first cause: {errors[0][1]}")
+    def _refuse_if_all_failed(self, results: Results, usable: list[str]) -> None:
+        compared = set(self.plan.models) - set(BASELINES) or set(self.plan.models)
+        causes = [cause for model in sorted(compared) if (cause := results.error(model))]
+        if causes and compared.isdisjoint(usable):
+            raise UserError(f"every model failed. The first cause: {causes[0]}")

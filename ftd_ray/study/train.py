@@ -14,11 +14,10 @@ import joblib
 import ray
 import ray.train
 import torch
+from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
-from ray.train.torch import TorchConfig
-from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
-from ray.train.v2.torch.torch_trainer import TorchTrainer
+from ray.train.torch import TorchConfig, TorchTrainer
 from torch import Tensor, distributed
 
 from ftd_ray.data.storage import Folder, pack, unpack
@@ -40,13 +39,13 @@ def ray_train(
     storage: Folder,
     name: str,
     workers: int = 1,
-    gpu: float = 0,
+    gpu: bool = False,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
 ) -> Callable[[Job], Trained]:
     """A `Backend.train` that keeps checkpoints in `storage`, under checkpoints/`name`.
 
     The workers run on the caller's node and borrow what the caller holds: ideally one CPU each,
-    and with `gpu` above 0 its GPUs. As they ask Ray for nothing, they cannot deadlock with the
+    and with `gpu` its GPUs. As they ask Ray for nothing, they cannot deadlock with the
     trials that wait for them, and they need no disk that other nodes share. A fit that was cut
     short resumes when it is asked for again under the same name.
     """

@@ -1,10 +1,11 @@
-"""Jobs as Ray tasks: what each one reserves, and what happens when it is lost or late."""
+"""Fits as Ray tasks: what each one reserves, and what happens when it is lost or late."""
 
 import gc
 import math
+import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,75 +13,77 @@ from typing import TYPE_CHECKING, Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from ftd_ray.models import REGISTRY, model_class
-from ftd_ray.study.ledger import FINAL, Job, Outcome
+from ftd_ray.models import entry, model_class
+from ftd_ray.study.fits import FINAL, FitSpec, Outcome
 from ftd_ray.study.sparrows import Flock, flock
 
 if TYPE_CHECKING:
     from ftd_ray.study.plan import Plan
 
-CHECKPOINT_SECONDS = 120.0
-"""A network fit that is thought to take longer runs under Ray Train."""
-GRACE = 1.0
-"""Seconds past its deadline after which a job is stopped by force."""
-
-
-@dataclass(frozen=True)
-class Order:
-    """A job, and how to run it."""
-
-    job: Job
-    deadline: float
-    gpu: float
-    ray_train: bool
+GRACE_SECONDS = 1.0
+"""How long after its deadline a fit is stopped by force."""
+_APPLE_CHIP = re.compile(r"M\d(-\w+)?")  # Ray counts it as a GPU, but it has no CUDA
 
 
 @dataclass(frozen=True)
 class Workers:
-    plan: list[Any]
-    """The plan's one copy in the object store; a list keeps Ray from fetching it on the way."""
-    sparrows: Flock
+    """A cluster's workers, as the study and its trials use them."""
+
+    plans: list[Any]
+    """Each repeat's plan in the object store."""
+    sparrows: Flock | None
     at_once: int
+    capped: bool
+    """Whether the user allows only `at_once` fits on a cluster that may have room for more."""
     gpu_share: float
+    train_workers: int
 
-    def order(self, job: Job, deadline: float, fit_seconds: float) -> Order:
-        entry = REGISTRY[job.model]
-        long_fit = entry.network and fit_seconds > CHECKPOINT_SECONDS
-        final_text = entry.needs_text and job.split == FINAL and deadline == math.inf
-        gpu = self.gpu_share if entry.needs_text else 0
-        return Order(job, deadline, gpu, long_fit or final_text)
-
-    def submit(self, order: Order) -> Any:
-        options = {"name": order.job.model, "num_gpus": order.gpu}
-        if not order.gpu and self.gpu_share:  # leave the GPU nodes' cores to the text models
+    def submit(self, fit: FitSpec, deadline: float) -> Any:
+        model = entry(fit.model)
+        gpus = self.gpu_share if model.needs_text else 0
+        options: dict[str, Any] = {"name": fit.model, "num_gpus": gpus}
+        if model.network and fit.split == FINAL and self.train_workers > 1:
+            largest = max((node["Resources"]["CPU"] for node in _nodes()), default=1)
+            options["num_cpus"] = min(self.train_workers, largest)
+        if self.gpu_share and not gpus:  # leave the GPU nodes' cores to the text models
             options |= _off_gpu_nodes()
-        return _task.options(**options).remote(self.plan[0], order, self.sparrows)
+        task = (_fit_on_gpu if gpus else _fit_on_cpu).options(**options)
+        return task.remote(self.plans[fit.repeat], fit, deadline, gpus > 0, self.sparrows)
 
-    def outcome(self, order: Order, task: Any) -> Outcome:
+    def outcome(self, task: Any, deadline: float) -> Outcome:
         """Wait for a task, but not much past its deadline."""
-        left = order.deadline + GRACE - time.time()
+        left = deadline + GRACE_SECONDS - time.time()
         try:
             found: Outcome = ray.get(task, timeout=max(left, 0) if left < math.inf else None)
         except GetTimeoutError:
             ray.cancel(task, force=True)
-            return Outcome("timeout", lasting=False)
+            return Outcome("timeout")
         except RayError as error:
-            return Outcome("failed", error=f"its worker was lost: {error}", lasting=False)
+            return Outcome("failed", error=f"its worker was lost: {error}")
         return found
 
-    def run_all(self, orders: list[Order], record: Callable[[Job, Outcome], None]) -> None:
-        """In the order given, `at_once` at a time."""
-        waiting = orders[::-1]
-        running: dict[Any, Order] = {}
+    def cancel(self, task: Any) -> None:
+        ray.cancel(task)
+
+    def idle_cpus(self) -> int:
+        return 0 if self.capped else int(ray.available_resources().get("CPU", 0))
+
+    def outcomes(
+        self, deadlines: list[tuple[FitSpec, float]], tick: Callable[[], None]
+    ) -> Iterator[tuple[FitSpec, Outcome]]:
+        """Run fits in the order given, `at_once` at a time, and yield each as it ends."""
+        waiting = deadlines[::-1]
+        running: dict[Any, tuple[FitSpec, float]] = {}
         while waiting or running:
             while waiting and len(running) < self.at_once:
-                order = waiting.pop()
-                running[self.submit(order)] = order
+                running[self.submit(*waiting[-1])] = waiting[-1]
+                waiting.pop()
+            tick()
             done = ray.wait(list(running), timeout=0.2)[0]
-            done += [t for t, o in running.items() if o.deadline + GRACE < time.time()]
-            for task in set(done):
-                order = running.pop(task)
-                record(order.job, self.outcome(order, task))
+            late = [t for t, (_, end) in running.items() if end + GRACE_SECONDS < time.time()]
+            for task in {*done, *late}:
+                fit, deadline = running.pop(task)
+                yield fit, self.outcome(task, deadline)
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
         task = ray.remote(function)
@@ -88,26 +91,44 @@ class Workers:
 
 
 @contextmanager
-def hire(plan: "Plan", joined: bool) -> Iterator[Workers]:
-    """`joined` says that the cluster is not our own, and so may grow when asked for more."""
+def start_workers(plans: list["Plan"], embedded: bool) -> Iterator[Workers]:
+    """The connected cluster's workers. One that is not `embedded` may grow when asked for more."""
     from ftd_ray.study import presets
 
-    settings, resources = plan.settings, ray.cluster_resources()
-    at_once = max(int(resources.get("CPU", 0)), presets.in_flight(settings) if joined else 1)
+    plan, settings = plans[0], plans[0].settings
+    cpus = int(ray.cluster_resources().get("CPU", 0))
     gpu_share = settings.gpu_share
     if gpu_share is None:
-        gpu_share = 0.25 if resources.get("GPU") else 0
-    if not joined:  # the workers load their libraries while Tune starts
-        for _ in range(min(at_once, len(plan.models))):
+        gpu_share = 0.25 if any(map(has_cuda, ray.nodes())) else 0
+    if embedded:  # the workers load their libraries while Tune starts
+        for _ in range(min(cpus, len(plan.models))):
             _warm_up.remote(plan.models)
-    with flock(presets.sparrow_actors(settings) if "ssa-elm" in plan.models else 0) as sparrows:
-        yield Workers([ray.put(plan)], sparrows, settings.cpus or at_once, gpu_share)
+    with ExitStack() as stack:
+        actors = presets.sparrow_actors(settings, len(plan.table)) * ("ssa-elm" in plan.models)
+        yield Workers(
+            plans=[ray.put(each) for each in plans],
+            sparrows=stack.enter_context(flock(actors)) if actors else None,
+            at_once=settings.cpus or max(cpus, 1 if embedded else presets.in_flight(settings)),
+            capped=bool(settings.cpus) and not embedded,
+            gpu_share=gpu_share,
+            train_workers=settings.train_workers,
+        )
+
+
+def has_cuda(node: dict[str, Any]) -> bool:
+    """Whether one of `ray.nodes()` is alive and has a GPU that the networks can use."""
+    chip = node["Labels"].get("ray.io/accelerator-type", "")
+    return bool(node["Alive"] and node["Resources"].get("GPU") and not _APPLE_CHIP.fullmatch(chip))
+
+
+def _nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
 
 
 def _off_gpu_nodes() -> dict[str, Any]:
     """Task options. Ray itself prefers CPU nodes, but spills onto GPU nodes when they are full."""
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-    with_gpu = [node["NodeID"] for node in nodes if node["Resources"].get("GPU")]
+    nodes = _nodes()
+    with_gpu = [node["NodeID"] for node in nodes if has_cuda(node)]
     if not 0 < len(with_gpu) < len(nodes):
         return {}
     return {"label_selector": {"ray.io/node-id": f"!in({','.join(with_gpu)})"}}
@@ -119,22 +140,26 @@ def _warm_up(models: tuple[str, ...]) -> None:
     import_module("ftd_ray.study.work")
     for model in models:
         model_class(model)
-        if REGISTRY[model].network:
+        if entry(model).network:
             import_module("ftd_ray.models.network.loop")
+    gc.freeze()
 
 
-@ray.remote(max_calls=0, max_retries=5, scheduling_strategy="DEFAULT")
-def _task(plan: "Plan", order: Order, sparrows: Flock) -> Outcome:
+def _fit(plan: "Plan", fit: FitSpec, deadline: float, gpu: bool, sparrows: Flock | None) -> Outcome:
     # Imported here, so that a Tune trial can submit this task without loading scikit-learn.
     from ftd_ray.data import Folder
     from ftd_ray.models.backend import Backend
-    from ftd_ray.study.work import work
+    from ftd_ray.study.work import needs_ray_train, work
 
     train = None
-    if order.ray_train:
+    if needs_ray_train(plan, fit, gpu):
         from ftd_ray.study.train import ray_train
 
-        settings = plan.settings
-        train = ray_train(Folder(settings.out), order.job.key, settings.train_workers, order.gpu)
-    backend = Backend(order.deadline, sparrows.spread, train, "cuda" if order.gpu else "cpu")
-    return work(plan, order.job, backend)
+        train = ray_train(Folder(plan.settings.out), fit.key, plan.settings.train_workers, gpu)
+    spread = sparrows.spread if sparrows else None
+    return work(plan, fit, Backend(deadline, spread, train, "cuda" if gpu else "cpu"))
+
+
+_TASK: dict[str, Any] = {"num_cpus": 1, "max_retries": 5, "scheduling_strategy": "DEFAULT"}
+_fit_on_cpu = ray.remote(**_TASK)(_fit)
+_fit_on_gpu = ray.remote(max_calls=1, **_TASK)(_fit)  # only a process's end frees GPU memory

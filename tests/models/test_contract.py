@@ -1,6 +1,7 @@
 """What every registered model must do."""
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -9,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from ftd_ray.data.storage import pack, unpack
 from ftd_ray.models import REGISTRY, model_class
 from ftd_ray.models.backend import Backend, OutOfTimeError
-from ftd_ray.study.proposals import propose
+from ftd_ray.study.spaces import distributions
 
 NOTE, CYCLES = '备注 "$x"', "cycles [n]"
 
@@ -104,7 +105,8 @@ def test_fits_a_tiny_table_with_a_constant_target(name, data):
 def test_points_of_its_space_fit(name, data):
     kind = model_class(name)
     assert all(point.keys() == kind.space.keys() for point in kind.first_trials)
-    for point in propose(kind.space, [], 2, seed=0) if kind.space else []:
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    for point in [study.ask(distributions(kind.space)).params for _ in range(2) if kind.space]:
         assert np.isfinite(build(name, point, epochs=2).fit(*data).predict(data[0])).all()
 
 

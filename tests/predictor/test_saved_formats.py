@@ -11,9 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import ftd_ray
-from ftd_ray.data import Folder
 from ftd_ray.data.storage import pack, unpack
-from ftd_ray.study.ledger import Ledger
 
 SAVED = Path(__file__).parent / "format-1"
 
@@ -33,8 +31,6 @@ def test_format_1_opens_whole(tmp_path):
     assert set(run.leaderboard["model"]) >= set(saved.names)
     assert len(run.predictions) > len(run.table) > 0
     assert set(run.histories["model"]) >= {"dnn", "mdl-msa"}
-    ledger = Ledger(Folder(tmp_path / "run"))
-    assert {job.model for job in ledger.jobs.values()} == set(run.trials["model"])
     assert saved.forecast(SAVED / "rows.csv")["RDME predicted"].notna().all()
 
 

@@ -1,17 +1,20 @@
 import errno
 import os
-import random
+import shutil
+from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import ftd_ray
 from ftd_ray import UserError
 from ftd_ray.data import Folder
+from ftd_ray.models import SVMRegressor
+from ftd_ray.models.backend import Backend
 from ftd_ray.study import search, stages
-from ftd_ray.study.ownership import _file_lock
-from ftd_ray.study.schedule import Schedule
+from ftd_ray.study.ownership import own
 
 TABLE = ftd_ray.simulate("b", mixes=12, cycles=(0, 100, 200, 300))
 OPTIONS = {"models": "ridge,svm", "trials": 10, "folds": 3}
@@ -57,11 +60,74 @@ def test_interrupted_study_repeats_nothing(study_in_process, unbroken, tmp_path,
     assert len(calls) == total + 1
 
 
-def test_order_of_finishing_changes_nothing(study_in_process, unbroken, tmp_path):
-    rng = random.Random(0)
-    with mock.patch.object(Schedule, "seconds", lambda *_: rng.random()):
+@pytest.mark.parametrize("seed", range(2))
+def test_order_of_finishing_changes_nothing(study_in_process, unbroken, tmp_path, seed):
+    def search_on_many_workers(study):
+        schedule, rng = study.schedule, np.random.default_rng(seed)
+        while not schedule.finished:
+            while schedule.take():
+                pass
+            trial = rng.choice(sorted(schedule.running, key=lambda trial: trial.fits[0].key))
+            fit = (trial.remaining or trial.fits)[0]
+            schedule.record(trial, stages.work(study.plan, fit, Backend()))
+
+    with mock.patch.object(stages.Study, "_search", search_on_many_workers):
         assert_same(study_in_process(TABLE, tmp_path, **OPTIONS).run, unbroken)
     assert "pruned" in set(unbroken.trials["state"])
+
+
+def test_an_added_model_reuses_the_trials_of_the_others(study_in_process, unbroken, tmp_path):
+    study_in_process(TABLE, tmp_path, **OPTIONS | {"models": "ridge"})
+    before = stored(tmp_path)
+    assert_same(study_in_process(TABLE, tmp_path, **OPTIONS).run, unbroken)
+    assert before.items() < stored(tmp_path).items()
+
+
+def test_a_failure_is_tried_again_and_a_failed_refit_gives_its_cause(
+    study_in_process, unbroken, tmp_path
+):
+    with mock.patch.object(SVMRegressor, "_fit_target", side_effect=ImportError("no libsvm")):
+        assert "no libsvm" in study_in_process(TABLE, tmp_path, **OPTIONS).run.summary.skipped["svm"]
+    with mock.patch.object(stages.Ledger, "get", lambda *_: None):
+        unsaved = mock.patch("ftd_ray.study.work.pack", side_effect=MemoryError("no room"))
+        with unsaved, pytest.raises(UserError, match=r"every model failed.*no room"):
+            study_in_process(TABLE, tmp_path, **OPTIONS | {"trials": 10})
+    assert_same(study_in_process(TABLE, tmp_path, **OPTIONS).run, unbroken)
+
+
+def test_damaged_and_foreign_files_are_named_and_made_again(
+    study_in_process, unbroken, tmp_path, capsys
+):
+    out = shutil.copytree(unbroken.folder.path, tmp_path / "run")
+    files = {model: out / file for model, file in unbroken.summary.files.items()}
+    files["ridge"].write_bytes(files["ridge"].read_bytes()[:200])
+    files["svm"].write_bytes(files["mean"].read_bytes())
+    files["mean"].unlink()
+    entries = sorted(out.glob("ledger/ridge.[12].*.mix.*"))[:2]
+    entries[0].write_bytes(b"")
+    entries[1].write_bytes(next(out.glob("ledger/svm.*")).read_bytes())
+    (out / "ledger/Thumbs.db").write_text("not ours")
+    for name in ("table.parquet", "scores.parquet", "summary.json", "progress.json"):
+        (out / name).write_text("{")
+
+    again = study_in_process(TABLE, out, **OPTIONS, progress=True)
+    said = capsys.readouterr().err
+    assert all(path.name in said for path in [*entries, Path("Thumbs.db")])
+    assert all(files[model].name in said for model in ("ridge", "svm", "mean"))
+    assert_same(again.run, unbroken)
+    pd.testing.assert_frame_equal(again.predict(TABLE), ftd_ray.load(unbroken.folder).predict(TABLE))
+
+    (out / "run.json").write_text("[]")
+    with pytest.raises(UserError, match=r"run\.json.* is damaged"):
+        study_in_process(TABLE, out, **OPTIONS)
+
+
+def test_a_format_1_run_is_refused_and_left_as_it_is(study_in_process, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "predictor/format-1/run", tmp_path / "run")
+    before = {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
+    with pytest.raises(UserError, match=r"earlier ftd-ray\. It still opens"):
+        study_in_process(TABLE, out, **OPTIONS)
+    assert before == {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
 
 
 def test_more_trials_extend_a_finished_run(study_in_process, unbroken, tmp_path):
@@ -73,7 +139,7 @@ def test_more_trials_extend_a_finished_run(study_in_process, unbroken, tmp_path)
 
 def test_full_disk_loses_nothing(study_in_process, unbroken, tmp_path):
     answer = study_in_process(TABLE, tmp_path, **OPTIONS | {"trials": 2}).predict(TABLE)
-    full = [None] * 5 + [OSError(errno.ENOSPC, "No space left on device")] * 9
+    full = [None] * 8 + [OSError(errno.ENOSPC, "No space left on device")] * 9
     with mock.patch.object(os, "fsync", side_effect=full), pytest.raises(OSError, match="No space"):
         study_in_process(TABLE, tmp_path, **OPTIONS)
     pd.testing.assert_frame_equal(ftd_ray.load(tmp_path).predict(TABLE), answer)
@@ -84,10 +150,11 @@ def test_full_disk_loses_nothing(study_in_process, unbroken, tmp_path):
 @pytest.mark.parametrize(
     ("table", "changed", "message"),
     [
-        (TABLE, {"seed": 1}, "--seed was 0 and is now 1"),
-        (TABLE, {"models": "ridge"}, "--models was ridge,svm and is now ridge"),
-        (TABLE, {"ignore": "CT"}, "--ignore was not given and is now CT"),
-        (TABLE, {"trials": 3}, "--trials can only be raised"),
+        (TABLE, {"seed": 1}, "`seed`.* was 0 there, and is now 1"),
+        (TABLE, {"models": "ridge"}, "also compares svm"),
+        (TABLE, {"ignore": "CT"}, "`ignore`.* was not given there, and is now CT"),
+        (TABLE, {"fewer_inputs": "W"}, "`fewer_inputs`.* is now W"),
+        (TABLE, {"trials": 3}, "10 trials of ridge, and they can only be raised"),
         (TABLE[4:], {}, "48 rows then, 44 now"),
         (TABLE.assign(W=TABLE["W"] + 1), {}, "the data differs .in 'W'"),
     ],
@@ -100,7 +167,7 @@ def test_another_study_is_refused_by_name(study_in_process, unbroken, table, cha
 
 
 def test_second_writer_and_foreign_files_are_refused(study_in_process, tmp_path):
-    with _file_lock(Folder(tmp_path)), pytest.raises(UserError, match="another study is writing"):
+    with own(Folder(tmp_path)), pytest.raises(UserError, match="another study is writing"):
         study_in_process(TABLE, tmp_path, **OPTIONS)
     (tmp_path / "report.html").write_text("mine")
     with pytest.raises(UserError, match=r"already has a report\.html"):

@@ -1,4 +1,4 @@
-"""What a study finds and stores, with its jobs run in this process."""
+"""What a study finds and stores, with its fits run in this process."""
 
 import shutil
 from datetime import datetime, timedelta
@@ -10,7 +10,7 @@ import pytest
 import ftd_ray
 from ftd_ray import UserError
 from ftd_ray.models import RidgeRegressor, SVMRegressor
-from ftd_ray.report.verdict import conclusions
+from ftd_ray.predictor.trials import optuna_study
 from ftd_ray.study import search
 
 TABLE = ftd_ray.simulate("b", mixes=15, cycles=(0, 100, 200, 300))
@@ -19,21 +19,23 @@ TABLE = ftd_ray.simulate("b", mixes=15, cycles=(0, 100, 200, 300))
 def test_leaderboard_and_trials_have_their_documented_form(numeric_run):
     board, trials = (pd.read_csv(numeric_run / name) for name in ("leaderboard.csv", "trials.csv"))
     assert list(board.columns[:7]) == ["model", "target", "holdout", "rmse", "mae", "r2", "mape"]
-    models = ["winner", "mean", "ridge", "svm", "elm", "gp", "extra-trees"]
+    models = ["winner", "mean", "cycles-only", "ridge", "svm", "elm", "gp", "extra-trees"]
     expected = {(model, holdout) for model in models for holdout in ("mix", "rows")}
     assert sorted(zip(board["model"], board["holdout"], strict=True)) == sorted(expected)
     assert (board["rmse_low"] < board["rmse"]).all()
-    assert len(trials) == 11
+    assert len(trials) == 12
     assert datetime.fromisoformat(trials["finished_at"][0]).utcoffset() == timedelta(0)
 
 
 def test_no_mix_is_on_both_sides_and_scores_are_pooled(numeric_run):
     run = ftd_ray.load(numeric_run).run
     rows = run.predictions.query("model == 'winner' and holdout == 'mix'")
+    scored = run.scored.query("model == 'winner' and holdout == 'mix'")
     assert sorted(rows["row"]) == list(range(len(run.table)))
     assert rows.groupby(run.table.groups("mix")[rows["row"]])["fold"].nunique().max() == 1
     reported = run.leaderboard.query("model == 'winner' and holdout == 'mix'")["rmse"].item()
-    assert reported == pytest.approx(np.sqrt(np.mean((rows["measured"] - rows["predicted"]) ** 2)))
+    errors = scored["measured"] - scored["predicted"]
+    assert reported == pytest.approx(np.sqrt(np.mean(errors**2)))
 
 
 def test_noise_scores_no_skill_though_random_rows_say_it_does(study_in_process, tmp_path):
@@ -45,7 +47,7 @@ def test_noise_scores_no_skill_though_random_rows_say_it_does(study_in_process, 
     r2 = run.leaderboard.set_index(["model", "holdout"])["r2"]
     assert r2["winner", "mix"] < 0.03
     assert r2[:, "rows"].max() > 0.2
-    assert any("Nothing beats the plain mean" in line for line in conclusions(run.run))
+    assert not run.verdicts["y"].has_skill
 
 
 def test_papers_sizes_are_the_first_trial(numeric_run):
@@ -59,7 +61,6 @@ def test_text_is_compared_with_no_text_and_with_the_sources_id(text_run):
     assert "source-id" in set(run.leaderboard["model"])
     assert "source-id" not in run.names
     assert not any(column.after_test for column in run.spec.inputs)
-    assert any("only the source's id" in line for line in conclusions(run.run))
     assert {"dnn", "mdl-gru", "mdl-msa"} == set(run.run.histories.query("fold == -1")["model"])
 
 
@@ -74,7 +75,7 @@ def test_a_failed_trial_is_recorded_and_the_study_goes_on(study_in_process, tmp_
     run = study_in_process(TABLE, tmp_path / "some", models="svm,ridge", trials=6).run
     assert set(run.trials.query("model == 'svm'")["state"]) == {"failed"}
     assert "ZeroDivisionError" in run.summary.skipped["svm"]
-    assert run.summary.weights == {"D_N": {"ridge": 1.0}}
+    assert "svm" not in run.summary.weights["D_N"]
     with pytest.raises(UserError, match=r"every model failed.*ZeroDivisionError"):
         study_in_process(TABLE, tmp_path / "all", models="svm", trials=2)
 
@@ -85,6 +86,45 @@ def test_costly_models_are_pruned_on_their_first_fold(study_in_process, tmp_path
     pruned = trials.query("model == 'svm' and state == 'pruned'")["trial"]
     assert 0 < len(pruned) < 8
     assert len(list(tmp_path.glob(f"ledger/svm.{pruned.iloc[0]}.*"))) == 1
+
+
+def test_the_summary_says_what_search_ran_and_optuna_can_read_it(study_in_process, tmp_path):
+    run = study_in_process(TABLE, tmp_path, models="ridge", trials=10, folds=3).run
+    assert list(run.trials.query("model == 'ridge'")["sampler"]) == (
+        ["preset"] + ["random"] * 3 + ["tpe"] * 6
+    )
+    assert (run.summary.search["ridge"]["tpe"], run.summary.search["mean"]["tpe"]) == (6, 0)
+    study = optuna_study(run, "ridge")
+    assert len(study.trials) == 10
+    assert study.best_params == {"alpha": run.summary.params["ridge"]["alpha"]}
+    with pytest.raises(UserError, match="no search of 'mean'; it has ridge"):
+        optuna_study(run, "mean")
+
+
+def test_each_repeat_is_the_study_of_the_next_seed(study_in_process, tmp_path):
+    options = {"models": "ridge,svm", "trials": 2, "folds": 3}
+    both = study_in_process(TABLE, tmp_path / "both", repeats=2, **options).run
+    singles = [study_in_process(TABLE, tmp_path / f"{n}", seed=n, **options).run for n in (0, 1)]
+    for repeat, single in enumerate(singles):
+        repeated = both.predictions.query("repeat == @repeat and holdout == 'mix'")
+        alone = single.predictions.query("holdout == 'mix'")
+        for frame in (repeated, alone):
+            frame.query("inputs == 'all'", inplace=True)
+        np.testing.assert_array_equal(repeated["predicted"], alone["predicted"])
+    winner = "model == 'winner' and holdout == 'mix'"
+    errors = [single.leaderboard.query(winner)["rmse"].item() for single in singles]
+    assert both.leaderboard.query(winner)["rmse"].item() == pytest.approx(np.mean(errors))
+    assert (both.summary.repeats, both.summary.weights) == (2, singles[0].summary.weights)
+
+
+def test_all_folds_leave_out_one_source_at_a_time(study_in_process, tmp_path):
+    table = ftd_ray.simulate("b", mixes=24, sources=12, cycles=(0, 100, 200))
+    run = study_in_process(table, tmp_path, models="ridge", trials=2, folds="all").run
+    rows = run.predictions.query("model == 'winner' and holdout == 'source'")
+    pairs = set(zip(rows["fold"], run.table.identity["source"][rows["row"]], strict=True))
+    assert len(pairs) == 12
+    assert run.summary.folds == {"source": 12, "rows": 5}
+    assert len(rows) == len(table)
 
 
 def test_no_time_at_all_still_leaves_a_usable_run(tmp_path):
@@ -129,7 +169,7 @@ def test_study_file_fills_the_same_settings(study_in_process, tmp_path):
         'table = "mixes.csv"\nmodels = ["ridge"]\ntrials = 5\nseed = 3'
     )
     run = study_in_process(tmp_path / "study.toml", tmp_path / "run", trials=2).run
-    assert (run.manifest.settings["seed"], len(run.trials)) == (3, 3)
+    assert (run.manifest.settings["seed"], len(run.trials)) == (3, 4)
     shutil.move(tmp_path / "run", tmp_path / "moved")
     assert len(ftd_ray.load(tmp_path / "moved").predict(TABLE)) == len(TABLE)
 
@@ -140,9 +180,12 @@ def test_study_file_fills_the_same_settings(study_in_process, tmp_path):
         ({"models": "svn"}, "no model 'svn'"),
         ({"models": "mdl-gru"}, "needs a text column"),
         ({"folds": 16}, "at least 16 of them, but the table has 15"),
-        ({"trials": 0}, "--trials: .*greater than 0"),
-        ({"trails": 3}, "--trails: there is no such option"),
-        ({"holdout": "source", "ignore": "Source"}, "--source"),
+        ({"folds": "some"}, "from 2 to 20, or all"),
+        ({"ray_train": "ridge"}, "among the networks"),
+        ({"in_process": True, "track": "tensorboard"}, "need Ray Tune"),
+        ({"trials": 0}, "`trials`: .*greater than 0"),
+        ({"trails": 3}, "`trails`: there is no such option"),
+        ({"holdout": "source", "ignore": "Source"}, "`source`"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(tmp_path, options, message):

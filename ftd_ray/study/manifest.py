@@ -1,0 +1,93 @@
+"""A run folder belongs to one study: one table, and one set of the settings that shape results."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from ftd_ray.data import Folder, Remedy, Roles, Table, UserError
+from ftd_ray.predictor.run import FORMAT, Manifest, Run
+from ftd_ray.study import presets
+from ftd_ray.study.ownership import ANOTHER_FOLDER
+from ftd_ray.study.plan import Plan
+
+_SHAPES_RESULTS = "preset holdout folds seed in_flight encoder_update fewer_inputs"
+_UNSTORED = {"out", "address", "spec"}  # these may hold credentials, and change no result
+_OURS = {"ledger", "models", "figures", "tables", "leaderboard.csv", "trials.csv", "report.html"}
+_OURS |= {"progress.json", "table.json", "summary.json"}
+_OURS |= {f"{name}.parquet" for name in ("table", "scores", "predictions", "histories")}
+_LIBRARIES = "ftd-ray ray optuna torch scikit-learn catboost numpy scipy pandas"
+
+
+def begin_run(folder: Folder, plan: Plan) -> None:
+    """Start a run in `folder`, or continue the one there; refuse if it is another study's."""
+    run = Run(folder)
+    settings = plan.settings.model_dump(mode="json", exclude=_UNSTORED)
+    settings["models"] = list(plan.models)
+    versions = {"python": platform.python_version()}
+    versions |= {name: version(name) for name in _LIBRARIES.split()}
+    if folder.exists("run.json"):
+        _refuse_another_study(run, plan, settings)
+        versions = run.manifest.versions
+    elif taken := sorted(_OURS.intersection(folder.names())):
+        raise _refusal(f"{folder} has no run.json, but already has a {taken[0]}")
+    manifest = Manifest(settings=settings, fingerprint=plan.table.fingerprint, versions=versions)
+    folder.write_json("run.json", manifest.model_dump())
+    if _stored_table(run) is None:
+        run.write_table(plan.table)
+
+
+def _refuse_another_study(run: Run, plan: Plan, now: dict[str, Any]) -> None:
+    folder, before = run.folder, run.manifest.settings
+    if folder.read_json("run.json")["format"] < FORMAT:
+        raise _refusal(
+            f"{folder} was made by an earlier ftd-ray. It still opens and predicts, but its trials "
+            "were scored in another way, so this version cannot add to them"
+        )
+    stored = _stored_table(run)
+    same_table = run.manifest.fingerprint == plan.table.fingerprint
+    same_table &= stored is None or stored.spec == plan.table.spec
+    for name in [*_SHAPES_RESULTS.split(), *([] if same_table else Roles.model_fields)]:
+        if before.get(name) != now.get(name):
+            change = f"was {_shown(before.get(name))} there, and is now {_shown(now.get(name))}"
+            raise _refusal(f"{folder} holds another study: this {change}", option=name)
+    if not same_table:
+        how = _difference(stored, plan.table) if stored else ""
+        raise _refusal(f"{folder} holds another study: the data differs{how}")
+    if dropped := [model for model in before["models"] if model not in plan.models]:
+        both = Remedy("add to it", "models", ",".join(dict.fromkeys(dropped + now["models"])))
+        raise _refusal(f"{folder} also compares {', '.join(dropped)}", both, option="models")
+    earlier = plan.settings.model_copy(update={"trials": before["trials"]})
+    for model in before["models"]:
+        budget = presets.trial_budget(earlier, model)
+        if plan.space(model)[0] and presets.trial_budget(plan.settings, model) < budget:
+            lowered = f"{folder} has {budget} trials of {model}, and they can only be raised"
+            raise _refusal(lowered, option="trials")
+    if now["repeats"] < before["repeats"]:
+        lowered = f"{folder} has {before['repeats']} repeats, and they can only be raised"
+        raise _refusal(lowered, option="repeats")
+
+
+def _refusal(message: str, *remedies: Remedy, option: str | None = None) -> UserError:
+    return UserError(message, *remedies, ANOTHER_FOLDER, kind="another-study", option=option)
+
+
+def _stored_table(run: Run) -> Table | None:
+    """None if its files are missing, damaged or another run's. They are written again."""
+    try:
+        return run.table if run.table.fingerprint == run.manifest.fingerprint else None
+    except UserError:
+        return None
+
+
+def _shown(value: object) -> str:
+    if value is None or value == []:
+        return "not given"
+    return ",".join(value) if isinstance(value, list) else str(value)
+
+
+def _difference(old: Table, new: Table) -> str:
+    if len(old) != len(new):
+        return f" ({len(old):,} rows then, {len(new):,} now)"
+    before, now = ({**t.inputs, **t.targets, **t.identity} for t in (old, new))
+    changed = [n for n in before | now if n not in before or not before[n].equals(now.get(n))]
+    return f" (in {', '.join(map(repr, changed))})" if changed else ""

@@ -1,0 +1,110 @@
+"""A user's own models: from what was typed or passed, to something that any worker can build."""
+
+import hashlib
+import inspect
+import pickle
+import sys
+import tokenize
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+from sklearn.base import clone
+
+from ftd_ray.data import UserError
+from ftd_ray.models.base import Params
+from ftd_ray.models.own import OwnRegressor, import_source, search_working_folder
+from ftd_ray.study.fits import CONFIG_KEYS
+from ftd_ray.study.spaces import Distributions, distributions
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """An estimator, with the space to search."""
+
+    pickled: bytes
+    """For the way to a worker only, with any code that is not installed. It is never stored."""
+    source: str
+    space: Distributions
+    version: str
+    """Changes with the estimator's arguments and code, so that stale trials are not reused."""
+    in_script: bool
+    """Whether its class is defined where no other process can import it."""
+
+    @classmethod
+    def of(cls, name: str, given: Any) -> Self:
+        """From `module:Class`, `file.py:Class` or an estimator, alone or paired with a space."""
+        estimator, space = given if isinstance(given, tuple) else (given, None)
+        try:
+            source = ""
+            if isinstance(estimator, str):
+                estimator, source = _import(estimator)
+            estimator = clone(estimator() if isinstance(estimator, type) else estimator)
+            space = distributions(getattr(estimator, "space", {}) if space is None else space)
+            _check(estimator, space)
+            classes = {type(part) for part in (estimator, *estimator.get_params().values())}
+            pickled, code = _pickle(estimator, classes)
+        except Exception as error:  # the user's own code may raise anything
+            message = f"cannot use {name}: {type(error).__name__}: {error}"
+            raise UserError(message, kind="own-model", option="models") from error
+        about = f"{type(estimator)} {sorted(estimator.get_params().items())} {code}"
+        in_script = any(kind.__module__ == "__main__" for kind in classes)
+        return cls(pickled, source, space, hashlib.sha256(about.encode()).hexdigest(), in_script)
+
+    def build(self, point: Params) -> OwnRegressor:
+        return OwnRegressor(pickle.loads(self.pickled).set_params(**point), self.source)
+
+
+def _import(reference: str) -> tuple[Any, str]:
+    """The class or estimator that a reference names, and its file's text if it names a file."""
+    location, _, attribute = reference.rpartition(":")
+    search_working_folder()
+    if location.endswith(".py"):
+        with tokenize.open(Path(location).expanduser()) as file:
+            module = import_source(source := file.read())
+    else:
+        module, source = import_module(location), ""
+    return reduce(getattr, attribute.split("."), module), source
+
+
+def _check(estimator: Any, space: Mapping[str, Any]) -> None:
+    if not all(hasattr(estimator, method) for method in ("fit", "predict")):
+        raise TypeError("a regressor needs the methods fit and predict")
+    if hasattr(estimator, "predict_proba"):
+        raise TypeError("it is a classifier, not a regressor")
+    if "<locals>" in type(estimator).__qualname__:
+        raise TypeError("a class that is defined within a function could never be loaded again")
+    if unknown := sorted(set(space) - set(estimator.get_params())):
+        raise ValueError(f"its space names {unknown[0]!r}, which is not one of its arguments")
+    if reserved := sorted(set(space) & set(CONFIG_KEYS)):
+        raise ValueError(f"an argument called {reserved[0]!r} cannot be searched")
+
+
+def _pickle(estimator: Any, classes: set[type]) -> tuple[bytes, list[str]]:
+    """The estimator with those of its modules that workers may lack, and those modules' text."""
+    from ray import cloudpickle
+
+    modules = [sys.modules[name] for name in sorted({kind.__module__ for kind in classes})]
+    local = [module for module in modules if not _is_installed(module)]
+    code = []
+    for module in local:
+        with suppress(OSError, TypeError):  # a notebook has no file
+            code.append(inspect.getsource(module))
+    with ExitStack() as stack:
+        for package in {sys.modules.get(m.__name__.partition(".")[0], m) for m in local}:
+            cloudpickle.register_pickle_by_value(package)
+            stack.callback(cloudpickle.unregister_pickle_by_value, package)
+        return cloudpickle.dumps(estimator), code
+
+
+def _is_installed(module: ModuleType) -> bool:
+    if module.__name__.partition(".")[0] in (*sys.stdlib_module_names, "ftd_ray"):
+        return True
+    return bool(
+        {"site-packages", "dist-packages"} & set(Path(getattr(module, "__file__", "")).parts)
+    )

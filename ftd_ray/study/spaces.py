@@ -1,0 +1,38 @@
+"""Search spaces, from the ways in which they are written to Optuna's distributions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from ftd_ray.models.base import Range
+
+Distributions = dict[str, BaseDistribution]
+
+
+def distributions(space: Mapping[str, Any]) -> Distributions:
+    """Each value is a list of choices, a `Range` or its fields, or Optuna's or Tune's own kind."""
+    return {name: _distribution(name, values) for name, values in space.items()}
+
+
+def _distribution(name: str, values: Any) -> BaseDistribution:
+    if isinstance(values, BaseDistribution):
+        return values
+    if isinstance(values, list | range):
+        return CategoricalDistribution(values)
+    if isinstance(values, tuple):
+        low, high, log = Range(*values)
+        if isinstance(low, int) and isinstance(high, int):
+            return IntDistribution(low, high, log=bool(log))
+        return FloatDistribution(low, high, log=bool(log))
+    from ray.tune.search.optuna import OptunaSearch
+
+    if not (converted := OptunaSearch.convert_search_space({name: values})):
+        raise TypeError(f"give a list or (low, high) to search {name!r}, not {values!r}")
+    found: BaseDistribution = converted[name]
+    return found
