@@ -48,7 +48,10 @@ def test_a_killed_study_counts_as_stopped_and_a_failed_one_gives_its_cause(
     study_in_process, tmp_path, monkeypatch
 ):
     Folder(tmp_path / "killed").write(PROGRESS_FILE, Progress(share=0.4).model_dump_json())
-    assert (status(tmp_path / "killed").state, status(tmp_path / "killed").share) == ("stopped", 0.4)
+    assert (status(tmp_path / "killed").state, status(tmp_path / "killed").share) == (
+        "stopped",
+        0.4,
+    )
     monkeypatch.setattr("ftd_ray.models.RidgeRegressor._fit_target", lambda *_: 1 / 0)
     with pytest.raises(UserError):
         study_in_process(TABLE, tmp_path / "failed", **OPTIONS)

@@ -87,11 +87,13 @@ def test_a_failure_is_tried_again_and_a_failed_refit_gives_its_cause(
     study_in_process, unbroken, tmp_path
 ):
     with mock.patch.object(SVMRegressor, "_fit_target", side_effect=ImportError("no libsvm")):
-        assert "no libsvm" in study_in_process(TABLE, tmp_path, **OPTIONS).run.summary.skipped["svm"]
+        assert (
+            "no libsvm" in study_in_process(TABLE, tmp_path, **OPTIONS).run.summary.skipped["svm"]
+        )
     with mock.patch.object(stages.Ledger, "get", lambda *_: None):
         unsaved = mock.patch("ftd_ray.study.work.pack", side_effect=MemoryError("no room"))
         with unsaved, pytest.raises(UserError, match=r"every model failed.*no room"):
-            study_in_process(TABLE, tmp_path, **OPTIONS | {"trials": 10})
+            study_in_process(TABLE, tmp_path, **OPTIONS)
     assert_same(study_in_process(TABLE, tmp_path, **OPTIONS).run, unbroken)
 
 
@@ -115,7 +117,9 @@ def test_damaged_and_foreign_files_are_named_and_made_again(
     assert all(path.name in said for path in [*entries, Path("Thumbs.db")])
     assert all(files[model].name in said for model in ("ridge", "svm", "mean"))
     assert_same(again.run, unbroken)
-    pd.testing.assert_frame_equal(again.predict(TABLE), ftd_ray.load(unbroken.folder).predict(TABLE))
+    pd.testing.assert_frame_equal(
+        again.predict(TABLE), ftd_ray.load(unbroken.folder).predict(TABLE)
+    )
 
     (out / "run.json").write_text("[]")
     with pytest.raises(UserError, match=r"run\.json.* is damaged"):

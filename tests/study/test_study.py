@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsRegressor
 
 import ftd_ray
 from ftd_ray import UserError
@@ -43,7 +44,8 @@ def test_noise_scores_no_skill_though_random_rows_say_it_does(study_in_process, 
     table = pd.DataFrame(rng.normal(size=(40, 5))[mix], columns=list("pqrst"))
     table["cycles"] = np.tile([10, 20, 30, 40], 40)
     table["y"] = rng.normal(size=40)[mix] + 0.2 * rng.normal(size=160)
-    run = study_in_process(table, tmp_path, target="y", models="svm,elm,rbfnn", trials=24)
+    models = ["svm,elm,rbfnn", {"memory": KNeighborsRegressor(2)}]
+    run = study_in_process(table, tmp_path, target="y", models=models, trials=24)
     r2 = run.leaderboard.set_index(["model", "holdout"])["r2"]
     assert r2["winner", "mix"] < 0.03
     assert r2[:, "rows"].max() > 0.2
@@ -105,11 +107,10 @@ def test_each_repeat_is_the_study_of_the_next_seed(study_in_process, tmp_path):
     options = {"models": "ridge,svm", "trials": 2, "folds": 3}
     both = study_in_process(TABLE, tmp_path / "both", repeats=2, **options).run
     singles = [study_in_process(TABLE, tmp_path / f"{n}", seed=n, **options).run for n in (0, 1)]
+    headline = "holdout == 'mix' and inputs == 'all'"
     for repeat, single in enumerate(singles):
-        repeated = both.predictions.query("repeat == @repeat and holdout == 'mix'")
-        alone = single.predictions.query("holdout == 'mix'")
-        for frame in (repeated, alone):
-            frame.query("inputs == 'all'", inplace=True)
+        repeated = both.predictions.query(f"repeat == {repeat} and {headline}")
+        alone = single.predictions.query(headline)
         np.testing.assert_array_equal(repeated["predicted"], alone["predicted"])
     winner = "model == 'winner' and holdout == 'mix'"
     errors = [single.leaderboard.query(winner)["rmse"].item() for single in singles]
