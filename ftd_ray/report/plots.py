@@ -31,12 +31,8 @@ def forecast_plot(
     `curves` has the columns mix and target, and those of `draw_curve`. `limits` gives the level
     at which a target fails.
     """
-    folder, name = locate(location)
-    suffix = name.rpartition(".")[2].lower()
-    if suffix not in FORMATS:
-        raise UserError(f"cannot draw {name!r}: end the name with .png, .svg or .pdf")
     if curves.empty:
-        raise UserError(f"cannot draw {name!r}: no row has a cycle count")
+        raise UserError("cannot draw the curves: no row has a cycle count")
     mixes, targets, names = curves["mix"].unique(), curves["target"].nunique(), labels(spec)
     drawn = mixes[: max(_MOST_PANELS // targets, 1)]
     groups = curves[curves["mix"].isin(drawn)].groupby(["mix", "target"], sort=False)
@@ -52,8 +48,16 @@ def forecast_plot(
                 key["Failure limit"] = swatch(**_LIMIT)
         name_panels(axes, [str(mix) for (mix, _), _ in groups])
         some = f" for the first {len(drawn)} of {len(mixes):,} mixes" * (len(drawn) < len(mixes))
-        plot = Plot(name, "", figure, curves, f"Forecast{some}", key)
-        folder.write(name, plot.save([suffix], simulated)[suffix])
+        write_plot(Plot("", "", figure, curves, f"Forecast{some}", key), location, simulated)
+
+
+def write_plot(plot: Plot, location: Location, simulated: bool) -> None:
+    """Save a figure in the format that the suffix of `location` names."""
+    folder, name = locate(location)
+    suffix = name.rpartition(".")[2].lower()
+    if suffix not in FORMATS:
+        raise UserError(f"cannot draw {name!r}: end the name with .png, .svg or .pdf")
+    folder.write(name, plot.save([suffix], simulated)[suffix])
 
 
 def draw_curve(ax: Axes, rows: pd.DataFrame) -> None:

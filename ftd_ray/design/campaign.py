@@ -1,0 +1,137 @@
+"""Reading a series of tests: its results so far, its running tests, and its candidates."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ftd_ray.data import (
+    Finding,
+    Layout,
+    Remedy,
+    Rows,
+    Source,
+    Table,
+    TableSpec,
+    UserError,
+    cells,
+    headers,
+    load_rows,
+    load_table,
+    propose,
+)
+from ftd_ray.data.infer.layout import read_sheet
+from ftd_ray.design.factors import TOTALS
+from ftd_ray.design.options import SuggestOptions
+from ftd_ray.durability.requirements import parse_requirements
+
+
+@dataclass(frozen=True)
+class Campaign:
+    table: Table
+    """The results, with only those inputs that the candidates have."""
+    planned: pd.DataFrame
+    """The inputs of the rows that have no result yet."""
+    candidates: Rows | None
+    at: float | None
+    """The cycles or age that every candidate has."""
+    findings: list[Finding]
+
+
+def read_campaign(source: Source | Table, options: SuggestOptions) -> Campaign:
+    """What the options name is the target, unless it is known without a test."""
+    if isinstance(source, Table):
+        table, planned = source, source.inputs[:0]
+    else:
+        table = load_table(source, options, target=_targets(source, options))
+        waiting = [f.rows for f in table.findings if f.kind == "no-target-rows"]
+        planned = load_rows(source, table.spec, options).inputs if waiting else table.inputs[:0]
+    findings = [f for f in table.findings if f.level != "note" or f.kind == "left-out"]
+    if table.simulated:
+        message = "The results are simulated, so this says nothing about real concrete."
+        findings.insert(0, Finding(level="warning", kind="simulated", message=message))
+    table = _without(table, [column.name for column in table.spec.inputs if column.after_test])
+    if options.candidates is None:
+        return Campaign(table, planned, None, None, findings)
+
+    table, candidates, lacking = _read_candidates(table, options)
+    if lacking:
+        message = f"The candidates lack {headers.listed(lacking)}, so the choice ignores that."
+        findings.append(Finding(level="warning", kind="missing-column", message=message))
+    spec, at = table.spec, None
+    if spec.cycles in candidates.inputs and options.at is None:
+        moments = candidates.inputs[spec.cycles].unique()
+        if len(moments) == 1 and moments[0] > 0:
+            at = float(moments[0])
+        elif len(moments) > 1 and spec.exposure != "cycles" and not options.fix:
+            table = replace(table, spec=spec.model_copy(update={"cycles": None}))  # a choice too
+    return Campaign(table, planned, candidates, at, [*findings, *candidates.findings])
+
+
+def _targets(source: Source, options: SuggestOptions) -> tuple[str, ...]:
+    objective = options.maximise or options.minimise
+    from_factors = options.factors is not None and cells.fold(objective or "") in TOTALS
+    if not options.require:
+        if not objective or from_factors:
+            remedies = Remedy("get more of it", "maximise"), Remedy("set a limit on it", "require")
+            raise UserError("name a result that the tests measure", *remedies, kind="no-objective")
+        return (*options.target, objective)
+    columns = {column.name: column for column in propose(source, options).columns}
+    asked = parse_requirements(options.require)
+    named = [
+        headers.match(name, columns) for name in (objective or "", *(r.written for r in asked))
+    ]
+    measured = [n for n in named if n and not (columns[n].ingredient or columns[n].proportion)]
+    graded = any(r.subject != r.written and not n for r, n in zip(asked, named[1:], strict=True))
+    usual = [name for name, column in columns.items() if column.role == "target" and graded]
+    if options.candidates is not None:
+        listed = read_sheet(options.candidates, _candidates_layout(options)).columns
+        stated = [
+            header for header, column in listed.items() if not any(map(cells.is_empty, column))
+        ]
+        unknown = [name for name in measured if not headers.match(name, stated)]
+        measured = unknown if unknown or graded else measured
+    return tuple(dict.fromkeys([*options.target, *usual, *measured]))
+
+
+def _read_candidates(table: Table, options: SuggestOptions) -> tuple[Table, Rows, list[str]]:
+    """The table without the inputs that the candidates lack, the candidates, and those inputs."""
+    layout, spec = _candidates_layout(options), table.spec
+    try:
+        return table, load_rows(options.candidates, spec, layout), []
+    except UserError as error:
+        if error.finding.kind != "missing-column":
+            raise _of_candidates(error) from None
+        given = read_sheet(options.candidates, layout).columns
+        lacking = [n for n in spec.design_names if not headers.match(n, given, any_unit=True)]
+        if 2 * len(lacking) > len(spec.design_names):
+            raise _of_candidates(error) from None
+    table = _without(table, lacking)
+    has_cycles = spec.cycles and headers.match(spec.cycles, given, any_unit=True)
+    wanted = table.spec if has_cycles else without_cycles(table.spec)
+    try:
+        return table, load_rows(options.candidates, wanted, layout), lacking
+    except UserError as error:
+        raise _of_candidates(error) from None
+
+
+def _of_candidates(error: UserError) -> UserError:
+    return UserError.of(error.finding.model_copy(update={"option": "candidates"}))
+
+
+def _candidates_layout(options: Layout) -> Layout:
+    """How cells are spelt carries over from the results' file. Where they stand does not."""
+    return Layout(encoding=options.encoding, decimal=options.decimal, blank=options.blank)
+
+
+def without_cycles(spec: TableSpec) -> TableSpec:
+    """The spec of rows that describe mixes, and no moment of their tests."""
+    inputs = tuple(column for column in spec.inputs if column.name != spec.cycles)
+    return spec.model_copy(update={"inputs": inputs, "cycles": None})
+
+
+def _without(table: Table, names: list[str]) -> Table:
+    if not names:
+        return table
+    inputs = tuple(column for column in table.spec.inputs if column.name not in names)
+    spec = table.spec.model_copy(update={"inputs": inputs})
+    return replace(table, spec=spec, inputs=table.inputs.drop(columns=names))

@@ -1,0 +1,47 @@
+"""The chance that a test of a mix would meet a goal, from a run's predictive distribution."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from ftd_ray.design.goal import Goal
+
+if TYPE_CHECKING:
+    from ftd_ray.predictor import Predictor
+
+SAMPLES = 2000
+ROWS_AT_ONCE = 2000
+
+
+def at_moment(predictor: "Predictor", mixes: pd.DataFrame, at: float | None) -> pd.DataFrame:
+    """`mixes` as the run's inputs, at a cycle count or age."""
+    spec = predictor.spec
+    return (mixes.assign(**{spec.cycles: at}) if spec.cycles else mixes)[spec.input_names]
+
+
+def chance_to_meet(
+    predictor: "Predictor", mixes: pd.DataFrame, goal: Goal, model: str
+) -> np.ndarray:
+    """Per mix, the chance that one test meets every requirement on the targets."""
+    parts = range(0, len(mixes), ROWS_AT_ONCE)
+    found = (_chance(predictor, mixes[i : i + ROWS_AT_ONCE], goal, model) for i in parts)
+    return np.concatenate([np.empty(0), *found])
+
+
+def _chance(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal, model: str) -> np.ndarray:
+    moments = list(dict.fromkeys(limit.at for limit in goal.tested))
+    X = pd.concat([at_moment(predictor, mixes, at) for at in moments], ignore_index=True)
+    found = predictor.distribution(X, model)
+    samples = found.samples(SAMPLES) if len(goal.tested) > 1 else None
+    least, met = np.ones(len(mixes)), np.True_
+    for limit in goal.tested:
+        start = moments.index(limit.at) * len(mixes)
+        place = slice(start, start + len(mixes)), predictor.spec.target_names.index(limit.subject)
+        scores = found.scores(limit.value)[place]
+        least = np.minimum(least, ndtr(-scores if ">" in limit.sign else scores))
+        if samples is not None:
+            met = met & ((samples[:, *place] > limit.value) == (">" in limit.sign))
+    # Each limit's own chance is exact, and bounds that of all together.
+    return least if samples is None else np.minimum(least, met.mean(axis=0))

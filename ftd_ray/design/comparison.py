@@ -1,0 +1,102 @@
+"""Each mix against the first: the difference, its interval, and the chance that it is a gain."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import Layout, Rows, Source, TableSpec, Target, UserError, load_rows
+from ftd_ray.data.errors import checked
+from ftd_ray.design.advice import Advice, notes
+from ftd_ray.design.campaign import without_cycles
+from ftd_ray.design.chances import ROWS_AT_ONCE, SAMPLES, at_moment, chance_to_meet
+from ftd_ray.design.factors import read_factors
+from ftd_ray.design.goal import Goal, better_side, read_goal
+from ftd_ray.design.options import WhatIfOptions
+
+if TYPE_CHECKING:
+    from ftd_ray.predictor import Predictor
+
+_MOST_ROWS = 20_000
+
+
+def whatif(predictor: "Predictor", table: Source, **options: Any) -> Advice:
+    """Each row against the first row's mix at the same cycles or age. See `WhatIfOptions`.
+
+    Similar mixes share most of a model's error, so their difference is surer than either.
+    """
+    settings, spec = checked(WhatIfOptions, options), predictor.spec
+    factors = read_factors(settings.factors, spec)
+    rows, own_cycles = _read(predictor, table, settings)
+    if not 2 <= len(rows.inputs) <= _MOST_ROWS:
+        message = f"a comparison takes from 2 to {_MOST_ROWS:,} mixes, not {len(rows.inputs):,}"
+        raise UserError(message, kind="row-count")
+    X = rows.inputs
+    at = float(X[spec.cycles].max()) if own_cycles and settings.at is None else settings.at
+    goal = read_goal(settings, predictor.run.table, factors, at)
+    columns: dict[str, Any] = {}
+    if spec.cycles and (not own_cycles or settings.at is not None):
+        X = at_moment(predictor, X, goal.at)
+        columns[spec.cycles] = X[spec.cycles]
+
+    columns |= predictor.columns(X, settings.model)
+    parts = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
+    compared = [_compare(predictor, part, X[:1], goal, settings.model) for part in parts]
+    columns |= {name: np.concatenate([part[name] for part in compared]) for name in compared[0]}
+    if goal.tested:
+        chance = chance_to_meet(predictor, X, goal, settings.model) * goal.allows(X, factors)
+        skilled = all(predictor.verdicts[limit.subject].has_skill for limit in goal.tested)
+        columns["chance"] = chance.round(3) if skilled else np.nan
+    for name, total in factors.totals(X).items():
+        columns |= {name: total, f"{name} difference": (total - total[0]).round(2)}
+    findings = (*predictor.cautions(), *rows.findings, *goal.findings, *factors.findings)
+    return Advice(rows.beside(pd.DataFrame(columns | {"notes": notes(findings)})), findings)
+
+
+def _read(predictor: "Predictor", table: Source, layout: Layout) -> tuple[Rows, bool]:
+    """The rows, and whether they have cycles or ages of their own."""
+    spec = predictor.spec
+    try:
+        return load_rows(table, spec, layout), bool(spec.cycles)
+    except UserError as error:
+        if not spec.cycles or error.finding.kind != "missing-column":
+            raise
+    return load_rows(table, without_cycles(spec), layout), False
+
+
+def _compare(
+    predictor: "Predictor", X: pd.DataFrame, first: pd.DataFrame, goal: Goal, model: str
+) -> dict[str, np.ndarray]:
+    """Per target, the columns that compare the rows of `X` with the `first` mix."""
+    spec, base = predictor.spec, np.zeros(len(X), int)
+    if spec.cycles:
+        moments, base = np.unique(X[spec.cycles], return_inverse=True)
+        first = first.take(np.zeros(len(moments), int)).assign(**{spec.cycles: moments})
+    found = predictor.distribution(pd.concat([X, first], ignore_index=True), model)
+    samples, base = found.samples(SAMPLES, noise=False), base + len(X)
+    columns = {}
+    for t, target in enumerate(spec.targets):
+        differences = samples[:, : len(X), t] - samples[:, base, t]
+        differences[np.abs(differences) <= 1e-5 * np.abs(samples[:, base, t])] = 0  # rounding
+        lower, upper = np.quantile(differences, [0.05, 0.95], axis=0).astype(float)
+        sign = _better(target, spec, goal)
+        gains, losses = ((side * (sign or 1) * differences > 0).sum(axis=0) for side in (1, -1))
+        chance = 0.5 + (gains - losses) / (2 * SAMPLES)
+        stated = (gains + losses > 0) & predictor.verdicts[target.name].has_skill
+        columns |= {
+            f"{target.name} difference": found.predicted[: len(X), t] - found.predicted[base, t],
+            f"{target.name} difference lower": lower,
+            f"{target.name} difference upper": upper,
+            f"{target.name} chance {'better' if sign else 'higher'}": np.where(
+                stated, chance.clip(0.001, 0.999).round(3), np.nan
+            ),
+        }
+    return columns
+
+
+def _better(target: Target, spec: TableSpec, goal: Goal) -> int:
+    """`better_side`, unless the requirements say which side they want."""
+    signs = {
+        1 if ">" in limit.sign else -1 for limit in goal.tested if limit.subject == target.name
+    }
+    return signs.pop() if len(signs) == 1 else better_side(target, spec)

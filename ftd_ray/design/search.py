@@ -1,0 +1,175 @@
+"""The cheapest or lowest-CO2 mixes that meet a goal with a stated chance."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import Finding, UserError, headers
+from ftd_ray.data.errors import checked
+from ftd_ray.design.advice import Advice, beside, notes
+from ftd_ray.design.chances import at_moment, chance_to_meet
+from ftd_ray.design.evidence import Evidence, after_search
+from ftd_ray.design.factors import Factors, read_factors
+from ftd_ray.design.goal import Goal, find_objective, in_words, known_values, read_goal
+from ftd_ray.design.holding import read_held
+from ftd_ray.design.options import DesignOptions
+from ftd_ray.design.space import Space
+
+if TYPE_CHECKING:
+    from ftd_ray.predictor import Predictor
+
+_FIRST_DRAW, _LATER_DRAW = 1500, 400
+_STEPS = (0.15, 0.1, 0.07, 0.04, 0.02)
+"""Of each input's range: how far each round moves the best mixes so far."""
+_PARENTS, _LEAST_NEAR = 16, 30
+_SPACING = 0.5
+"""An eighth of one input's range. The chosen mixes lie twice as far apart, if enough do."""
+
+
+def design(predictor: "Predictor", **options: Any) -> Advice:
+    """The best mixes that meet the requirements, or else the closest. See `DesignOptions`."""
+    settings, table = checked(DesignOptions, options), predictor.run.table
+    predictor.members(settings.model)
+    held, factors = read_held(settings, table.spec), read_factors(settings.factors, table.spec)
+    goal = read_goal(settings, table, factors, held.at)
+    if not goal.tested:
+        message = f"say what {headers.listed(table.spec.target_names)} must reach"
+        raise UserError(message, kind="no-requirement", option="require")
+    objective = find_objective(settings, table.spec, factors)
+    evidence = Evidence(predictor, goal, objective, settings.model)
+    space = Space(table.spec, evidence.results.mixes, held, factors, beyond=False)
+    search = _Search(predictor, settings, goal, factors, evidence, objective)
+    trials = search.run(space)
+    best = search.choose(trials, settings.count)
+
+    findings = [*evidence.findings, *search.shortfalls(best)]
+    findings += [*goal.findings, *space.findings, *factors.findings]
+    X, columns = at_moment(predictor, best.mixes, goal.at), {"chance": best.chance}
+    nearest = predictor.neighbours.nearest(X).row
+    columns = predictor.columns(X, settings.model) | columns | factors.totals(best.mixes)
+    columns["nearest_tested"] = table.identity["mix"].take(nearest).map(table.mix_titles).tolist()
+    rows = beside(X, columns | {"notes": notes(findings)})
+    tradeoff = search.tradeoff(trials, best) if objective and evidence.has_skill else None
+    return Advice(rows, tuple(findings), tradeoff, settings.chance)
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """Mixes that were judged."""
+
+    mixes: pd.DataFrame
+    chance: np.ndarray
+    loss: np.ndarray
+    """The objective, with its sign turned if it is maximised."""
+
+    def __add__(self, other: "_Trials") -> "_Trials":
+        mixes = pd.concat([self.mixes, other.mixes], ignore_index=True)
+        return _Trials(
+            mixes, np.append(self.chance, other.chance), np.append(self.loss, other.loss)
+        )
+
+    def take(self, rows: np.ndarray) -> "_Trials":
+        mixes = self.mixes.take(rows).reset_index(drop=True)
+        return _Trials(mixes, self.chance[rows], self.loss[rows])
+
+    def front(self) -> np.ndarray:
+        """The mixes that no other beats in both objective and chance."""
+        order = np.lexsort((-self.chance, self.loss))
+        return order[np.unique(np.maximum.accumulate(self.chance[order]), return_index=True)[1]]
+
+
+@dataclass
+class _Search:
+    """A few rounds of varying the best mixes so far, each round judged in one prediction."""
+
+    predictor: "Predictor"
+    settings: DesignOptions
+    goal: Goal
+    factors: Factors
+    evidence: Evidence
+    objective: str | None
+
+    def run(self, space: Space) -> _Trials:
+        rng, neighbours = np.random.default_rng(self.settings.seed), self.predictor.neighbours
+        mixes = space.start(_FIRST_DRAW, 0.2, rng)
+        if not self.evidence.has_skill and len(tested := space.settle(space.parents)):
+            mixes = tested
+        mixes = mixes[self.goal.allows(mixes, self.factors)]
+        if mixes.empty:
+            message = f"no mix near the tested ones has {in_words(self.goal.known)}"
+            raise UserError(message, kind="no-mix", option="require")
+        distance = neighbours.nearest(mixes).distance
+        radius = max(self.evidence.radius, np.sort(distance)[:_LEAST_NEAR][-1])
+        trials = self._judge(mixes[distance <= radius])
+        for step in _STEPS if self.evidence.has_skill else ():
+            order = self._ranked(trials)
+            parents = np.append(self._spread(trials, order, _PARENTS, _SPACING), order[:_PARENTS])
+            parents = np.append(parents, rng.choice(trials.front(), _PARENTS // 2))
+            mixes = space.vary(trials.mixes.take(parents), _LATER_DRAW, step, rng)
+            mixes = mixes[self.goal.allows(mixes, self.factors)].drop_duplicates()
+            if len(mixes) and (near := neighbours.nearest(mixes).distance <= radius).any():
+                trials += self._judge(mixes[near])
+        return trials
+
+    def choose(self, trials: _Trials, count: int) -> _Trials:
+        """Mixes that differ, best first. If any reaches the chance, all of them do."""
+        order = self._ranked(trials)
+        if (reached := trials.chance[order] >= self.settings.chance).any():
+            order = order[reached]
+        for spacing in (2 * _SPACING, _SPACING, _SPACING / 2):
+            if len(chosen := self._spread(trials, order, count, spacing)) == count:
+                break
+        return trials.take(chosen)
+
+    def shortfalls(self, best: _Trials) -> list[Finding]:
+        """Where the chosen mixes are less than what was asked for."""
+        asked, found = self.settings.chance, []
+        if best.chance[0] < asked:
+            message = (
+                f"No mix was found with a {asked:.0%} chance of {in_words(self.goal.tested)}. "
+                f"These come closest, at {np.floor(100 * best.chance[0]):.0f}% or less, and are "
+                "not recommended. `ftd suggest` chooses the tests that would help most."
+            )
+            found.append(Finding(level="warning", kind="chance-not-reached", message=message))
+        if (self.predictor.neighbours.nearest(best.mixes).distance > self.evidence.radius).any():
+            message = "No tested mix is like these, so their chances are extrapolated."
+            found.append(Finding(level="warning", kind="far", message=message))
+        if len(best.chance) < self.settings.count:
+            message = f"Distinct mixes that were found: {len(best.chance)}."
+            found.append(Finding(level="note", kind="few-mixes", message=message))
+        return found
+
+    def tradeoff(self, trials: _Trials, best: _Trials) -> pd.DataFrame:
+        front = trials.take(trials.front())
+        both, sign = front + best, -1 if self.settings.maximise else 1
+        chosen = np.arange(len(both.loss)) >= len(front.loss)
+        columns = [sign * both.loss, both.chance, chosen]
+        return pd.DataFrame(dict(zip((self.objective, "chance", "chosen"), columns, strict=True)))
+
+    def _judge(self, mixes: pd.DataFrame) -> _Trials:
+        predictor, model, mixes = self.predictor, self.settings.model, mixes.reset_index(drop=True)
+        chance = chance_to_meet(predictor, mixes, self.goal, model)
+        if self.objective is None or not self.evidence.has_skill:
+            loss = -chance
+        elif self.objective in (names := predictor.spec.target_names):
+            predicted = predictor.values(at_moment(predictor, mixes, self.goal.at), model)
+            loss = predicted[:, names.index(self.objective)] * (-1 if self.settings.maximise else 1)
+        else:
+            loss = known_values(self.objective, mixes, self.factors)
+            loss = -loss if self.settings.maximise else loss
+        chance = np.minimum(after_search(chance), self.evidence.ceiling(mixes))
+        return _Trials(mixes, np.floor(1000 * chance) / 1000, loss)
+
+    def _ranked(self, trials: _Trials) -> np.ndarray:
+        """Those that reach the chance by their objective, then the rest by their chance."""
+        return np.lexsort((trials.loss, -np.minimum(trials.chance, self.settings.chance)))
+
+    def _spread(self, trials: _Trials, order: np.ndarray, count: int, spacing: float) -> np.ndarray:
+        """The first `count` of `order` that lie `spacing` or more from those before them."""
+        points, chosen = self.predictor.neighbours.points(trials.mixes), []
+        while len(order) and len(chosen) < count:
+            chosen.append(order[0])
+            order = order[np.linalg.norm(points[order] - points[order[0]], axis=1) >= spacing]
+        return np.array(chosen)

@@ -1,0 +1,191 @@
+"""The next mixes to test, from the results so far and with no study."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.damage import bounded
+from ftd_ray.data import Finding, Remedy, Source, Table, TableSpec, UserError
+from ftd_ray.data.errors import checked
+from ftd_ray.design.acquisition import Acquisition
+from ftd_ray.design.advice import Advice, beside, notes
+from ftd_ray.design.campaign import Campaign, read_campaign
+from ftd_ray.design.factors import Factors, read_factors
+from ftd_ray.design.goal import (
+    Goal,
+    better_side,
+    find_objective,
+    known_values,
+    read_goal,
+    target_named,
+)
+from ftd_ray.design.holding import Held, read_held
+from ftd_ray.design.options import SuggestOptions
+from ftd_ray.design.results import Results, fingerprints
+from ftd_ray.design.space import Space
+from ftd_ray.design.surrogate import Kernel, Surrogate, midranks
+
+LEAST_RESULTS, MOST_RESULTS = 4, 3000
+_DRAWN = 2000
+_WATER_RATIO_TREND = 0.4
+"""The correlation that is expected, before any test, between a low w/b and a good result."""
+_LEAST_PROGRESS = 0.25
+"""A frost test that has run a smaller share of the way says too little about its end."""
+
+
+def suggest(table: Source | Table, **options: Any) -> pd.DataFrame:
+    """The next mixes to test, best first. `options` are the fields of `SuggestOptions`."""
+    return next_tests(table, **options).rows
+
+
+def next_tests(table: Source | Table, **options: Any) -> Advice:
+    """`suggest`, with its findings."""
+    settings = checked(SuggestOptions, options)
+    campaign = read_campaign(table, settings)
+    spec, listed, results = campaign.table.spec, campaign.candidates, Results(campaign.table)
+    held, factors = (
+        read_held(settings, spec, listed and listed.inputs),
+        read_factors(settings.factors, spec),
+    )
+    goal = read_goal(settings, campaign.table, factors, campaign.at if held.at is None else held.at)
+    objective = find_objective(settings, spec, factors)
+    if not goal.tested and objective not in spec.target_names:
+        message = f"say what {spec.target_names[0]!r} must reach"
+        raise UserError(message, kind="no-requirement", option="require")
+
+    pool, findings = _pool(campaign, results, held, factors, settings.seed)
+    mixes = pd.concat([results.mixes, campaign.planned[spec.design_names], pool], ignore_index=True)
+    offset = len(mixes) - len(pool)
+    new = ~pd.Series(fingerprints(mixes)).duplicated().to_numpy()
+    allowed = goal.allows(mixes, factors)
+    candidates = offset + np.flatnonzero((new & allowed)[offset:] & held.allows(mixes[offset:]))
+    if not len(candidates):
+        raise UserError("every mix is tested, being tested or ruled out", kind="no-mix")
+    fits = _Fits(results, mixes)
+    acquisition = fits.acquisition(
+        goal, objective, -1 if settings.minimise else 1, allowed, factors
+    )
+    running = np.flatnonzero(new[:offset] & ~fits.used[:offset])
+    if not acquisition.can_improve(candidates):
+        message = f"No untested mix has a better {objective} than one that has already passed."
+        remedies = (Remedy("look beyond the tested amounts", "range"),) * (not listed)
+        findings.append(
+            Finding(level="warning", kind="no-gain", message=message, remedies=remedies)
+        )
+    chosen = acquisition.choose(candidates, running, settings.count)
+
+    findings = [*campaign.findings, _advice(fits, len(running)), *findings]
+    findings += [*goal.findings, *factors.findings]
+    columns = fits.predictions(chosen, goal.at) | factors.totals(mixes.take(chosen))
+    columns["notes"] = notes(findings)
+    if listed:
+        own = {name: [cells[i] for i in chosen - offset] for name, cells in listed.columns.items()}
+        answers = pd.DataFrame({"candidate": chosen - offset} | columns)
+        rows = replace(listed, columns=own, index=None).beside(answers)
+    else:
+        shown = mixes.take(chosen).assign(**{spec.cycles: goal.at} if spec.cycles else {})
+        rows = beside(shown[spec.input_names], columns)
+    return Advice(rows, tuple(findings))
+
+
+def _pool(
+    campaign: Campaign, results: Results, held: Held, factors: Factors, seed: int
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """The mixes to choose among: the user's, or variations on the tested ones."""
+    spec = campaign.table.spec
+    if campaign.candidates:
+        return campaign.candidates.inputs[spec.design_names], []
+    space = Space(spec, results.mixes, held, factors, beyond=True)
+    return space.start(_DRAWN, 0.35, np.random.default_rng(seed)), space.findings
+
+
+def _advice(fits: "_Fits", running: int) -> Finding:
+    tests = f"{fits.used.sum():,} tested mixes" + f" and {running:,} still in test" * bool(running)
+    message = f"These are mixes to test, not to use: rough guesses from {tests}."
+    return Finding(level="warning", kind="untested", message=message)
+
+
+class _Fits:
+    """A surrogate per target and moment. `mixes` starts with those of the `results`."""
+
+    def __init__(self, results: Results, mixes: pd.DataFrame) -> None:
+        self._results, self._mixes, self._spec = results, mixes, results.table.spec
+        self._kernel, self._trend = Kernel(mixes), _water_ratio_trend(mixes, self._spec)
+        self._fits: dict[tuple[str, float | None], tuple[Surrogate, np.ndarray]] = {}
+        self.used = np.zeros(len(mixes), bool)
+        """Per mix, whether a surrogate has learnt from it."""
+
+    def acquisition(
+        self, goal: Goal, objective: str | None, sign: int, allowed: np.ndarray, factors: Factors
+    ) -> Acquisition:
+        limits, met = [], allowed[: len(self._results.rows)].copy()
+        for limit in goal.tested:
+            fit, values = self._fit(limit.subject, limit.at)
+            limits.append((limit, fit))
+            met &= limit.holds(values)
+        if objective is None:
+            return Acquisition(limits, None, sign, -np.inf)
+        if objective in self._spec.target_names:
+            improved, values = self._fit(objective, goal.at)
+        else:
+            improved = values = known_values(objective, self._mixes, factors)
+        best = np.fmax.reduce(sign * values[: len(met)][met], initial=-np.inf)
+        return Acquisition(limits, improved, sign, best)
+
+    def predictions(self, rows: np.ndarray, at: float | None) -> dict[str, Any]:
+        """As `predict` names them, with the moment added if it is not `at`."""
+        columns = {}
+        for (name, moment), (fit, _) in self._fits.items():
+            label = name if moment == at else f"{name} at {moment:g}"
+            for end, values in zip(
+                ("predicted", "lower", "upper"), fit.interval(rows), strict=True
+            ):
+                columns[f"{label} {end}"] = bounded(target_named(self._spec, name), values)
+        return columns
+
+    def _fit(self, name: str, at: float | None) -> tuple[Surrogate, np.ndarray]:
+        """The surrogate, and each tested mix's value."""
+        if (name, at) in self._fits:
+            return self._fits[name, at]
+        target = target_named(self._spec, name)
+        values, share = self._results.at(target, at)
+        if target.quantity:  # a test that is running, or ended early, goes on at its rate so far
+            intact = 1 - target.to_damage(values)
+            projected = np.clip(intact, 0, 1) ** (1 / np.maximum(share, _LEAST_PROGRESS))
+            values = np.where(share < 1, target.from_damage(1 - projected), values)
+            share = np.where(intact <= 0.8, np.maximum(share, _LEAST_PROGRESS), share)
+        rows = np.flatnonzero(share >= _LEAST_PROGRESS)
+        if not LEAST_RESULTS <= len(rows) <= MOST_RESULTS:
+            moment = "" if at is None else f" at {self._spec.cycles} = {at:g}"
+            message = (
+                f"suggesting takes results of {name!r}{moment} for {LEAST_RESULTS} to "
+                f"{MOST_RESULTS:,} different mixes, and the table has {len(rows):,}"
+            )
+            raise UserError(message, kind="result-count")
+        trend = better_side(target, self._spec) * self._trend
+        fit = Surrogate(self._kernel, rows, values[rows], 1 - share[rows], trend)
+        self.used[rows] = True
+        self._fits[name, at] = fit, np.where(share >= _LEAST_PROGRESS, values, np.nan)
+        return self._fits[name, at]
+
+
+def _water_ratio_trend(mixes: pd.DataFrame, spec: TableSpec) -> np.ndarray:
+    """Abrams' law, in standard deviations: less water per cement makes stronger, tighter concrete.
+
+    An addition counts as half its mass of cement. Alkali-activated binders have no such law.
+    """
+
+    def total(kind: str) -> np.ndarray:
+        names = [name for name, each in spec.ingredients.items() if each == kind]
+        return np.asarray(np.nansum(mixes[names].to_numpy(float), axis=1))
+
+    stated = [column.name for column in spec.inputs if column.proportion == "water_ratio"]
+    if any(c.ingredient == "activator" for c in spec.inputs) or not (spec.ingredients or stated):
+        return np.zeros(len(mixes))
+    if spec.ingredients:
+        ratio = total("water") / np.maximum(total("cement") + total("addition") / 2, 1e-9)
+    else:
+        ratio = mixes[stated[0]].to_numpy()
+    return np.where(ratio > 0, _WATER_RATIO_TREND * np.sqrt(12) * (0.5 - midranks(ratio)), 0)
