@@ -1,41 +1,65 @@
-"""`ftd forecast`: the rest of each mix's curve, from its early readings."""
+"""`ftd forecast`: the rest of a running test, and whether it can stop."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ftd_ray.cli.limits import limit_options
-from ftd_ray.cli.options import given, layout_options
+from ftd_ray.cli.options import given, role_options
+from ftd_ray.cli.tables import print_findings
+
+if TYPE_CHECKING:
+    from ftd_ray.durability import Forecast
 
 _MOST_SHOWN = 20
 
 
 @click.command()
-@click.argument("run")
+@click.argument("run", nargs=-1, metavar="[RUN]")
 @click.argument("table")
-@click.option("--out", required=True, metavar="FILE", help="Where to write the forecast.")
+@click.option("--out", metavar="FILE", help="Where to write the rows with their forecasts.")
+@click.option("--grades", metavar="FILE", help="Where to write each mix's call, grade and chance.")
 @click.option("--to", type=float, metavar="N", help="Add rows to each mix, up to N cycles.")
 @click.option("--step", type=float, metavar="N", help="Cycles between the added rows.")
 @click.option("--plot", metavar="FILE", help="Also draw the curves, as .png, .svg or .pdf.")
+@click.option("--model", metavar="NAME", help="With RUN: which model.  [default: winner]")
 @limit_options
-@click.option("--target", metavar="COL", multiple=True, help="The targets that decide a pass.")
-@layout_options
-def forecast(run: str, table: str, out: str, plot: str | None, **options: Any) -> None:
-    """Fill the blank targets of TABLE from the same mix's readings."""
+@role_options
+def forecast(
+    run: tuple[str, ...],
+    table: str,
+    out: str | None,
+    grades: str | None,
+    plot: str | None,
+    **options: Any,
+) -> None:
+    """Forecast the tests in TABLE from their readings, and from RUN if one is given."""
     from ftd_ray.data import write_table
     from ftd_ray.durability import Forecaster
-    from ftd_ray.predictor import Predictor
 
-    predictor = Predictor(run)
-    found = Forecaster(predictor).in_full(table, **given(options))
-    write_table(found.rows, out)
-    if not found.chances.empty:
-        shown = found.chances.head(_MOST_SHOWN).reset_index()
-        click.echo(shown.to_string(index=False, na_rep="-", float_format="{:.0%}".format))
-    click.echo(f"Wrote {len(found.rows):,} rows to {out}")
+    if len(run) > 1:
+        raise click.UsageError("give a TABLE, or a RUN and a TABLE")
+    forecaster = Forecaster()
+    if run:
+        from ftd_ray.predictor import Predictor
+
+        forecaster = Forecaster(Predictor(run[0]))
+    found = forecaster.in_full(table, **given(options))
+    _print_lines(found)
+    print_findings(each for each in found.findings if each.kind != "contradiction")
+    for frame, file in ((found.rows, out), (found.mixes, grades)):
+        if file:
+            write_table(frame, file)
+            click.echo(f"Wrote {len(frame):,} rows to {file}")
     if plot:
         from ftd_ray.report.plots import forecast_plot
 
-        simulated = predictor.run.table.simulated
-        forecast_plot(found.curves, predictor.spec, plot, limits=found.limits, simulated=simulated)
+        forecast_plot(found.curves, found.spec, plot, found.limits, found.simulated)
         click.echo(f"Drew the curves in {plot}")
+
+
+def _print_lines(found: "Forecast") -> None:
+    for line in found.lines[:_MOST_SHOWN]:
+        click.echo(line)
+    if (more := len(found.lines) - _MOST_SHOWN) > 0:
+        click.echo(f"... and {more:,} more. To see them all, give --grades FILE.")

@@ -29,7 +29,7 @@ _REPORT_OPTIONS = ("language", "fact")
     "--fact", metavar="NAME=VALUE", multiple=True, help="A line at the report's top. Repeatable."
 )
 @limit_options
-@click.option("--run", metavar="RUN", help="Grade this run's predicted curves, not readings.")
+@click.option("--run", metavar="RUN", help="Also grade running and untested mixes, by this run.")
 @click.option("--model", metavar="NAME", help="With --run: which model.  [default: winner]")
 @click.option("--cycles-per-year", type=float, metavar="N", help="Cycles a year in the field.")
 @click.option("--lab-to-field", type=float, metavar="K", help="Field cycles per laboratory cycle.")
@@ -64,8 +64,9 @@ def grade(
             raise click.UsageError("--specimens and --report are for readings: leave out --run")
         from ftd_ray.predictor import Predictor
 
-        grades = durability.grade_predicted(Predictor(run), table, **options)
-        click.echo("Predicted, not measured:")
+        found = durability.Forecaster(Predictor(run)).graded(table, **options)
+        print_findings(found.findings)
+        grades = found.mixes
     _print_grades(grades.head(_MOST_SHOWN if out else len(grades)))
     if out:
         write_table(grades, out)
@@ -96,7 +97,7 @@ def _print_grades(grades: "pd.DataFrame") -> None:
     hidden = r"(?<!grade)_(?:low|high)$|^notes$|^standard$"
     shown = grades.loc[:, ~grades.columns.str.contains(hidden)]
     shown = shown.loc[:, (shown.notna() & shown.ne("")).any()]
-    places = {name: 3 if name.startswith("scaling") else 1 for name in shown.select_dtypes(float)}
+    places = {name: 3 if name.startswith(("scaling", "chance_to")) else 1 for name in shown.select_dtypes(float)}
     formats = {name: f"{{:.{count}f}}".format for name, count in places.items()}
     click.echo(shown.to_string(index=False, na_rep="-", formatters=formats))
     for notes, mixes in grades[grades["notes"] != ""].groupby("notes", sort=False)["mix"]:

@@ -9,7 +9,7 @@ from ftd_ray.data.read.files import locate
 from ftd_ray.data.storage import Folder
 
 _INPUTS = ("table", "factors", "candidates", "spec", "standard")
-_OUTPUTS = ("out", "report", "specimens", "plot", "tokens", "save")
+_OUTPUTS = ("out", "report", "specimens", "grades", "plot", "tokens", "save")
 _RUN_FILES = (
     *("table.parquet", "predictions.parquet", "scores.parquet", "histories.parquet"),
     *("leaderboard.csv", "trials.csv", "report.html"),

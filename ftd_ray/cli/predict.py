@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ftd_ray.cli.options import given, layout_options
+from ftd_ray.cli.options import given, layout_options, role_options
 
 
 @click.command()
@@ -33,7 +33,7 @@ def predict(run: str, table: str, out: str, model: str, **layout: Any) -> None:
 @click.argument("run")
 @click.argument("table")
 @click.option("--out", metavar="FILE", help="Also write the scores to this file.")
-@layout_options
+@role_options
 def score(run: str, table: str, out: str | None, **layout: Any) -> None:
     """Test RUN's saved models against the measurements in TABLE."""
     from ftd_ray.api import load

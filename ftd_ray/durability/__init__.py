@@ -3,32 +3,32 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ftd_ray.durability.forecast_options import ForecastOptions
+from ftd_ray.durability.forecaster import Forecast, Forecaster, forecast, grade_predicted
 from ftd_ray.durability.grading import GradedTests, grade, grade_readings
 from ftd_ray.durability.laws import compare_laws
-from ftd_ray.durability.options import ForecastOptions, GradeOptions
-from ftd_ray.durability.predicted import grade_predicted
+from ftd_ray.durability.options import GradeOptions
 
 if TYPE_CHECKING:
-    from ftd_ray.durability.forecast import Forecaster
     from ftd_ray.durability.skill import forecast_skill
 
 __all__ = [
+    "Forecast",
     "ForecastOptions",
     "Forecaster",
     "GradeOptions",
     "GradedTests",
     "compare_laws",
+    "forecast",
     "forecast_skill",
     "grade",
     "grade_predicted",
     "grade_readings",
 ]
 
-# These import the predictor, which grading measured readings should not wait for.
-_ON_FIRST_USE = {"Forecaster": "forecast", "forecast_skill": "skill"}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
+    """`forecast_skill` imports the predictor, which grades and forecasts should not wait for."""
+    if name != "forecast_skill":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)
+    return import_module(f"{__name__}.skill").forecast_skill

@@ -1,179 +1,191 @@
-"""One target's curves, continued from each mix's own readings.
+"""One quantity's curves, continued from their readings as samples."""
 
-Curves are tidy frames with the columns mix (a whole number), cycles, measured (NaN where there is
-no reading), predicted and reach (half the width of the prediction's interval; NaN if it has
-none), all in the target's units. They are sorted, with one row per mix and cycle count.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
-from ftd_ray.concrete.damage import bounded
-from ftd_ray.data import Target
-from ftd_ray.durability.process import Batch, Process
-from ftd_ray.evaluation.intervals import COVERAGE, Interval, calibrate
-from ftd_ray.predictor.calibration import prediction_size
+from ftd_ray.durability.growth import DAMAGE_LAWS, OTHER_LAWS, Growth, Line
+from ftd_ray.durability.weibull_plot import WeibullPlot
+from ftd_ray.evaluation.spread import COVERAGE
 
-SIGMAS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
-"""The half width of an interval, in standard deviations of a normal distribution."""
-_LEARNED_MIXES, _LEARNED_READINGS = 200, 16
-_CELLS_AT_ONCE = 200_000
-_TRIAL_SHARES = (1 / 4, 1 / 2, 3 / 4)
-_DOUBTS = 2 ** np.arange(1, 5.5, 0.5)
-"""Times the plain prediction's RMSE; at least 2, so that readings can always overrule it."""
-_USUAL_SURPRISE = 3
-"""A mix whose readings surprise by more is unlike those learned from, and its interval widens."""
-_NORMAL = Interval(SIGMAS, 0.0)
+SAMPLES = 1000
+
+_AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4, 6, 10, 25])
+"""Where a curve is sampled, in log(cycles) after its last reading."""
+_ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
+_LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
+_LEARNED_WEIGHTS, _DEFAULT_WEIGHTS = (0.9, 0.07), (0.024, 0.006)
+"""Of the learned law and the same at any level, and of the default laws."""
+_TRIAL_EVIDENCE = 10
+"""What the laws' own spread counts for against trials on other curves, in curves."""
+_COLLAPSE_RATE = 0.06
+"""Per unit of log(cycles): one test in 25 starts to collapse in its second half."""
+_COLLAPSE_EVIDENCE = 10.0
+"""What that rate counts for, in units of log(cycles) that finished curves went through."""
+_COLLAPSE_TIME = 0.2
+"""From its start to failure, as a share of the cycles before it."""
+
+
+class Series(NamedTuple):
+    """Values of one curve at rising cycles, in the target's units."""
+
+    cycles: np.ndarray
+    values: np.ndarray
+
+    def at(self, cycles: np.ndarray) -> np.ndarray:
+        """`values` (..., cycles) interpolated, and held at either end."""
+        place = np.interp(cycles, self.cycles, np.arange(len(self.cycles)))
+        left = place.astype(int)
+        before, after = self.values[..., left], self.values[..., np.ceil(place).astype(int)]
+        return np.asarray(before + (place - left) * (after - before))
+
+
+class History(NamedTuple):
+    """A specimen's readings, and what a run predicted for its mix without them."""
+
+    readings: Series
+    predicted: Series | None = None
+
+    def until(self, cycles: float) -> "History":
+        shown = self.readings.cycles <= cycles
+        return self._replace(readings=Series(*(each[shown] for each in self.readings)))
 
 
 @dataclass(frozen=True)
 class Continuation:
-    target: Target
-    process: Process
-    shift: float
-    """Added to the cycles, where a curve need not start from nothing at 0."""
-    doubt: float = np.inf
-    """The process's deviation at which the plain prediction counts as much as it does.
+    """What other curves taught about how a curve goes on."""
 
-    Far ahead of a few faint readings, a model that knows the mix is the better guide.
-    """
-    interval: Interval = _NORMAL
-    """In standard deviations of the process."""
+    plot: WeibullPlot
+    laws: tuple[Growth, ...]
+    """Each curve follows one of them; its readings tell which."""
+    weights: tuple[float, ...]
+    collapse_rate: float
+    stretch: float = 1.0
+    """Of the laws' spread, so that 90% intervals held on other curves that were cut short."""
 
     @classmethod
-    def learn(cls, target: Target, held_out: pd.DataFrame) -> Self | None:
-        """From curves whose predictions come from models that had not seen the mix."""
-        curves = _thinned(held_out[_informative(target, held_out)])
-        if curves.empty:
-            return None
-        cycles = curves["cycles"]
-        shift = 0.0 if cycles.min() > 0 else (cycles.mean() - 2 * cycles.min()) or 1.0
-        process = Process.learn(_batch(curves, target, shift))
-        return cls(target, process, shift)._tried_on(curves)
+    def learn(cls, plot: WeibullPlot, others: Sequence[History], finished: float = 0.0) -> Self:
+        """From other curves. Those read to `finished` cycles show how often tests collapse."""
+        laws = DAMAGE_LAWS if plot.failure else OTHER_LAWS
+        weights = _DEFAULT_WEIGHTS[: len(laws)]
+        found = cls(plot, laws, weights, _COLLAPSE_RATE * bool(plot.failure))
+        others = [each for each in others if plot.shows(each.readings.cycles).any()]
+        others.sort(key=lambda each: -min(len(each.readings.cycles), 4))
+        if sum(plot.shows(each.readings.cycles).sum() > 1 for each in others) < _LEAST_CURVES:
+            return found
+        others = others[:_MOST_CURVES]
+        learned = laws[0].learn([found._line(each) for each in others])
+        laws, weights = (learned, learned.at_any_level(), *laws), (*_LEARNED_WEIGHTS, *weights)
+        return replace(found, laws=laws, weights=weights)._tried_on(others, finished)
 
-    def __call__(self, curves: pd.DataFrame) -> pd.DataFrame:
-        """`curves` with `predicted` and `reach` updated, for the mixes that have readings."""
-        curves = curves.copy()
-        useful = _informative(self.target, curves)
-        chosen = useful.groupby(curves["mix"]).transform("any") & _exposed(self.target, curves)
-        if chosen.any():
-            mean, deviation = self._forecast(curves[chosen])
-            reach = deviation * self.interval.half_width(prediction_size(self.target, mean))
-            # Readings widen an interval only when they contradict the prediction.
-            plain = curves[chosen]
-            widest = np.maximum(plain["reach"], np.abs(mean - plain["predicted"]))
-            curves.loc[chosen, "predicted"] = mean
-            curves.loc[chosen, "reach"] = np.minimum(reach, widest)
-        return curves
+    def __call__(self, history: History, to: float) -> Series:
+        """Samples (SAMPLES, cycles) of the curve: through the readings, and on past `to`."""
+        plot, (cycles, values) = self.plot, history.readings
+        if not plot.shows(cycles).any():  # a specimen that was only read before the test
+            return self(history._replace(readings=Series(cycles[-1:] + 1, values[-1:])), to)
+        ahead = plot.cycles_at(plot.x(cycles[-1]) + _AHEAD)
+        ahead = ahead[: np.searchsorted(ahead, to) + 1]
+        steps = _AHEAD[: len(ahead)]
+        later = plot.amounts(self._sample(history, ahead), values)
+        draws = _draws(plot.seed)
+        start = -np.log(draws.collapse) / max(self.collapse_rate, 1e-9)
+        hit = np.flatnonzero(start < steps[-1])
+        since = np.expm1(np.maximum(steps - start[hit, None], 0))
+        later[hit] += plot.failure * (since / _COLLAPSE_TIME / draws.pace[hit, None]) ** 2
+        noise = plot.noise * np.sqrt(self.laws[0].variances.noise) * draws.noise
+        return Series(*plot.curves(history.readings, ahead, later, noise))
 
-    def _forecast(self, curves: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Per row, the expected value and its standard deviation."""
-        mean, deviation = np.empty((2, len(curves)))
-        for rows, batch in self._batches(curves):
-            found = self.process.condition(batch)
-            expected, spread = _hedged(batch.predicted, found.mean, found.deviation, self.doubt)
-            spread *= np.maximum(found.surprise / _USUAL_SURPRISE, 1) ** 2
-            mean[rows], deviation[rows] = self._physical(expected).ravel(), spread.ravel()
-        return mean, deviation * self.target.whole if self.target.quantity else deviation
+    def _sample(self, history: History, ahead: np.ndarray) -> np.ndarray:
+        """Heights on the plot (SAMPLES, ahead), from each law in proportion to its evidence."""
+        line, draws = self._line(history, ahead), _draws(self.plot.seed)
+        found = [law.condition(line, len(line.x) - len(ahead)) for law in self.laws]
+        evidence = np.array([each.log_evidence for each in found])
+        shares = np.cumsum(np.exp(evidence - evidence.max()) * self.weights)
+        ends = np.rint(SAMPLES * shares / shares[-1]).astype(int)
+        heights = []
+        for each, start, end in zip(found, [0, *ends[:-1]], ends, strict=True):
+            root = np.linalg.cholesky(each.covariance + 1e-9 * np.eye(len(ahead)))
+            tails = self.stretch * _tails(each.degrees)[start:end, None]
+            heights.append(each.mean + tails * draws.normal[start:end, : len(ahead)] @ root.T)
+        return np.vstack(heights)
 
-    def _batches(self, curves: pd.DataFrame) -> Iterator[tuple[np.ndarray, Batch]]:
-        """Curves of one length at a time, with their row numbers."""
-        _, mix, sizes = np.unique(curves["mix"], return_inverse=True, return_counts=True)
-        size = sizes[mix]
-        for rows in curves.groupby([size, mix * size**2 // _CELLS_AT_ONCE]).indices.values():
-            yield rows, _batch(curves.iloc[rows], self.target, self.shift)
+    def _line(self, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
+        plot, (cycles, values) = self.plot, history.readings
+        shown = np.flatnonzero(plot.shows(cycles))
+        shown = shown[:: -int(np.ceil(len(shown) / _MOST_READINGS))][::-1]
+        y, noise = (np.append(each[shown], 0 * ahead) for each in plot.heights(values))
+        x = plot.x(np.append(cycles[shown], ahead))
+        expected = np.zeros(len(x) + 1)
+        if history.predicted:
+            at, predicted = (
+                each[plot.shows(history.predicted.cycles)] for each in history.predicted
+            )
+            excess = plot.heights(predicted)[0] - bool(plot.failure) * plot.x(at)
+            expected = np.interp([*x, 0], plot.x(at), excess)
+        return Line(x, expected[:-1], np.full(len(x), expected[-1]), y, noise)
 
-    def _physical(self, expected: np.ndarray) -> np.ndarray:
-        """In the target's units, within bounds and never healing, once water uptake is over."""
-        if self.target.quantity is None:
-            return expected
-        start = np.zeros((len(expected), 1))
-        if self.target.quantity == "mass_loss":
-            start = np.where(expected.min(1) < 0, expected.argmin(1), 0)[:, None]
-        uptake = np.arange(expected.shape[1]) < start
-        rising = np.maximum.accumulate(np.where(uptake, -np.inf, expected), axis=1)
-        return bounded(self.target, self.target.from_damage(np.where(uptake, expected, rising)))
-
-    def _tried_on(self, curves: pd.DataFrame) -> Self:
-        """With the doubt and the interval that suit these curves, cut off at several points."""
-        trials = [cut_short(curves, share, least=1) for share in _TRIAL_SHARES]
-        trial = pd.concat(trials, keys=_TRIAL_SHARES, names=["share", None]).reset_index("share")
-        trial = trial.assign(group=trial["mix"], mix=trial.groupby(["share", "mix"]).ngroup())
-        hidden = trial["measured"].isna().to_numpy()
-        if not hidden.any():
-            return self
-        found = np.empty((3, len(trial)))
-        for rows, batch in self._batches(trial):
-            mean, deviation, _ = self.process.condition(batch)
-            found[:, rows] = np.reshape([batch.predicted, mean, deviation], (3, -1))
-        plain, mean, deviation = found[:, hidden]
-        actual = trial["actual"].to_numpy()[hidden]
-        truth = _as_damage(self.target, actual)
-        doubts = _DOUBTS * np.sqrt(np.mean((plain - truth) ** 2) + 1e-24)
-        errors = _hedged(plain, mean, deviation, doubts[:, None])[0] - truth
-        tuned = replace(self, doubt=float(doubts[(errors**2).sum(1).argmin()]))
-
-        mean, deviation = (each[hidden] for each in tuned._forecast(trial))
-        size, groups = prediction_size(self.target, mean), trial["group"].to_numpy()[hidden]
-        return replace(
-            tuned, interval=calibrate(size, (actual - mean) / deviation, groups) or _NORMAL
-        )
-
-
-def _informative(target: Target, curves: pd.DataFrame) -> pd.Series:
-    """The readings that tell mixes apart."""
-    return curves["measured"].notna() & _exposed(target, curves)
+    def _tried_on(self, others: Sequence[History], finished: float) -> Self:
+        """With the stretch and the collapse rate that the second halves of these curves show."""
+        plot, errors = self.plot, []
+        collapses, exposure = self.collapse_rate * _COLLAPSE_EVIDENCE, _COLLAPSE_EVIDENCE
+        for history in others:
+            cycles, values = history.readings
+            half = history.until(cycles[-1] / 2)
+            if plot.shows(half.readings.cycles).sum() < 2:
+                continue
+            hidden = slice(len(half.readings.cycles), None)
+            heights = self._sample(half, cycles[hidden][-_MOST_READINGS:])
+            low, middle, high = plot.amounts(np.quantile(heights, _ENDS, 0), half.readings.values)
+            actual = plot.amount(values[hidden][-_MOST_READINGS:])
+            errors.append((actual - middle) / (np.where(actual > middle, high, low) - middle))
+            if plot.failure and (actual[-1] >= plot.failure or cycles[-1] >= finished):
+                collapses += actual[-1] > high[-1] + plot.failure / 2
+                exposure += np.log(cycles[-1] / half.readings.cycles[-1])
+        needed = np.quantile(np.concatenate(errors), COVERAGE) if errors else 1.0
+        share = len(errors) / (len(errors) + _TRIAL_EVIDENCE)
+        stretch = float(np.clip(needed, 0.5, 2) ** share)
+        return replace(self, collapse_rate=collapses / exposure, stretch=stretch)
 
 
-def cut_short(curves: pd.DataFrame, share: float, least: int = 2) -> pd.DataFrame:
-    """The readings up to a share of each mix's last cycle; the column `actual` keeps them all.
+def interval_ends(samples: np.ndarray) -> np.ndarray:
+    """The two of `samples` (samples, ...) between which 90% of them lie."""
+    return np.sort(samples, axis=0)[np.rint(_ENDS[::2] * (len(samples) - 1)).astype(int)]
 
-    Mixes that are left with fewer than `least` readings after 0 cycles are dropped.
+
+def summarise(samples: np.ndarray) -> np.ndarray:
+    """The forecast, and the lower and upper ends of its interval, as (3, cycles).
+
+    The forecast is the samples' mean, with those outside the interval counted as on its ends.
     """
-    mix, cycles, measured = (curves[name] for name in ("mix", "cycles", "measured"))
-    shown = cycles <= share * cycles.groupby(mix).transform("max") + 1e-9
-    enough = (shown & (cycles > 0)).groupby(mix).transform("sum") >= least
-    return curves.assign(actual=measured, measured=measured.where(shown))[enough]
+    lower, upper = interval_ends(samples)
+    return np.stack([samples.clip(lower, upper).mean(axis=0).clip(lower, upper), lower, upper])
 
 
-def _hedged(
-    plain: np.ndarray, mean: np.ndarray, deviation: np.ndarray, doubt: np.ndarray | float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The process and the plain prediction, each weighted by its precision."""
-    trust = 1 / (1 + (deviation / doubt) ** 2)
-    return plain + trust * (mean - plain), deviation * np.sqrt(trust)
+class _Draws(NamedTuple):
+    normal: np.ndarray
+    collapse: np.ndarray
+    pace: np.ndarray
+    noise: np.ndarray
 
 
-def _as_damage(target: Target, values: np.ndarray) -> np.ndarray:
-    return target.to_damage(values) if target.quantity else values
+@cache
+def _draws(seed: int) -> _Draws:
+    """The same for all curves of a quantity, so a forecast does not depend on what else is asked.
+
+    The specimens of a mix then depart from their forecasts together, as one batch does.
+    """
+    rng = np.random.default_rng(seed)
+    half = rng.normal(size=(SAMPLES // 2, len(_AHEAD) + 1))
+    normal = np.stack([half, -half], axis=1).reshape(SAMPLES, -1)
+    collapse = (rng.permutation(SAMPLES) + 0.5) / SAMPLES
+    return _Draws(normal[:, 1:], collapse, rng.lognormal(0, 0.5, SAMPLES), normal[:, 0])
 
 
-def _exposed(target: Target, curves: pd.DataFrame) -> pd.Series:
-    """Every mix is undamaged at 0 cycles, so there is nothing to learn or forecast there."""
-    return (curves["cycles"] > 0) | (target.quantity is None)
-
-
-def _thinned(curves: pd.DataFrame) -> pd.DataFrame:
-    """Few enough curves and readings to learn from in a moment; those with a shape come first."""
-    sizes = curves.groupby("mix").size().sample(frac=1, random_state=0)
-    kept = sizes.clip(upper=3).sort_values(ascending=False, kind="stable").index[:_LEARNED_MIXES]
-    curves = curves[curves["mix"].isin(kept)]
-    stride = -(-curves["mix"].map(sizes) // _LEARNED_READINGS)
-    return curves[curves.groupby("mix").cumcount(ascending=False) % stride == 0]
-
-
-def _batch(curves: pd.DataFrame, target: Target, shift: float) -> Batch:
-    """One row per mix, as damage if the quantity is known. Short curves are padded."""
-    _, first, mix = np.unique(curves["mix"], return_index=True, return_inverse=True)
-    point = np.arange(len(curves)) - first[mix]
-    cells = np.empty((3, len(first), point.max() + 1))
-    cells[:] = np.reshape([1, np.nan, 0], (3, 1, 1))
-    cells[0, mix, point] = np.maximum(curves["cycles"].to_numpy() + shift, 1e-9)
-    for layer, name in enumerate(["measured", "predicted"], start=1):
-        cells[layer, mix, point] = _as_damage(target, curves[name].to_numpy())
-    return Batch(*cells)
+@cache
+def _tails(degrees: float) -> np.ndarray:
+    """The factors that turn normal draws into Student's."""
+    squares = np.random.default_rng(0).chisquare(degrees, SAMPLES // 2)
+    return np.sqrt(degrees / squares).repeat(2)

@@ -164,22 +164,3 @@ def _stacked(parts: list[dict[str, Any]]) -> pd.DataFrame:
             for name in names
         }
     )
-
-
-def _caveats(curves: list[Any], how: str = "measured") -> list[str]:
-    ends = {curve.criterion.kind: curve.cycles[-1] for curve in curves}
-    if not ends or "threshold" in ends:
-        return []
-    return [
-        f"{kind} {how} only to {ends[kind]:g} cycles" if kind in ends else f"{kind} not {how}"
-        for kind in ("modulus", "mass loss")
-        if ends.get(kind, -1) < max(ends.values())
-    ]
-
-
-def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows)
-    order = ["mix", "durability_factor", "frost_grade", "cycles_to_failure", "criterion", "years"]
-    ranges = [f"{name}_{side}" for name in order for side in ("low", "high")]
-    frame = frame[[name for name in [*order, *ranges, "notes"] if name in frame]]
-    return frame.fillna(dict.fromkeys(["frost_grade", "criterion"], "")).round(4)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
-from ftd_ray.data import Layout, Remedy, Roles, Upload, UserError
+from ftd_ray.data import Remedy, Roles, Upload, UserError
 from ftd_ray.data.options import Names
 from ftd_ray.durability.standards import STANDARDS
 
@@ -68,20 +68,3 @@ class GradeOptions(Limits, frozen=True):
 
 class MeasuredGrading(GradeOptions, Roles, frozen=True):
     """The options of `grade`."""
-
-
-class ForecastOptions(Limits, frozen=True):
-    to: float | None = Field(None, gt=0, le=1e9, description="Add rows up to this many cycles.")
-    step: float | None = Field(
-        None, ge=1e-9, le=1e9, description="Cycles between added rows; by default as in the study."
-    )
-
-
-class PredictedGrading(GradeOptions, Roles, frozen=True):
-    """The run has settled the roles, but `mix` may name this table's column of mix names."""
-
-    test_cycles: float = 300
-
-
-class Forecasting(ForecastOptions, Layout, frozen=True):
-    test_cycles: float = 300

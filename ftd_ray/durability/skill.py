@@ -1,5 +1,6 @@
 """How well curves can be forecast from their early readings, beside the simple rules."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,56 +8,80 @@ import pandas as pd
 
 from ftd_ray.concrete.damage import bounded
 from ftd_ray.data import Target
-from ftd_ray.data.splits import grouped_folds, sample_groups
-from ftd_ray.durability.continuation import Continuation, cut_short
-from ftd_ray.durability.held_out import held_out_curves
+from ftd_ray.data.splits import grouped_folds
+from ftd_ray.durability.continuation import History, summarise
 from ftd_ray.durability.laws import apply_laws
+from ftd_ray.durability.outcomes import Outcome
+from ftd_ray.durability.priors import RunPrior, learn_continuation
 from ftd_ray.evaluation.metrics import metrics
-from ftd_ray.predictor import Predictor
+from ftd_ray.predictor import WINNER, Predictor
 
 _SHARES = {"first third": 1 / 3, "first half": 1 / 2}
-_FOLDS, _MOST_ROWS = 5, 2000
+_FOLDS, _MOST_CURVES = 3, 120
 _COLUMNS = ["target", "shown", "method", "rmse", "mae", "coverage", "curves", "readings"]
 
 
 def forecast_skill(predictor: Predictor) -> pd.DataFrame:
     """Errors on the rest of the study's curves. Each is forecast by what other mixes taught."""
     scores = []
-    for target in predictor.spec.targets if predictor.spec.cycles else ():
-        curves = held_out_curves(predictor, target)
-        if curves["mix"].nunique() < _FOLDS:
+    prior = RunPrior(predictor, WINNER) if predictor.spec.cycles else None
+    for key, outcome in prior.outcomes.items() if prior else ():
+        curves = (
+            [c for c in prior.held_out[key] if (c.readings.cycles > 0).sum() > 2] if prior else []
+        )
+        if len(curves) < 2 * _FOLDS:
             continue
-        curves = curves.iloc[sample_groups(curves["mix"].to_numpy(), _MOST_ROWS, seed=0)]
-        trials = {name: cut_short(curves, share) for name, share in _SHARES.items()}
-        forecasts: dict[str, list[pd.DataFrame]] = {name: [] for name in trials}
-        mixes = curves["mix"].to_numpy()
-        for train, test in grouped_folds(mixes, min(_FOLDS, len(set(mixes))), seed=0):
-            if continuation := Continuation.learn(target, curves.iloc[train]):
-                for name, trial in trials.items():
-                    forecasts[name].append(continuation(trial[trial["mix"].isin(mixes[test])]))
-        for name, trial in trials.items():
-            if not trial.empty:
-                forecast = pd.concat(forecasts[name]).reindex(trial.index)
-                found = score_methods(target, trial, forecast["predicted"])
-                found[0]["coverage"] = _coverage(forecast)
-                scores += [{"target": target.name, "shown": name, **score} for score in found]
+        curves = curves[:: -(-len(curves) // _MOST_CURVES)]
+        trials = pd.DataFrame(_trials(outcome, curves))
+        for shown in (name for name in _SHARES if len(trials) and trials["shown"].eq(name).any()):
+            trial = trials[trials["shown"] == shown].drop(columns="shown")
+            trial = (
+                trial.explode(list(trial.columns[1:])).astype(float).sort_values(["mix", "cycles"])
+            )
+            found = score_methods(outcome.shown, trial)
+            scores += [{"target": outcome.shown.name, "shown": shown, **each} for each in found]
     return pd.DataFrame(scores, columns=_COLUMNS)
 
 
-def score_methods(target: Target, trial: pd.DataFrame, forecast: pd.Series) -> list[dict[str, Any]]:
-    """Scores on the hidden readings of curves that were `cut_short`."""
+def score_methods(target: Target, trial: pd.DataFrame) -> list[dict[str, Any]]:
+    """Scores on the readings that were hidden, for rows sorted by mix and cycles.
+
+    Further columns: actual, measured (NaN if hidden), predicted, forecast, lower and upper.
+    """
     hidden, actual = trial["measured"].isna().to_numpy(), trial["actual"].to_numpy()
-    answers = {"forecast": forecast, "winner alone": trial["predicted"], **_rules(target, trial)}
+    answers = {"forecast": trial["forecast"], "winner alone": trial["predicted"]}
     sizes = {"curves": trial["mix"].nunique(), "readings": int(hidden.sum())}
-    return [
+    scores = [
         {"method": method, **metrics(actual[hidden], np.asarray(values)[hidden]), **sizes}
-        for method, values in answers.items()
+        for method, values in (answers | _rules(target, trial)).items()
     ]
+    # Noise can carry a reading past a physical bound, where no interval follows it.
+    within = trial["lower"].le(bounded(target, actual)) & trial["upper"].ge(bounded(target, actual))
+    scores[0]["coverage"] = within[hidden].mean()
+    return scores
 
 
-def _coverage(forecast: pd.DataFrame) -> float:
-    hidden = forecast[forecast["measured"].isna() & forecast["reach"].notna()]
-    return float((hidden["predicted"] - hidden["actual"]).abs().le(hidden["reach"]).mean())
+def _trials(outcome: Outcome, curves: list[History]) -> Iterable[dict[str, Any]]:
+    """Each curve cut short at each share of its length, if that leaves two readings."""
+    for train, test in grouped_folds(np.arange(len(curves)), _FOLDS, seed=0):
+        continuation = learn_continuation(outcome.standard, [curves[n] for n in train])
+        for number in test:
+            (cycles, actual), predicted = curves[number]
+            for shown, share in _SHARES.items():
+                early = curves[number].until(share * cycles[-1] + 1e-9)
+                if (early.readings.cycles > 0).sum() < 2 or predicted is None:
+                    continue
+                samples = outcome.to_shown(continuation(early, cycles[-1]).at(cycles))
+                values = {
+                    "actual": actual,
+                    "measured": np.where(cycles <= early.readings.cycles[-1], actual, np.nan),
+                    "predicted": predicted.values,
+                }
+                yield (
+                    {"shown": shown, "mix": number, "cycles": cycles}
+                    | {name: outcome.to_shown(each) for name, each in values.items()}
+                    | dict(zip(("forecast", "lower", "upper"), summarise(samples), strict=True))
+                )
 
 
 def _rules(target: Target, trial: pd.DataFrame) -> dict[str, np.ndarray]:

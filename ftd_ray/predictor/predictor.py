@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import Finding, Folder, Layout, Rows, Source, UserError, load_rows
+from ftd_ray.data import Finding, Folder, Layout, Roles, Rows, Source, UserError, load_rows
 from ftd_ray.data.errors import checked
 from ftd_ray.data.storage import Location, unpack
 from ftd_ray.evaluation.correlation import Correlation
@@ -62,7 +62,9 @@ class Predictor:
 
     def read(self, table: Source, *, targets: bool = False, **layout: Any) -> Rows:
         """A table's rows, checked against this run's columns."""
-        return load_rows(table, self.spec, checked(Layout, layout), targets=targets)
+        return load_rows(
+            table, self.spec, checked(Roles if targets else Layout, layout), targets=targets
+        )
 
     def answer(self, rows: Rows, model: str = WINNER) -> pd.DataFrame:
         return rows.beside(pd.DataFrame(self.columns(rows.inputs, model)))

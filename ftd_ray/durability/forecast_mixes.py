@@ -1,0 +1,99 @@
+"""What a forecast says of each mix: its grade, its chance and whether its test can stop."""
+
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.durability.columns import grade_frame
+from ftd_ray.durability.options import GradeOptions
+from ftd_ray.durability.outlook import FAILED, PASSED, Outlook
+from ftd_ray.durability.running import RunningTests
+
+
+class ForecastMixes:
+    """Gathers the mixes one by one. `cycles` are those of the forecast's rows."""
+
+    def __init__(self, tests: RunningTests, cycles: np.ndarray, options: GradeOptions) -> None:
+        self._tests, self._options = tests, options
+        self._chance = "chance_to_reach" if tests.seeks_threshold else "chance_to_pass"
+        self._moments = np.full(len(cycles), tests.moment) if tests.moment else cycles
+        self._chances, self._mix = np.full(len(cycles), nan), np.zeros(len(cycles), int)
+        self._found: list[dict[str, Any]] = []
+
+    def add(self, outlook: Outlook, rows: np.ndarray, notes: list[str]) -> None:
+        """If the test has no set length, each of its `rows` gets the chance at its own cycles."""
+        tests, standard = self._tests, self._tests.standard
+        found: dict[str, Any] = {"mix": outlook.mix.name, "read_to": outlook.read_to}
+        if tests.is_judged and outlook.curves:
+            moments, position = np.unique(self._moments[rows], return_inverse=True)
+            standards = (
+                [standard] if tests.moment else [standard.replace(cycles=n) for n in moments]
+            )
+            chances = np.array([outlook.chance(each) for each in standards])
+            if tests.seeks_threshold:
+                chances = 1 - chances
+            elif tests.moment:
+                found["call"] = outlook.call(chances[0])
+            self._chances[rows] = chances[position].round(3)
+            found |= {self._chance: chances[-1], "chance_at": moments[-1]}
+            found |= outlook.grade(self._options)
+            notes = [found.pop("notes", ""), *outlook.remarks(), *notes]
+        elif not outlook.curves:
+            notes = ["no readings", *notes]
+        self._mix[rows] = len(self._found)
+        self._found.append(found | {"notes": "; ".join(filter(None, notes))})
+
+    def frame(self) -> pd.DataFrame:
+        frame = grade_frame(pd.DataFrame(self._found))
+        return frame[[*frame.columns.drop("notes"), "notes"]]
+
+    def by_row(self) -> dict[str, Any]:
+        """The columns that the forecast's rows get."""
+        if not self._tests.is_judged:
+            return {}
+        columns = {self._chance: self._chances, "chance_at": self._moments}
+        if any("call" in each for each in self._found):
+            about = {
+                "call": [each.get("call", "") for each in self._found],
+                "forecast_grade": [_grade(each) for each in self._found],
+            }
+            columns |= {name: np.array(each, object)[self._mix] for name, each in about.items()}
+        return columns
+
+    def lines(self) -> list[str]:
+        """One for each mix about which there is something to say."""
+        lines = []
+        for found in self._found:
+            call, parts = found.get("call"), []
+            if call not in (FAILED, PASSED) and not np.isnan(found.get(self._chance, nan)):
+                parts.append(f"{_percent(found[self._chance])} {self._aim(found['chance_at'])}")
+            if grade := _grade(found):
+                parts.append(f"{found['basis']} grade {grade}{_range(found, 'frost_grade', '')}")
+            if not np.isnan(factor := found.get("durability_factor", nan)):
+                parts.append(f"DF {factor:.0f}{_range(found, 'durability_factor', '.0f')}")
+            if parts := list(filter(None, [call, *parts, found["notes"]])):
+                read = f", read to {found['read_to']:g}" if found["read_to"] else ""
+                lines.append(f"{found['mix']}{read}: {'; '.join(parts)}")
+        return lines
+
+    def _aim(self, moment: float) -> str:
+        tests = self._tests
+        if tests.seeks_threshold:
+            return f"chance to reach {next(iter(tests.limits.values())):g} at {tests.cycles} = {moment:g}"
+        return f"chance to pass at {tests.cycles} = {moment:g}"
+
+
+def _grade(found: dict[str, Any]) -> str:
+    return str(found.get("class") or found.get("frost_grade", ""))
+
+
+def _range(found: dict[str, Any], name: str, form: str) -> str:
+    low, high = (format(found.get(f"{name}_{side}", ""), form) for side in ("low", "high"))
+    return f" (likely {low} to {high})" if low != high else ""
+
+
+def _percent(chance: float) -> str:
+    """Never rounded to a certainty."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"

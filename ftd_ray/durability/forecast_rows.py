@@ -1,0 +1,132 @@
+"""The rows of a forecast: the user's own, and those added after each specimen's last."""
+
+from collections.abc import Mapping
+from math import ceil, nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import UserError
+from ftd_ray.data.limits import MOST_ROWS, check_limit
+from ftd_ray.durability.continuation import Series, summarise
+from ftd_ray.durability.forecast_options import Forecasting
+from ftd_ray.durability.priors import RunPrior
+from ftd_ray.durability.running import RunningTests
+
+_ENDS = ("predicted", "lower", "upper")
+_MOST_POINTS, _USUAL_POINTS = 500, 60
+"""Different cycle counts in one mix."""
+
+
+class ForecastRows:
+    """They start as the run's predictions, or blank, and are filled in mix by mix."""
+
+    def __init__(self, tests: RunningTests, prior: RunPrior | None, options: Forecasting) -> None:
+        self.tests = tests
+        self.points = _points(tests, prior, options)
+        """Per row: mix, specimen, cycles, and the `row` of the user's that it is or follows."""
+        self._of_mix = self.points.groupby("mix").indices
+        self._cycles, self._specimens = (self.points[n].to_numpy() for n in ("cycles", "specimen"))
+        names = [f"{o.shown.name} {end}" for o in tests.outcomes.values() for end in _ENDS]
+        self._columns = {name: np.full(len(self.points), nan) for name in names}
+        self._flags = np.full(len(self.points), "simulated data" * tests.simulated, object)
+        if prior:
+            X = tests.inputs.take(self.points["row"]).reset_index(drop=True)
+            found = prior.predictor.columns(X.assign(**{prior.axis: self._cycles}), prior.model)
+            self._flags[:] = found.pop("flags")
+            self._columns |= found
+
+    def fill(
+        self, mix: str, continued: Mapping[str, Mapping[str, Series]], flags: list[str]
+    ) -> np.ndarray:
+        """Give each of a mix's rows its specimen's forecast, or their mean. Returns the rows."""
+        rows = self._of_mix[mix]
+        for key, specimens in continued.items():
+            outcome = self.tests.outcomes[key]
+            for specimen in set(self._specimens[rows]):
+                at = rows[self._specimens[rows] == specimen]
+                own = [specimens[specimen]] if specimen in specimens else specimens.values()
+                samples = sum(each.at(self._cycles[at]) for each in own) / len(own)
+                for end, values in zip(_ENDS, summarise(outcome.to_shown(samples)), strict=True):
+                    self._columns[f"{outcome.shown.name} {end}"][at] = values.round(10)
+        if flags:
+            self._flags[rows] = [
+                "; ".join(filter(None, [*flags, own])) for own in self._flags[rows]
+            ]
+        return rows
+
+    def flags_at_end(self, mix: str) -> str:
+        """The run's flags for the mix's last row."""
+        rows = self._of_mix[mix]
+        return str(self._flags[rows[self._cycles[rows].argmax()]])
+
+    def frame(self, about_mixes: Mapping[str, Any]) -> pd.DataFrame:
+        """The user's rows keep their index. Added ones repeat only what describes the mix."""
+        rows, added = self.tests.rows, self.points[len(self.tests.places) :]
+        answers = pd.DataFrame({**self._columns, "flags": self._flags.tolist(), **about_mixes})
+        given = rows.beside(answers[: len(self.tests.places)])
+        if added.empty:
+            return given
+        first = self.points.groupby(["mix", "specimen"])["row"].transform("min")[added.index]
+        new = rows.cells.take(first).loc[:, rows.cells.columns.isin(self.tests.describing)]
+        whole = (added["cycles"] % 1 == 0).all()
+        new = new.assign(**{self.tests.cycles: added["cycles"].to_numpy(int if whole else float)})
+        later = answers.loc[added.index].set_axis(given.columns[-answers.shape[1] :], axis=1)
+        new = pd.concat([new.set_axis(added.index), later], axis=1)
+        if pd.api.types.is_integer_dtype(given.index):
+            new.index = given.index.max() + 1 + np.arange(len(new))
+        return pd.concat([given, new])
+
+    def curves(self) -> pd.DataFrame:
+        parts, readings = [], self.tests.readings
+        for key, outcome in self.tests.outcomes.items():
+            name, read = outcome.shown.name, readings[readings["quantity"] == key]
+            measured = outcome.to_shown(read.groupby("row")["value"].mean()).reindex(
+                self.points.index
+            )
+            ends = {end: self._columns[f"{name} {end}"] for end in _ENDS}
+            parts.append(
+                self.points[["mix", "cycles"]].assign(target=name, measured=measured, **ends)
+            )
+        drawn = pd.concat(parts).dropna(subset="predicted")
+        drawn = drawn.groupby(["mix", "target", "cycles"], as_index=False, sort=False).mean()
+        order = np.lexsort(
+            [drawn["cycles"], *(pd.factorize(drawn[n])[0] for n in ("target", "mix"))]
+        )
+        return drawn.take(order).reset_index(drop=True)
+
+
+def _points(tests: RunningTests, prior: RunPrior | None, options: Forecasting) -> pd.DataFrame:
+    given = tests.places.assign(row=np.arange(len(tests.places)))
+    to = options.to
+    if to is None and prior is None and len(given) == tests.readings["row"].nunique():
+        to = tests.moment  # with no run and no row to fill, the answer would hold nothing new
+    if to is not None:
+        steps = _steps(to, options.step, _usual_step(tests, prior))
+        last = given.sort_values("cycles", kind="stable").groupby(["mix", "specimen"]).tail(1)
+        check_limit(len(last) * len(steps), 2 * MOST_ROWS, "points to forecast")
+        later = last.sort_index().merge(pd.Series(steps, name="step"), how="cross")
+        later = later[later["step"] > later["cycles"]]
+        given = pd.concat([given, later.assign(cycles=later.pop("step"))], ignore_index=True)
+    most = given.groupby("mix")["cycles"].nunique().max()
+    check_limit(most, _MOST_POINTS, "different cycle counts in one mix")
+    return given
+
+
+def _usual_step(tests: RunningTests, prior: RunPrior | None) -> float:
+    """The commonest gap between readings, in the study or else in the table."""
+    mixes, cycles = tests.places["mix"], tests.places["cycles"]
+    if prior:
+        table = prior.predictor.run.table
+        mixes, cycles = table.curves, table.inputs[prior.axis]
+    gaps = cycles.sort_values().groupby(mixes).diff()
+    return float(next(iter(gaps[gaps > 0].mode()), cycles.max() or 1.0))
+
+
+def _steps(to: float, step: float | None, usual: float) -> np.ndarray:
+    step = step or usual * ceil(to / usual / _USUAL_POINTS)
+    if (count := ceil(to / step - 1e-9)) > _MOST_POINTS:
+        message = f"{step:g} would add over {_MOST_POINTS} rows to a mix"
+        raise UserError(message, kind="bad-option", option="step")
+    return np.append(step * np.arange(1, count), to).round(9)

@@ -1,0 +1,124 @@
+"""The rest of a test, from its readings so far and from a run, if there is one."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import Finding, Source, TableSpec, UserError
+from ftd_ray.data.errors import checked
+from ftd_ray.durability.forecast_mixes import ForecastMixes
+from ftd_ray.durability.forecast_options import Forecasting
+from ftd_ray.durability.forecast_rows import ForecastRows
+from ftd_ray.durability.priors import RunPrior
+from ftd_ray.durability.running import RunningTests, read_alone, read_for_run, with_cycles
+from ftd_ray.durability.sampling import Sampler
+
+if TYPE_CHECKING:
+    from ftd_ray.predictor import Predictor
+
+_NO_SUBSTITUTE = "A forecast does not replace the standard's full test."
+
+
+@dataclass(frozen=True)
+class Forecast:
+    rows: pd.DataFrame
+    """What `ftd forecast` writes."""
+    mixes: pd.DataFrame
+    """Per mix: the columns of `ftd grade`, basis, read_to, call, the chance and chance_at."""
+    lines: list[str]
+    """The same in words."""
+    curves: pd.DataFrame
+    """For drawing: mix, target, cycles, measured, predicted, lower and upper."""
+    limits: dict[str, float]
+    """Where each judged target fails, in its own units."""
+    spec: TableSpec
+    """The exposure and the targets, as the answer names them."""
+    findings: list[Finding]
+    simulated: bool
+
+
+def forecast(table: Source, to: float | None = None, **options: Any) -> pd.DataFrame:
+    """The table's rows and later ones, forecast from the readings alone.
+
+    `options` are the fields of `Forecasting`.
+    """
+    return Forecaster().forecast(table, to, **options)
+
+
+def grade_predicted(
+    predictor: "Predictor", table: Source, model: str | None = None, **options: Any
+) -> pd.DataFrame:
+    """One row per mix, whether its test has ended, is running, or has not begun."""
+    return Forecaster(predictor).graded(table, model=model, **options).mixes
+
+
+class Forecaster:
+    """Answers any number of tables. What it learns from a run, it learns once."""
+
+    def __init__(self, predictor: "Predictor | None" = None) -> None:
+        self.predictor = predictor
+        self._priors: dict[str, RunPrior] = {}
+
+    def forecast(self, table: Source, to: float | None = None, **options: Any) -> pd.DataFrame:
+        """The table's rows with their forecasts, and then the rows that `to` adds."""
+        return self.in_full(table, to=to, **options).rows
+
+    def graded(self, table: Source, **options: Any) -> Forecast:
+        """As `in_full`, for a table in which an untested mix needs no cycles."""
+        settings = checked(Forecasting, options)
+        if self.predictor:
+            table, settings = with_cycles(self.predictor.spec, table, settings)
+        tests = self._read(table, settings)
+        tests.check_limits()
+        return self._answer(tests, settings)
+
+    def in_full(self, table: Source, **options: Any) -> Forecast:
+        """All that a forecast gives. `options` are the fields of `Forecasting`."""
+        settings = checked(Forecasting, options)
+        return self._answer(self._read(table, settings), settings)
+
+    def _read(self, table: Source, settings: Forecasting) -> RunningTests:
+        if self.predictor:
+            return read_for_run(self.predictor, table, settings)
+        if settings.model:
+            raise UserError("there is no run to choose a model from", option="model")
+        return read_alone(table, settings)
+
+    def _prior(self, model: str) -> RunPrior | None:
+        if self.predictor and model not in self._priors:
+            self._priors[model] = RunPrior(self.predictor, model)
+        return self._priors.get(model)
+
+    def _answer(self, tests: RunningTests, settings: Forecasting) -> Forecast:
+        prior = self._prior(settings.model or "winner")
+        rows = ForecastRows(tests, prior, settings)
+        cycles = rows.points["cycles"].to_numpy()
+        mixes = ForecastMixes(tests, cycles, settings)
+        sampler = Sampler(tests, prior, np.unique(tests.moment or cycles))
+        contradictions = sampler.contradictions()
+        for name, continued, outlook in sampler.mixes(rows.points):
+            notes = [*contradictions[name], rows.flags_at_end(name)]
+            mixes.add(outlook, rows.fill(name, continued, contradictions[name]), notes)
+
+        findings = tests.findings + [
+            Finding(level="warning", kind="contradiction", message=f"For {name}, {phrase}.")
+            for name, phrases in contradictions.items()
+            for phrase in phrases
+        ]
+        if tests.is_judged and tests.standard.title:
+            titles = dict.fromkeys([tests.standard.title, tests.standard.grading.title])
+            needs = " and ".join(tests.standard.require) or "no limit reached"
+            message = f"Judged by {' and '.join(titles)}; a pass is {needs}. {_NO_SUBSTITUTE}"
+            findings.append(Finding(level="note", kind="forecast", message=message))
+        return Forecast(
+            rows.frame(mixes.by_row()),
+            mixes.frame(),
+            mixes.lines(),
+            rows.curves(),
+            tests.limits,
+            tests.spec,
+            findings,
+            tests.simulated,
+        )

@@ -1,0 +1,156 @@
+"""How a test's curve grows: a Weibull law whose level and shape vary from curve to curve.
+
+On a Weibull plot, log(-log(1 - damage)) against log(cycles), that law is a straight line. Here
+the line may also bend and wander, so late readings count for more than early ones. Other curves,
+and a run's predictions for them, show how high, steep and straight such lines tend to be.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+_PIVOTS = (-1.5, 0.0, 1.5)
+_LENGTH = 2.0
+_ROUNDS = 25
+_PRIOR_CURVES = 2.0
+"""The weight of the default variances."""
+_TAILS = 4.0
+"""Student's degrees of freedom, so that a wild curve widens its own forecast and no other."""
+_TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.1, 0.5]) ** 2
+
+
+class Variances(NamedTuple):
+    """Of the ways in which a line departs from the trend."""
+
+    level: float
+    early_tilt: float
+    tilt: float
+    late_tilt: float
+    bend: float
+    wander: float
+    scatter: float
+    noise: float
+    """Of a reading, in units of the usual noise."""
+
+
+class Line(NamedTuple):
+    """Points of a Weibull plot, for one curve or as (curves, points)."""
+
+    x: np.ndarray
+    expected: np.ndarray
+    """What a run predicts for y; 0 without one."""
+    usual: np.ndarray
+    """What it predicts for this mix at the usual cycles; the same at every point."""
+    y: np.ndarray
+    noise: np.ndarray
+    """The variance of y that the usual noise of a reading causes."""
+
+
+class Posterior(NamedTuple):
+    mean: np.ndarray
+    covariance: np.ndarray
+    degrees: float
+    """Of a multivariate Student's t, whose scale matrix is `covariance`."""
+    log_evidence: float
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A Student's t process on the Weibull plot."""
+
+    trend: np.ndarray
+    """The weights of `_terms`."""
+    variances: Variances
+    span: tuple[float, float] = (0.0, np.inf)
+    """Where the curves learned from began and ended."""
+    unseen_bend: float = 0.0
+    """The variance that a slope gains per unit of x past the end of `span`."""
+
+    def at_any_level(self) -> Self:
+        return replace(self, variances=self.variances._replace(level=self.variances.level + 4))
+
+    def learn(self, lines: Sequence[Line]) -> Self:
+        """The likeliest for these curves, by the multiplicative updates for variance components."""
+        counts = np.array([len(line.x) for line in lines])
+        read = np.arange(counts.max()) < counts[:, None]
+        padded = np.zeros((len(Line._fields), *read.shape))
+        padded[:, read] = np.concatenate(lines, axis=1)
+        line = Line(*padded)
+        span = (line.x[read].min(), line.x[read].max())
+        growth = replace(self, span=span, unseen_bend=self.variances.bend)
+        terms, apart = growth._terms(line) * read[..., None], _diagonal(~read)
+        kernels = _kernels(line) * read[:, :, None] * read[:, None, :]
+        usual = variances = np.array(self.variances._replace(level=self.variances.bend))
+        weights = np.ones(len(lines))
+        for _ in range(_ROUNDS):
+            precision = np.linalg.inv(np.tensordot(variances, kernels, 1) + apart)
+            weighted = precision @ terms * weights[:, None, None]
+            trend = np.linalg.solve(
+                np.einsum("cpa,cpb->ab", weighted, terms) + np.diag(_TREND_PRECISION),
+                np.einsum("cpa,cp->a", weighted, line.y) + _TREND_PRECISION * self.trend,
+            )
+            residual = line.y - terms @ trend
+            score = np.einsum("cpq,cq->cp", precision, residual)
+            weights = (_TAILS + counts) / (_TAILS + (score * residual).sum(axis=1))
+            seen = np.tensordot(kernels, np.einsum("c,cp,cq->cpq", weights, score, score), 3)
+            expected = np.tensordot(kernels, precision, 3)
+            seen = variances * seen + _PRIOR_CURVES * usual / variances
+            variances = variances * np.sqrt(seen / (variances * expected + _PRIOR_CURVES))
+        return replace(growth, trend=trend, variances=Variances(*variances))
+
+    def condition(self, line: Line, read: int) -> Posterior:
+        """The later points of one curve, given the first `read`."""
+        prior = self._terms(line) @ self.trend
+        covariance = np.tensordot(self.variances, _kernels(line), 1)
+        beyond = np.maximum(line.x - self.span[1], 0)
+        near, far = np.minimum.outer(beyond, beyond), np.maximum.outer(beyond, beyond)
+        covariance += self.unseen_bend * near**2 * (far / 2 - near / 6)
+        # Later points are one smooth curve, so they share their scatter.
+        covariance[read:, read:] += self.variances.scatter * (1 - np.eye(len(prior) - read))
+        own, residual = covariance[:read, :read], line.y[:read] - prior[:read]
+        solved = np.linalg.solve(own, np.column_stack([residual, covariance[:read, read:]]))
+        surprise, gain, degrees = residual @ solved[:, 0], solved[:, 1:].T, _TAILS + read
+        left = covariance[read:, read:] - gain @ covariance[:read, read:]
+        return Posterior(
+            prior[read:] + gain @ residual,
+            left * (_TAILS + surprise) / degrees,
+            degrees,
+            -(np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise / _TAILS)) / 2,
+        )
+
+    def _terms(self, line: Line) -> np.ndarray:
+        """(..., points, terms). The curvature ends with the data, and the line goes straight on."""
+        inside = np.clip(line.x, *self.span)
+        curvature = inside * (2 * line.x - inside)
+        return np.stack([np.ones_like(line.x), line.x, curvature, line.expected, line.usual], -1)
+
+
+def _kernels(line: Line) -> np.ndarray:
+    """(variances, ..., points, points), in the order of `Variances`."""
+    x, other = line.x[..., :, None], line.x[..., None, :]
+    gap = np.abs(x - other) / _LENGTH
+    return np.stack(
+        [
+            np.ones_like(gap),
+            *((x - pivot) * (other - pivot) for pivot in _PIVOTS),
+            (1 + np.sqrt(3) * gap) * np.exp(-np.sqrt(3) * gap),
+            np.exp(-gap),
+            _diagonal(np.ones_like(line.x)),
+            _diagonal(line.noise),
+        ]
+    )
+
+
+def _diagonal(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values[..., None] * np.eye(values.shape[-1]))
+
+
+_DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.001, 2)
+DAMAGE_LAWS = (
+    Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE),
+)
+"""Before other curves are seen: damage grows in step with the cycles or, less often, speeds up."""
+OTHER_LAWS = (Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1)),)
