@@ -3,11 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ftd_ray.durability.forecast_options import ForecastOptions
 from ftd_ray.durability.forecaster import Forecast, Forecaster, forecast, grade_predicted
 from ftd_ray.durability.grading import GradedTests, grade, grade_readings
 from ftd_ray.durability.laws import compare_laws
-from ftd_ray.durability.options import GradeOptions
+from ftd_ray.durability.options import ForecastOptions, GradeOptions
 
 if TYPE_CHECKING:
     from ftd_ray.durability.skill import forecast_skill

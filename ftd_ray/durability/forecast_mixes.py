@@ -80,9 +80,9 @@ class ForecastMixes:
 
     def _aim(self, moment: float) -> str:
         tests = self._tests
-        if tests.seeks_threshold:
-            return f"chance to reach {next(iter(tests.limits.values())):g} at {tests.cycles} = {moment:g}"
-        return f"chance to pass at {tests.cycles} = {moment:g}"
+        aim = f"reach {tests.limits.popitem()[1]:g}" if tests.seeks_threshold else "pass"
+        when = f"{moment:g} cycles" if tests.standard.measures else f"{tests.cycles} = {moment:g}"
+        return f"chance to {aim} at {when}"
 
 
 def _grade(found: dict[str, Any]) -> str:

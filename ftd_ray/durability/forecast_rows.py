@@ -10,7 +10,7 @@ import pandas as pd
 from ftd_ray.data import UserError
 from ftd_ray.data.limits import MOST_ROWS, check_limit
 from ftd_ray.durability.continuation import Series, summarise
-from ftd_ray.durability.forecast_options import Forecasting
+from ftd_ray.durability.options import Forecasting
 from ftd_ray.durability.priors import RunPrior
 from ftd_ray.durability.running import RunningTests
 

@@ -9,8 +9,8 @@ import pandas as pd
 from ftd_ray.data import Finding, Source, TableSpec, UserError
 from ftd_ray.data.errors import checked
 from ftd_ray.durability.forecast_mixes import ForecastMixes
-from ftd_ray.durability.forecast_options import Forecasting
 from ftd_ray.durability.forecast_rows import ForecastRows
+from ftd_ray.durability.options import Forecasting
 from ftd_ray.durability.priors import RunPrior
 from ftd_ray.durability.running import RunningTests, read_alone, read_for_run, with_cycles
 from ftd_ray.durability.sampling import Sampler

@@ -68,3 +68,18 @@ class GradeOptions(Limits, frozen=True):
 
 class MeasuredGrading(GradeOptions, Roles, frozen=True):
     """The options of `grade`."""
+
+
+class ForecastOptions(GradeOptions, frozen=True):
+    to: float | None = Field(
+        None, gt=0, le=1e9, title="Forecast to", description="Add rows up to this many cycles."
+    )
+    step: float | None = Field(
+        None, ge=1e-9, le=1e9, title="Step", description="The cycles between added rows."
+    )
+
+
+class Forecasting(ForecastOptions, Roles, frozen=True):
+    """The options of `forecast`, and of grades from a run."""
+
+    model: str | None = Field(None, title="Model", description="Of the run, if not the winner.")

@@ -92,7 +92,7 @@ class RunPrior:
             values = np.concatenate([found.predicted[None], found.samples(SAMPLES)])
             for mix in np.split(values, values.shape[1] // len(cycles), axis=1):
                 curves = {}
-                for t, (key, (standard, shown)) in enumerate(self.outcomes.items()):
+                for t, (key, (_, shown)) in enumerate(self.outcomes.items()):
                     own = mix[..., t]
                     if shown.quantity and found.physical:
                         own = shown.from_damage(never_healing(shown.to_damage(own), shown))
@@ -112,13 +112,13 @@ class RunPrior:
         for t, (key, outcome) in enumerate(self.outcomes.items()):
             values = outcome.to_shown(last["value"].to_numpy(float))
             scores = found.scores(values[:, None])[:, t]
-            for at in np.flatnonzero((last["quantity"] == key) & (np.abs(scores) > _CONTRADICTION)):
+            odd = (last["quantity"] == key) & (np.abs(scores) > _CONTRADICTION)
+            for at in np.flatnonzero(odd):
+                read = f"{outcome.shown.name} is {values[at]:.4g} at {last['cycles'].iloc[at]:g}"
+                expected = f"where it expected {found.predicted[at, t]:.3g}"
                 yield (
                     last["position"].iloc[at],
-                    (
-                        f"readings contradict the model: {outcome.shown.name} is {values[at]:.4g} at "
-                        f"{last['cycles'].iloc[at]:g}, where it expected {found.predicted[at, t]:.4g}"
-                    ),
+                    f"readings contradict the model: {read}, {expected}",
                 )
 
     def _along(self, X: pd.DataFrame, cycles: np.ndarray) -> pd.DataFrame:

@@ -26,9 +26,9 @@ from ftd_ray.data.echo import Echo
 from ftd_ray.data.readings import standard_target
 from ftd_ray.durability.choosing import choose_standard
 from ftd_ray.durability.curves import MEASURES
-from ftd_ray.durability.forecast_options import Forecasting
 from ftd_ray.durability.intake import read_test
 from ftd_ray.durability.measured import CUBES, Mix, gather_mixes
+from ftd_ray.durability.options import Forecasting
 from ftd_ray.durability.outcomes import Outcome, outcomes_of
 from ftd_ray.durability.standards import Standard
 from ftd_ray.durability.weibull_plot import usual_failure

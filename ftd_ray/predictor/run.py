@@ -90,19 +90,21 @@ class Run:
     def manifest(self) -> Manifest:
         if not self.folder.exists("run.json"):
             raise UserError(f"{self.folder} is not a run folder: it has no run.json")
-        stored = self._parse("run.json", lambda data: int(json.loads(data)["format"]))
+        stored = self.folder.load("run.json", lambda data: int(json.loads(data)["format"]))
         if stored > FORMAT:
             raise UserError(
                 f"{self.folder} has format {stored}, but this ftd-ray reads up to {FORMAT}: "
                 "upgrade ftd-ray"
             )
-        return self._parse("run.json", Manifest.model_validate_json)
+        return self.folder.load("run.json", Manifest.model_validate_json)
 
     @cached_property
     def summary(self) -> Summary:
         if self.manifest and not self.folder.exists("summary.json"):
             raise UserError(f"the study in {self.folder} has not finished: run it again to resume")
-        return self._parse("summary.json", lambda data: Summary(**{"format": 1} | json.loads(data)))
+        return self.folder.load(
+            "summary.json", lambda data: Summary(**{"format": 1} | json.loads(data))
+        )
 
     @cached_property
     def table(self) -> Table:
@@ -184,7 +186,7 @@ class Run:
 
         finished = "summary" in vars(self)  # a study reads its table before there is a summary
         digest = self.summary.digests.get(name) if finished else None
-        return self._parse(name, checked)
+        return self.folder.load(name, checked)
 
     def write_table(self, table: Table) -> None:
         parts = [getattr(table, part).add_prefix(f"{part}:") for part in _PARTS]
@@ -210,14 +212,6 @@ class Run:
             return frame
 
         return self.load(name, parse)
-
-    def _parse(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed:
-        try:
-            return parse(self.folder.read(name))
-        except UserError:
-            raise
-        except Exception as error:
-            raise UserError(f"{name} in {self.folder} is damaged: {error}") from error
 
 
 def leaderboard(scores: pd.DataFrame) -> pd.DataFrame:
