@@ -97,7 +97,10 @@ def _print_grades(grades: "pd.DataFrame") -> None:
     hidden = r"(?<!grade)_(?:low|high)$|^notes$|^standard$"
     shown = grades.loc[:, ~grades.columns.str.contains(hidden)]
     shown = shown.loc[:, (shown.notna() & shown.ne("")).any()]
-    places = {name: 3 if name.startswith(("scaling", "chance_to")) else 1 for name in shown.select_dtypes(float)}
+    places = {
+        name: 3 if name.startswith(("scaling", "chance_to")) else 1
+        for name in shown.select_dtypes(float)
+    }
     formats = {name: f"{{:.{count}f}}".format for name, count in places.items()}
     click.echo(shown.to_string(index=False, na_rep="-", formatters=formats))
     for notes, mixes in grades[grades["notes"] != ""].groupby("notes", sort=False)["mix"]:
