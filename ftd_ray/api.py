@@ -1,14 +1,20 @@
 """A finished run, with all that can be asked of it."""
 
 from functools import cached_property
-from typing import Any
+from html import escape
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ftd_ray import durability, explain
-from ftd_ray.data import Folder, Source
+from ftd_ray.data import Folder, Source, headers
 from ftd_ray.data.storage import Location
-from ftd_ray.predictor import WINNER, Predictor
+from ftd_ray.predictor import WINNER, Predictor, verdict_lines
+
+if TYPE_CHECKING:
+    import optuna
+
+    from ftd_ray.predictor.estimator import RunEstimator
 
 
 class SavedRun(Predictor):
@@ -21,14 +27,32 @@ class SavedRun(Predictor):
     def leaderboard(self) -> pd.DataFrame:
         return self.run.leaderboard
 
+    @property
+    def trials(self) -> pd.DataFrame:
+        return self.run.trials
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The training rows' inputs, as the models take them."""
+        return self.run.table.inputs.copy()
+
+    @property
+    def verdict(self) -> str:
+        """How far the winner can be trusted, in plain words."""
+        return "\n".join(verdict_lines(self.verdicts))
+
     def explain(
         self, table: Source, model: str = WINNER, budget: int | None = None, **layout: Any
     ) -> pd.DataFrame:
         """SHAP values: row, target, feature, shap. A small `budget` samples them, for speed."""
         return explain.explain(self, self.read(table, **layout).inputs, model, budget).frame()
 
+    def word_effects(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
+        """How far each word of the texts moves a text model's prediction."""
+        return explain.word_effects(self, self.read(table, **layout).inputs, model)
+
     def token_weights(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
-        """How much each word counts with a text model."""
+        """Paper A's weight of each word in a text model's summary of its text."""
         return explain.token_weights(self, self.read(table, **layout).inputs, model)
 
     def forecast(self, table: Source, **options: Any) -> pd.DataFrame:
@@ -39,11 +63,50 @@ class SavedRun(Predictor):
         """The grade of each mix's predicted curve."""
         return durability.grade_predicted(self, table, **options)
 
+    def design(self, **options: Any) -> pd.DataFrame:
+        """Mixes that meet the requirements with the stated chance, best first."""
+        from ftd_ray.design import design
+
+        return design(self, **options).rows
+
+    def whatif(self, table: Source, **options: Any) -> pd.DataFrame:
+        """Each mix against the first."""
+        from ftd_ray.design import whatif
+
+        return whatif(self, table, **options).rows
+
+    def as_estimator(self, model: str = WINNER, target: str | None = None) -> "RunEstimator":
+        """A fitted scikit-learn regressor, of one target or of all."""
+        from ftd_ray.predictor.estimator import RunEstimator
+
+        self.members(model)  # refuses a model that the run lacks
+        names = self.spec.target_names
+        return RunEstimator(
+            self, model, [headers.require(target, names, "target")] if target else names
+        )
+
+    def optuna_study(self, model: str) -> "optuna.Study":
+        """One model's trials, for Optuna's plots."""
+        from ftd_ray.predictor.trials import optuna_study
+
+        return optuna_study(self.run, model)
+
     def report(self) -> str:
         """Write `report.html` and its figures again, and say where it is."""
         from ftd_ray.report.build import write_report
 
         return write_report(self)
+
+    def __repr__(self) -> str:
+        return f"ftd_ray.load({str(self.run.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the verdict, and the scores on unseen groups."""
+        board = self.leaderboard
+        board = board[board["holdout"] == self.run.summary.holdout]
+        shown = board[["target", "model", "rmse", "mae", "r2", "skill"]]
+        lines = "".join(f"<p>{escape(line)}</p>" for line in verdict_lines(self.verdicts))
+        return lines + shown.to_html(index=False, float_format="{:.3g}".format, na_rep="")
 
     @cached_property
     def _forecaster(self) -> "durability.Forecaster":

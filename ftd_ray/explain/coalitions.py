@@ -2,6 +2,7 @@
 
 With every coalition the regression is exact. With fewer, they come in complementary pairs and
 evenly across sizes, which stays exact for a game whose players interact only two at a time.
+Many players would make the regression large, so they join one by one in random orders instead.
 """
 
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from scipy.special import comb
 
 _SPARE_PAIRS = 3
 """Beyond the pairs that the regression needs, so that its residuals can tell the error."""
+_MOST_REGRESSED = 64
 
 
 @dataclass(frozen=True)
-class Design:
+class Regression:
     masks: np.ndarray
     """(coalitions, players): who is in each. Row `i` and row `-1 - i` are complements."""
     members: np.ndarray
@@ -38,16 +40,54 @@ class Design:
         return values, self.unseen @ pull**2 * pairs / (pairs - self.masks.shape[1])
 
 
+@dataclass(frozen=True)
+class Permutations:
+    """The players join in some orders, each followed by its reverse."""
+
+    turns: np.ndarray
+    """(orders, players): how many have joined before each."""
+    free_turns: np.ndarray | None
+    """Per order, how many have joined before the free player, if there is one."""
+
+    @property
+    def masks(self) -> np.ndarray:
+        players = self.turns.shape[1]
+        return (self.turns[:, None] < np.arange(players + 1)[:, None]).reshape(-1, players)
+
+    def solve(self, worth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `Regression.solve`. The variances take no credit for the pairing, so they err high."""
+        orders, players = self.turns.shape
+        sides = worth.reshape(-1, orders, players + 1, worth.shape[1])
+        order, side = np.arange(orders)[:, None], np.zeros_like(self.turns)
+        if self.free_turns is not None:
+            side = (self.turns >= self.free_turns[:, None]).astype(int)
+        gains = np.diff(sides, axis=2)[side, order, self.turns]
+        if self.free_turns is not None:
+            gains = np.hstack([gains, (sides[1] - sides[0])[order, self.free_turns[:, None]]])
+        return gains.mean(axis=0), gains.var(axis=0, ddof=1) / orders
+
+
+Coalitions = Regression | Permutations
+
+
 @lru_cache(maxsize=512)
-def design(players: int, most: int, seed: int, free: bool) -> Design:
+def coalitions(players: int, most: int, seed: int, free: bool) -> Coalitions:
     """About `most` coalitions. `free` adds a player whose part in each costs nothing to learn."""
     if 2**players <= max(most, 2 * (players + _SPARE_PAIRS)):
         return _complete(players, free)
-    return _regress(_sample(players, max(most // 2, players + _SPARE_PAIRS), seed), free)
+    if players <= _MOST_REGRESSED:
+        return _regress(_sample(players, max(most // 2, players + _SPARE_PAIRS), seed), free)
+    random, pairs = np.random.default_rng([players, seed]), max(most // (2 * players), 1)
+    turns = np.array([random.permutation(players) for _ in range(pairs)])
+    free_turns = random.integers(players + 1, size=pairs)
+    return Permutations(
+        np.vstack([turns, players - 1 - turns]),
+        np.append(free_turns, players - free_turns) if free else None,
+    )
 
 
 @lru_cache(maxsize=32)
-def _complete(players: int, free: bool) -> Design:
+def _complete(players: int, free: bool) -> Regression:
     return _regress(np.arange(2**players)[:, None] >> np.arange(players) & 1 == 1, free)
 
 
@@ -64,7 +104,7 @@ def _sample(players: int, pairs: int, seed: int) -> np.ndarray:
     return np.vstack([half, ~half[::-1]])
 
 
-def _regress(masks: np.ndarray, free: bool) -> Design:
+def _regress(masks: np.ndarray, free: bool) -> Regression:
     sizes = masks.sum(axis=1)
     seen = np.bincount(sizes)[sizes] / comb(masks.shape[1], sizes).round()
     members = masks
@@ -77,4 +117,4 @@ def _regress(masks: np.ndarray, free: bool) -> Design:
     centred = members - inside[:, None] / max(players, 1)
     operator = np.linalg.solve(centred.T * weights @ centred + 1, centred.T * weights)
     operator[:, -1] = (1 - operator @ inside) / max(players, 1)
-    return Design(masks, members, operator, 1 - seen[: len(masks) // 2])
+    return Regression(masks, members, operator, 1 - seen[: len(masks) // 2])

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from ftd_ray.cli import main
 from ftd_ray.data import UserError, simulate, write_table
 from ftd_ray.explain import BASE, explain, token_weights
+from ftd_ray.explain.words import occlusion
 from ftd_ray.predictor import Predictor
 
 
@@ -34,7 +35,24 @@ def test_command_writes_values_and_token_weights(text_run, tmp_path):
     predicted = predictor.predict(table)
     for target, totals in values.groupby(["row", "target"])["shap"].sum().unstack().items():
         np.testing.assert_allclose(totals, predicted[f"{target} predicted"], atol=1e-3)
-    assert set(pd.read_csv(tokens)["column"]) == set(predictor.spec.text_names)
+    words = pd.read_csv(tokens)
+    assert set(words["column"]) == set(predictor.spec.text_names)
+    assert words[["weight", "RDME effect"]].notna().all(axis=None)
+
+
+def test_a_words_effect_is_what_the_prediction_loses_without_it():
+    def predict(rows):
+        return 2.0 * rows["a"].str.contains("salt") - rows["b"].str.count("air") + rows["x"]
+
+    X = pd.DataFrame({"a": ["road salt, salt", ""], "b": ["air", "no air"], "x": [1.0, 5.0]})
+    effects = occlusion(lambda rows: predict(rows).to_numpy(), X, ["a", "b"])
+    assert effects.drop(columns="target").to_numpy().tolist() == [
+        [0, "a", "road", 0],
+        [0, "a", "salt", 2],
+        [0, "b", "air", -1],
+        [1, "b", "no", 0],
+        [1, "b", "air", -1],
+    ]
 
 
 def test_token_weights_need_a_text_model(numeric_run):

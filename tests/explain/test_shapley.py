@@ -1,3 +1,4 @@
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,7 +23,7 @@ def formula(numbers, curves):
     inputs = pd.DataFrame({"cycles": [0.0, 50, 100, 200]}).merge(mixes, how="cross")
     mixing = random.normal(size=(numbers, 3)) / np.sqrt(numbers)
 
-    def values(X, model="winner"):
+    def values(X, model="winner", dtype=None):
         predictor.evaluated += len(X)
         hidden = np.tanh(X.filter(like="x").fillna(2).to_numpy() @ mixing)
         first = hidden[:, 0] * hidden[:, 1] * X["cycles"] / 100 + hidden[:, 2]
@@ -34,7 +35,9 @@ def formula(numbers, curves):
     predictor.spec, predictor.values = spec, values
     predictor.knots = [50, 100, 200] if curves else []
     targets = pd.DataFrame(values(inputs), columns=["a", "b"])
-    predictor.run = SimpleNamespace(table=Table(spec, inputs, targets, pd.DataFrame()))
+    predictor.run = SimpleNamespace(
+        table=Table(spec, inputs, targets, pd.DataFrame({"mix": inputs.index}))
+    )
     return predictor, inputs
 
 
@@ -77,7 +80,7 @@ def test_sampled_values_add_up_and_state_their_error(curves, budget):
     assert "standard_error" in sampled.frame()
 
 
-@pytest.mark.parametrize("numbers", [4, 30])
+@pytest.mark.parametrize("numbers", [4, 30, 80])
 def test_a_row_does_not_depend_on_the_others(numbers):
     predictor, inputs = formula(numbers, curves=True)
     together = explain(predictor, inputs.iloc[[5, 45, 90, 125]])
@@ -94,6 +97,28 @@ def test_background_rows_and_long_curves_add_up(curves):
     found = explain(predictor, X)
     total = found.base + found.values.sum(axis=1)
     np.testing.assert_allclose(total, predictor.values(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("curves", [False, True])
+def test_many_inputs_come_close_to_a_far_larger_sample(curves, monkeypatch):
+    predictor, inputs = formula(70, curves)
+    X = inputs.iloc[[85, 130]]
+    sampled = explain(predictor, X, budget=1)
+    monkeypatch.setattr("ftd_ray.explain.coalitions._MOST_REGRESSED", 100)
+    regressed = explain(predictor, X, budget=1500)
+    actual = np.sqrt(np.mean((sampled.values - regressed.values) ** 2))
+    assert actual < 0.15 * regressed.values.std()
+    assert actual < np.sqrt(np.mean(sampled.standard_errors**2))
+
+
+def test_a_very_wide_table_needs_little_memory():
+    predictor, inputs = formula(900, curves=False)
+    tracemalloc.start()
+    found = explain(predictor, inputs[:1], threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), predictor.values(inputs[:1]))
 
 
 def test_repeated_rows_are_evaluated_once():

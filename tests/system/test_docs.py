@@ -7,9 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
 
 import ftd_ray
 from ftd_ray.study.plan import Plan
@@ -40,6 +42,16 @@ def test_example_runs(language, code, text_run, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_notebook_runs(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert any("<td>winner</td>" in data.get("text/html", "") for data in shown)
+    assert any("image/png" in data for data in shown)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
