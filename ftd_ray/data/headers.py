@@ -79,6 +79,9 @@ _HINTS = {
     "condition": r"temp|humid|curing|medium|method|procedure|standard|exposure|nacl|\bsalt|\bde ?ic"
     r"|saturation|specimen|\b(age|rh|m(in|ax) t)\b|^(ct|ch|md)$|温度|湿度|养护|介质|方法|标准|龄期",
     "climate": r"temp|humid|\brh\b|feuchte|温度|湿度",
+    "dose": r"dos[ae]|replac|content|ratio|amount|fraction|percent|share|gehalt|anteil|掺量|取代",
+    "pulse": r"lauf|transit|puls|ultra|sonic|wave|声",
+    "answer": r"\b(predicted|lower|upper|low|high|chance( to .*)?)( ftd)?$",
     "material": r"\b(binder|cement|aggregate|type)\b|种类|类型",
     "cumulative": r"\b(cum|total|sum)\b|[ck]umul|累[计积]",
     "per-reading": r"\b(per|each|this) (reading|interval|period|step)|increment|interval|每次|单次",

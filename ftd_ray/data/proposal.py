@@ -91,25 +91,23 @@ def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> T
 
 def _check_readings(draft: Draft) -> pd.DataFrame:
     """The table's curves. What a grade of them would ask joins the findings, as warnings."""
-    names = [n for n in measuring.reading_names(draft) if draft.columns[n].quantity != "strength"]
-    plain = [name for name in draft.named("target") if name not in names]
+    readings = measuring.in_order([])
     if not draft.one("cycles"):
-        return measuring.in_order([])
-    found: list[Finding] = []
+        return readings
+    names = [n for n in measuring.reading_names(draft) if draft.columns[n].quantity != "strength"]
     try:
         with draft.sheet.placing_errors():
             readings = measuring.measure(draft, names)
-        found += (
-            f
-            for f in questions.reading_findings(draft, readings, USUAL_LIMITS)
-            if f.kind != "sentinel"
-        )
-        if not set(readings["quantity"]) <= {"strength_loss", "control_strength"}:
-            found += questions.structure_questions(draft, readings)
+        found = list(questions.reading_findings(draft, readings, USUAL_LIMITS))
     except UserError as error:
-        readings, plain = measuring.in_order([]), draft.named("target")
-        found = [error.finding] + [
+        found = [error.finding]
+    if any(draft.columns[name].quantity != "strength_loss" for name in names):
+        found += (
             questions.unknown_readings(draft, n) for n in questions.unexplained(draft, readings)
-        ]
-    draft.findings += [finding.model_copy(update={"level": "warning"}) for finding in found]
+        )
+    said = ("sentinel", "hidden-row")
+    draft.findings += [
+        f.model_copy(update={"level": "warning"}) for f in found if f.kind not in said
+    ]
+    plain = [name for name in draft.named("target") if name not in set(readings["column"].unique())]
     return measuring.in_order([readings, *(measuring.as_written(draft, name) for name in plain)])

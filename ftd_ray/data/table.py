@@ -32,11 +32,6 @@ class Table:
     findings: tuple[Finding, ...] = ()
     simulated: bool = False
 
-    def __post_init__(self) -> None:
-        if "group" not in self.identity:  # until runs of format 1 go through `upgrade_table`
-            self.identity["group"] = self.identity["mix"]
-            self.identity["line"] = np.arange(len(self)) + 2
-
     def __len__(self) -> int:
         return len(self.inputs)
 

@@ -1,5 +1,6 @@
 """Which column is the exposure: by its header, or as the one along which rows form curves."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, UserError
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.mixes import RowHashes, block_names
 from ftd_ray.data.infer.roles import HEADER, bookkeeping
 from ftd_ray.data.spec import Exposure
@@ -65,7 +66,7 @@ def cycles_by_header(draft: Draft) -> None:
 def _is_only_listed(draft: Draft, name: str) -> bool:
     """Whether the user named a column as an input, which the exposure also is."""
     column = draft.columns[name]
-    return column.evidence != "the spec" and column.kind == "number" and not column.after_test
+    return column.evidence != SPEC and column.kind == "number" and not column.after_test
 
 
 def _ends_in_digits(texts: list[str]) -> bool:
@@ -95,8 +96,13 @@ def cycles_by_structure(draft: Draft) -> list[str]:
         if (clock := _along(draft, hashes, _Clock(strength, 0, name), outcome))
     ]
     best = max(clocks, default=None)
-    if best is None or best.strength == _UNNAMED:
-        return [clock.name for clock in clocks if len(clocks) == 1]  # several: a factorial design
+    if best is None or best.strength == _UNNAMED or best.name in draft.given:
+        possible = [name for name in names if not current and _names_times(draft, name)]
+        twins = hashes.twins(best.name) if best else []
+        is_factorial = any(
+            c.name not in twins for c in clocks if best and c.strength == best.strength
+        )
+        return possible if is_factorial else list(dict.fromkeys(possible + twins))
     if current:
         draft.update(current, role="input", quantity=None, evidence="")
     reason = "rows that differ in nothing else form curves along it"
@@ -108,15 +114,25 @@ def cycles_by_structure(draft: Draft) -> list[str]:
     return []
 
 
+def _names_times(draft: Draft, name: str) -> bool:
+    """Whether a column of words holds dates, or ages such as "Day 7" and "D28"."""
+    if draft.columns[name].kind != "category":
+        return False
+    numbers = [re.findall(r"\d+", level) for level in set(cells.categories(draft.cells[name]))]
+    ages = {int(found[0]) if len(found) == 1 and len(found[0]) < 4 else -1 for found in numbers}
+    is_dated = headers.hints(name, "time") or headers.hints(name, "cycles")
+    return is_dated or (28 in ages and ages <= _USUAL_AGES)
+
+
 def _strength(draft: Draft, name: str, outcome: np.ndarray | None) -> int:
     """What a column's header and values say for its being the exposure; 0 if they rule it out."""
     column, values = draft.columns[name], draft.numbers(name)
     levels = set(np.unique(values).tolist())
     if (
-        name in draft.given
-        or column.kind != "number"
+        column.kind != "number"
         or column.ingredient
         or column.proportion
+        or headers.hints(name, "dose")
         or dimension(column.unit) not in (None, "time")
         or not (values >= 0).all()
         or len(levels) < 2
@@ -127,9 +143,12 @@ def _strength(draft: Draft, name: str, outcome: np.ndarray | None) -> int:
         return _FROST
     if 2 * len(levels) > len(values):
         return 0
-    if exposure_of(name, frost=False) == "age" or (28 in levels and levels <= _USUAL_AGES):
+    usual = 28 in levels and np.isin(values, list(_USUAL_AGES)).mean() >= 0.8
+    if usual or exposure_of(name, frost=False) == "age":
         return _TIME
-    return 0 if 0 in levels or column.condition or len(levels) < 3 else _UNNAMED
+    if 0 in levels:  # as in a series of doses, which seldom goes so far
+        return _UNNAMED * bool(counts and len(levels) > 3 and max(levels) >= 50)
+    return _UNNAMED * (len(levels) > 2 and max(levels) > 3.5 * min(levels) and not column.condition)
 
 
 def _starts_intact(values: np.ndarray, outcome: np.ndarray | None, draft: Draft) -> bool:
@@ -166,7 +185,10 @@ def _along(
         points = frame.groupby(["group", "at"])["y"].agg(["size", "mean"])
         curves = points[points.groupby("group")["size"].transform("size") > 1]
         share = curves["size"].sum() / rows
-        if share < 0.6 or curves["size"].mean() > _MOST_REPLICATES:
+        if (
+            share < (0.6 if clock.strength == _UNNAMED else 0.4)
+            or curves["size"].mean() > _MOST_REPLICATES
+        ):
             continue
         steps = np.sign(curves["mean"].groupby("group").diff().dropna())
         if clock.strength > _UNNAMED or abs(steps.mean()) >= 0.6:

@@ -16,6 +16,9 @@ from ftd_ray.data.options import Roles
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.spec import ColumnRole, Role
 
+SPEC = "the spec"
+"""The evidence for a role that a saved spec or a run gives."""
+
 
 class Draft:
     """Every column starts as an input. The steps of `infer` give each its role."""

@@ -6,12 +6,11 @@ from typing import Any
 from ftd_ray.concrete.quantities import DAMAGE, FORMS
 from ftd_ray.data import headers
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.spec import ColumnRole, Role
 
 _SINGLE: tuple[Role, ...] = ("cycles", "mix", "specimen", "source", "label")
 _ESSENTIAL = ("target", "reading", "cycles", "mix", "specimen")
-OPTION = "as given"
 
 
 def chosen(draft: Draft, option: str) -> tuple[str, ...]:
@@ -25,7 +24,7 @@ def apply_options(draft: Draft) -> None:
 
     def give(names: Iterable[str], **fields: Any) -> None:
         for name in names:
-            draft.update(name, evidence=OPTION, **fields)
+            draft.update(name, evidence="an option", **fields)
             draft.given.add(name)
 
     give(chosen(draft, "keep"))
@@ -62,7 +61,7 @@ def apply_spec(draft: Draft, columns: Iterable[ColumnRole], *, whole: bool) -> N
         if name is None:
             missing.append(column)
         elif name not in draft.given and column.role not in overruled:
-            fields = {"name": name, "unit": draft.columns[name].unit, "evidence": "the spec"}
+            fields = {"name": name, "unit": draft.columns[name].unit, "evidence": SPEC}
             draft.columns[name] = column.model_copy(update=fields)
             draft.given.add(name)
     if not whole:

@@ -8,7 +8,7 @@ import pandas as pd
 from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.leaks import giveaways, tracks_target
 from ftd_ray.data.infer.mixes import block_names, equal_rows, fill_blocks, join, name_mixes
@@ -100,7 +100,7 @@ def _leave_out_giveaways(draft: Draft) -> None:
 
 def _giveaway(draft: Draft, name: str, reason: str) -> None:
     column = draft.columns[name]
-    if name in chosen(draft, "keep") or column.evidence == "the spec":
+    if name in chosen(draft, "keep") or column.evidence == SPEC:
         draft.say("warning", "giveaway", f"{name!r} gives a target away: {reason}.", column=name)
     elif column.role == "input":
         draft.given.discard(name)

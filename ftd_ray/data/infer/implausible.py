@@ -14,6 +14,7 @@ from ftd_ray.data.table import row_ranges
 _SENTINELS = (-1, -9, -99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
 _SIGNED = ("mass_loss", "mass_change", "strength_loss", "expansion")
 _MOST_NAMED = 5
+_SLIPPED = "is far from its neighbours, as if its decimal point had slipped"
 
 
 def _finding(draft: Draft, kind: str, name: str, rows: np.ndarray, says: str) -> Finding:
@@ -98,7 +99,19 @@ def odd_readings(
                 rows = frame["row"].to_numpy()
                 rows = np.concatenate([rows[asks], rows[odd & ~asks]])
                 finding = _finding(draft, kind, str(name), rows, says)
+                if kind == "out-of-bounds" and curves.is_unitless:
+                    percent = Remedy("read the column in percent", "unit", f"{name}=%")
+                    finding = finding.model_copy(update={"remedies": (percent, *finding.remedies)})
                 yield _question(finding) if asks.any() else finding
+        clock = draft.one("cycles")
+        if (
+            clock
+            and draft.columns[clock].quantity == "cycles"
+            and "slipped-decimal" not in draft.options.accept
+        ):
+            rows = frame["row"].to_numpy()[curves.slipped_cycles()]
+            if len(rows):
+                yield _question(_finding(draft, "slipped-decimal", clock, rows, _SLIPPED))
 
 
 def _question(finding: Finding) -> Finding:
@@ -111,22 +124,26 @@ class _Curves:
 
     def __init__(self, frame: pd.DataFrame, quantity: str, power: float | None) -> None:
         self.frame, self.measurand, self.is_raw = frame, MEASURANDS[quantity], bool(power)
-        self.quantity, self.sign = quantity, -1 if quantity == "modulus" else 1
+        self.sign = -1 if quantity == "modulus" else 1
+        self.is_unitless = (
+            not power
+            and frame["unit"].iloc[0] == ""
+            and frame["raw"].max() > 1.5 > frame["raw"].median()
+        )
         self.series = frame.groupby(["mix", "specimen"], sort=False).ngroup().to_numpy()
         self.value, self.cycles = frame["value"].to_numpy(float), frame["cycles"].to_numpy(float)
 
     def _shifted(self, values: np.ndarray, steps: int) -> np.ndarray:
         """Per reading, the one `steps` later in its curve; NaN if there is none."""
         same = np.roll(self.series, -steps) == self.series
-        same &= np.isin(np.arange(len(values)) + steps, np.arange(len(values)), kind="table")
+        same[slice(-steps, None) if steps > 0 else slice(-steps)] = False
         return np.where(same & ~np.isnan(self.cycles), np.roll(values, -steps), np.nan)
 
     def suspects(self, hidden: list[int]) -> Iterator[tuple[str, np.ndarray, str, bool]]:
         """Each kind of fault: its readings, what to say of them, and whether it always matters."""
         measurand, value, title = self.measurand, self.value, self.measurand.title.lower()
-        slipped = "is far from its neighbours, as if its decimal point had slipped"
         if self.is_raw:
-            yield "slipped-decimal", self._slipped_raw(), slipped, True
+            yield "slipped-decimal", self._slipped_raw(), _SLIPPED, True
         outside = (value < measurand.low) | (value > measurand.high)
         if measurand.intact is not None and measurand.noise:
             outside |= (self.cycles == 0) & (np.abs(value - measurand.intact) > 20)
@@ -134,7 +151,7 @@ class _Curves:
         if measurand.noise:
             recovers = f"is damage that the next reading undoes, but {title} does not heal"
             yield "dip", self._dips(measurand.noise), recovers, False
-            yield "slipped-decimal", self._slipped_last(), slipped, False
+            yield "slipped-decimal", self._slipped_last(), _SLIPPED, False
         unseen = self.frame["row"].isin(hidden)
         unseen &= ~unseen.groupby(self.frame["mix"]).transform("all")  # a filter hides whole mixes
         yield "hidden-row", unseen.to_numpy(), "lies in a hidden row, but is read", False
@@ -146,6 +163,12 @@ class _Curves:
             steps = [np.abs(np.log(raw / self._shifted(raw, step))) for step in (-1, 1)]
             unusual = np.abs(np.log(raw / np.median(raw))) > np.log(5)
         return np.asarray((raw > 0) & unusual & (np.fmax(*steps) > np.log(7)))
+
+    def slipped_cycles(self) -> np.ndarray:
+        """Counts far beyond a specimen's others, a tenth of which would carry their steps on."""
+        before, earlier = self._shifted(self.cycles, -1), self._shifted(self.cycles, -2)
+        fits = self.cycles / 10 <= before + 2 * (before - earlier)
+        return np.asarray((earlier > 0) & (self.cycles > 8 * before) & fits)
 
     def _dips(self, noise: float) -> np.ndarray:
         """Readings much worse than the next, unless that is the one which stands out."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import FORMS
+from ftd_ray.concrete.quantities import FORMS, MEASURANDS
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import headers
 from ftd_ray.data.errors import Finding, Remedy
@@ -13,6 +13,7 @@ from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.implausible import odd_readings
 from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.roles import SUMMARY
+from ftd_ray.data.table import row_ranges
 
 _MEASURING = ("share", "mass", "mass per area", "frequency", "stress", "speed", "transit time")
 
@@ -34,9 +35,28 @@ def reading_findings(
             yield finding.model_copy(
                 update={"level": "question", "message": message, "remedies": remedies}
             )
+    yield from _read_twice(draft, readings)
     yield from odd_readings(draft, readings, limits)
     yield from _gains_in_mass(draft, readings, limits.get("mass_loss", 5))
     yield from _curves_in_fractions(draft, readings)
+
+
+def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
+    """Two readings of one specimen at one count that are too far apart to be averaged."""
+    point = ["mix", "specimen", "quantity", "cycles"]
+    again = readings[readings.duplicated(point, keep=False)]
+    for (mix, specimen, quantity, cycles), twice in again.groupby(point):
+        noise = MEASURANDS[quantity].noise if quantity in MEASURANDS else None
+        if noise and np.ptp(twice["value"].to_numpy()) > noise / 3:
+            lines = row_ranges(draft.sheet.lines[row] for row in twice["row"])
+            message = (
+                f"specimen {specimen!r} of {mix!r} has different readings at {cycles:g} cycles, in "
+                f"{lines}. Give each specimen a name of its own"
+            )
+            remedy = Remedy("name the column that tells them apart", "specimen")
+            finding = _ask("read-twice", message, remedy, column=twice["column"].iloc[0])
+            yield finding.model_copy(update={"rows": tuple(twice["row"].tolist())})
+            return
 
 
 def _gains_in_mass(draft: Draft, readings: pd.DataFrame, limit: float) -> Iterator[Finding]:
@@ -70,7 +90,8 @@ def _curves_in_fractions(draft: Draft, readings: pd.DataFrame) -> Iterator[Findi
 def structure_questions(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
     """Whether the exposure counts cycles, and whether all that changes along a test is known."""
     clock, unknown = str(draft.one("cycles")), unexplained(draft, readings)
-    if draft.columns[clock].quantity != "cycles" and not draft.options.cycles:
+    frost = set(readings["quantity"]) - {"strength"}
+    if frost and draft.columns[clock].quantity != "cycles" and not draft.options.cycles:
         likely = next((name for name in unknown if draft.numbers(name).min() == 0), clock)
         message = f"cannot tell which column counts freeze-thaw cycles: {clock!r} may be a time"
         yield _ask("which-cycles", message, Remedy("name it", "cycles", likely), column=clock)
@@ -103,28 +124,35 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
     found = []
     for name, column in draft.columns.items():
         values = draft.numbers(name) if column.role in ("input", "ignored") else np.array([np.nan])
-        if np.isnan(values).all() or _is_accounted_for(draft, name):
+        if np.isnan(values).all() or name in draft.given or column.ingredient or column.quantity:
             continue
-        if _drifts(series, draft.cycles, values) and not _restates(values, readings):
+        if _drifts(series, draft.cycles, values) and not (
+            _is_accounted_for(draft, name) or _restates(values, readings)
+        ):
             found.append(name)
     return found
 
 
 def _is_accounted_for(draft: Draft, name: str) -> bool:
-    """Whether the user or the header says what a column is, and that is no damage."""
+    """Whether its header or its cells show what a column is, and that is no damage."""
     column, values = draft.columns[name], draft.numbers(name)
-    if name in draft.given or column.quantity or column.ingredient or column.proportion:
-        return True
     if column.kind != "number" and len(np.unique(values[~np.isnan(values)])) < 3:
         return True
     if headers.meaning(name) in ("after_test", "remark", "fold") or column.evidence == SUMMARY:
         return True
-    is_id = headers.hints(name, "id") and not (values % 1 > 0).any()
+    if headers.hints(name, "answer"):  # as in the output of an earlier prediction
+        return True
+    falls = (
+        pd.Series(values).corr(pd.Series(draft.cycles)) < -0.5
+        if headers.hints(name, "id")
+        else True
+    )
+    is_id = not falls and not (values % 1 > 0).any()
     counts_rows = (np.diff(values) == 1).all() and (
         values[0] > 0 or draft.rows["curve"].nunique() > 1
     )
     is_setting = headers.hints(name, "time") or dimension(column.unit) in ("time", "temperature")
-    if dimension(column.unit) in _MEASURING:
+    if dimension(column.unit) in _MEASURING or headers.hints(name, "pulse"):
         return headers.hints(name, "climate")
     return bool(is_id or counts_rows or is_setting or headers.hints(name, "climate"))
 

@@ -8,7 +8,7 @@ from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
 from ftd_ray.concrete.quantities import DAMAGE, FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.values import kind_of
 from ftd_ray.data.spec import REFERENCES, Role
 
@@ -30,10 +30,13 @@ _FEWEST_ROWS = 10
 def describe_columns(draft: Draft) -> None:
     """Each column's kind, and the quantity or the ingredient that its header names."""
     for name, column in draft.columns.items():
-        if column.evidence == "the spec" or column.role == "ignored":
+        if column.role == "ignored":
             continue
         values, meaning = draft.numbers(name), headers.meaning(name)
         kind = column.kind or kind_of(name, draft.cells[name], values)
+        if column.evidence == SPEC:
+            draft.update(name, kind=kind)
+            continue
         known = values[~np.isnan(values)]
         draft.update(name, kind=kind, condition=column.condition or headers.is_condition(name))
         if len(known) and kind == "number":
@@ -53,6 +56,8 @@ def describe_columns(draft: Draft) -> None:
 
 def _find_cube_groups(draft: Draft) -> None:
     """A column that says of each strength whether its cube was frozen or a control."""
+    for name in draft.holding("control_strength") if not draft.holding("strength") else ():
+        draft.update(name, quantity=None)  # such as a flag that marks the control mix
     if not draft.holding("strength") or draft.holding("control_strength", "cube_group"):
         return
     for name in [name for name in draft.named("input") if draft.columns[name].kind == "category"]:
@@ -147,7 +152,7 @@ def leave_out_results(draft: Draft) -> None:
         if column.after_test or (
             (is_result or headers.meaning(name) == "after_test")
             and name not in headers.select(options.keep, draft.cells, "keep")
-            and column.evidence != "the spec"
+            and column.evidence != SPEC
         ):
             draft.update(name, after_test=True)
             after_test.append(name)

@@ -34,7 +34,10 @@ def scale_of(draft: Draft, name: str, values: np.ndarray, unit: str) -> str | No
     size = np.abs(values)
     large = size > _LARGEST_FRACTION.get(form, _LARGEST_MASS_FRACTION)
     odd = (after < size / 2) | (size > 5 * before) | np.isnan(before)
-    if large.any() and ((large & ~odd).any() or 4 * large.sum() > np.count_nonzero(size > 0)):
+    small = np.count_nonzero((size > 0) & ~large)
+    sound = np.count_nonzero(large & ~odd)
+    # One large loss of mass is enough if its curve leads up to it: no specimen loses a fifth.
+    if large.sum() > min(small, max(2, small / 10)) or sound > (form in _LARGEST_FRACTION):
         return "%"
     return "fraction" if form in _LARGEST_FRACTION else None
 

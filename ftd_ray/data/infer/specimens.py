@@ -36,7 +36,8 @@ def find_curves(draft: Draft) -> None:
             rows["specimen"] = labels
             break
     cubes = draft.holding("control_strength", "cube_group")  # which are crushed, so read once
-    if not cubes and not _come_back(draft, rows["specimen"].tolist()):
+    counts = pd.Series(draft.cycles).groupby([rows["curve"], rows["specimen"]]).transform("nunique")
+    if not cubes and (counts > 1).mean() < 0.5 and not _come_back(draft, rows["specimen"].tolist()):
         rows["specimen"] = ""
 
 
