@@ -136,4 +136,5 @@ def _describe(role: ColumnRole, values: np.ndarray) -> Column | None:
         )
     uses = Counter(values.tolist())
     levels = tuple(text for text, _ in uses.most_common() if text)
-    return Column(**fields | {"unit": ""}, levels=levels, has_blanks="" in uses) if levels else None
+    fields["unit"] = ""
+    return Column(**fields, levels=levels, has_blanks="" in uses) if levels else None

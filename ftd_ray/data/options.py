@@ -79,7 +79,7 @@ class Roles(Layout, frozen=True):
     input: Names = _several("Inputs", "The only inputs, besides the cycles and those named above.")
     keep: Names = _several("Keep", "Inputs that a header or a check would leave out.")
     use_after_test: bool = Field(
-        False, title="Use after-test inputs", description="Train on after-test inputs too."
+        default=False, title="Use after-test inputs", description="Train on after-test inputs too."
     )
 
     # Readings whose headers do not say what they hold. Several of one kind are specimens.

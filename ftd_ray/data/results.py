@@ -1,5 +1,6 @@
 """What was measured in the rows that are given to a run, in the units of the run's targets."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,12 @@ from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.options import Layout, Roles
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.readings import USUAL_LIMITS, Readings, settled
-from ftd_ray.data.spec import ColumnRole, TableSpec
+from ftd_ray.data.spec import ColumnRole, Role, TableSpec
 
-_BY_HEADER = {measurand.header: quantity for quantity, measurand in MEASURANDS.items()}
+_DERIVED = {MEASURANDS[quantity].header: quantity for quantity in ("scaling", "expansion")}
+_NAMES: tuple[Role, ...] = ("mix", "source", "label")
+_SETTLED = {"target", "cycles", "input", "keep", "text", "category", "condition", "use_after_test"}
+"""The options that a run has settled for good."""
 
 
 class Results(NamedTuple):
@@ -31,29 +35,19 @@ class Results(NamedTuple):
 def draft_for_run(sheet: Sheet, spec: TableSpec, layout: Layout, found: dict[str, str]) -> Draft:
     """The start of a reading in which the run's columns keep their roles.
 
-    `found` is the header of each input. The options cannot give these another role.
+    `found` is the header of each input.
     """
-    columns = [
-        ColumnRole(name=found[column.name], role="cycles", quantity=spec.exposure)
-        if column.name == spec.cycles
-        else ColumnRole(
-            **column.model_dump(include=set(ColumnRole.model_fields))
-            | {"name": found[column.name], "role": "input"}
-        )
-        for column in spec.inputs
-    ]
+    columns = []
+    for column in spec.inputs:
+        fields = column.model_dump(include=set(ColumnRole.model_fields)) | {"role": "input"}
+        if column.name == spec.cycles:
+            fields |= {"role": "cycles", "quantity": spec.exposure}
+        columns.append(ColumnRole.model_validate(fields | {"name": found[column.name]}))
     spare = [name for name in sheet.columns if name not in found.values()]
-    learnt = {column.name: column for column in spec.columns if column.role == "reading"}
-    learnt |= {
-        t.name: ColumnRole(name=t.name, role="target", quantity=t.quantity) for t in spec.targets
-    }
-    for role in ("mix", "source", "label"):
-        if name := getattr(spec, role):
-            learnt.setdefault(name, ColumnRole(name=name, role=role))
     columns += [
         column.model_copy(update={"name": header})
-        for name, column in learnt.items()
-        if (header := headers.match(name, spare, any_unit=True))
+        for column in _learnt_columns(spec)
+        if (header := headers.match(column.name, spare, any_unit=True))
     ]
     given = layout.model_dump(include=set(Roles.model_fields) - _SETTLED, exclude_defaults=True)
     draft = steps.start(sheet, Roles(**given), columns)
@@ -63,7 +57,14 @@ def draft_for_run(sheet: Sheet, spec: TableSpec, layout: Layout, found: dict[str
     return draft
 
 
-_SETTLED = {"target", "cycles", "input", "keep", "text", "category", "condition", "use_after_test"}
+def _learnt_columns(spec: TableSpec) -> Iterator[ColumnRole]:
+    """The columns of the run's table, besides its inputs, that new rows may have too."""
+    for target in spec.targets:
+        yield ColumnRole(name=target.name, role="target", quantity=target.quantity)
+    for role in _NAMES:
+        if name := getattr(spec, role):
+            yield ColumnRole(name=name, role=role)
+    yield from (column for column in spec.columns if column.role in ("reading", "specimen"))
 
 
 def _assume_scale(draft: Draft, name: str, target: Target) -> None:
@@ -110,7 +111,7 @@ def read_results(draft: Draft, spec: TableSpec, inputs: pd.DataFrame) -> Results
         message = f"The run predicts nothing that {headers.listed(unused)} could update."
         found.append(Finding(level="warning", kind="unused-readings", message=message))
     readings = settled(draft, frame, found)
-    names_used = {getattr(spec, role): draft.one(role) for role in ("mix", "source", "label")}
+    names_used = {getattr(spec, role): draft.one(role) for role in _NAMES}
     matched = own | {name: header for name, header in names_used.items() if name and header}
     return Results(
         matched,
@@ -125,7 +126,7 @@ def _measurand(target: Target) -> str | None:
     """The quantity that gives a target, whichever form the rows have it in."""
     if target.quantity:
         return FORMS[target.quantity].measurand
-    return _BY_HEADER.get(target.name) if target.name.startswith(("Scaling", "Expansion")) else None
+    return _DERIVED.get(target.name)
 
 
 def _measure(

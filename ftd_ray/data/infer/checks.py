@@ -84,7 +84,7 @@ def _unclear_quantities(draft: Draft, table: Table) -> Iterator[Finding]:
         if (
             column
             and column.quantity in DAMAGE
-            and is_share(column.unit, column.quantity)
+            and is_share(column.unit, str(column.quantity))
             and not target.quantity
             and not headers.is_terse(name)
         ):

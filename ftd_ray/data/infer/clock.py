@@ -1,6 +1,7 @@
 """Which column is the exposure: by its header, or as the one along which rows form curves."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,11 @@ from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.mixes import RowHashes, block_names
+from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes, block_names
 from ftd_ray.data.infer.roles import HEADER, bookkeeping
 from ftd_ray.data.spec import Exposure
 
 _USUAL_AGES = {1, 2, 3, 7, 14, 21, 28, 42, 56, 60, 90, 91, 120, 180, 270, 360, 365}
-_MOST_REPLICATES = 6
 _FROST, _TIME, _UNNAMED = 3, 2, 1  # how strongly a column suggests that it is the exposure
 
 
@@ -25,6 +25,8 @@ class _Clock(NamedTuple):
     share: float
     """Of the rows, those that lie in curves along it."""
     name: str
+    varying: list[str]
+    """Itself, and the other columns that differ along those curves."""
 
 
 def exposure_of(name: str, frost: bool) -> Exposure:
@@ -93,16 +95,15 @@ def cycles_by_structure(draft: Draft) -> list[str]:
         clock
         for name in names
         if (strength := _strength(draft, name, outcome)) >= (_FROST if current else _UNNAMED)
-        if (clock := _along(draft, hashes, _Clock(strength, 0, name), outcome))
+        if (clock := _along(draft, hashes, _Clock(strength, 0, name, []), outcome))
     ]
     best = max(clocks, default=None)
-    if best is None or best.strength == _UNNAMED or best.name in draft.given:
-        possible = [name for name in names if not current and _names_times(draft, name)]
-        twins = hashes.twins(best.name) if best else []
-        is_factorial = any(
-            c.name not in twins for c in clocks if best and c.strength == best.strength
-        )
-        return possible if is_factorial else list(dict.fromkeys(possible + twins))
+    in_words = [name for name in names if not current and _names_times(draft, name)]
+    if best is None:
+        return in_words
+    if best.strength == _UNNAMED or best.name in draft.given:
+        rivals = [c for c in clocks if c.strength == best.strength and c.name not in best.varying]
+        return in_words if rivals else in_words + best.varying  # with rivals, a factorial design
     if current:
         draft.update(current, role="input", quantity=None, evidence="")
     reason = "rows that differ in nothing else form curves along it"
@@ -132,23 +133,25 @@ def _strength(draft: Draft, name: str, outcome: np.ndarray | None) -> int:
         column.kind != "number"
         or column.ingredient
         or column.proportion
-        or headers.hints(name, "dose")
+        or any(headers.hints(name, key) for key in ("dose", "climate"))
+        or headers.meaning(name) == "after_test"
         or dimension(column.unit) not in (None, "time")
         or not (values >= 0).all()
         or len(levels) < 2
     ):
         return 0
     counts = (values % 1 == 0).all() and max(levels) >= 10
-    if counts and (_counts_cycles(name) or _starts_intact(values, outcome, draft)):
+    intact = _starts_intact(values, outcome, draft)
+    if counts and (_counts_cycles(name) or intact):
         return _FROST
     if 2 * len(levels) > len(values):
         return 0
     usual = 28 in levels and np.isin(values, list(_USUAL_AGES)).mean() >= 0.8
-    if usual or exposure_of(name, frost=False) == "age":
+    if usual or (intact and len(levels) > 2) or exposure_of(name, frost=False) == "age":
         return _TIME
     if 0 in levels:  # as in a series of doses, which seldom goes so far
-        return _UNNAMED * bool(counts and len(levels) > 3 and max(levels) >= 50)
-    return _UNNAMED * (len(levels) > 2 and max(levels) > 3.5 * min(levels) and not column.condition)
+        return _UNNAMED * (len(levels) > 3 and max(levels) >= 50)
+    return _UNNAMED * (len(levels) > 2 and max(levels) > 3.5 * min(levels))
 
 
 def _starts_intact(values: np.ndarray, outcome: np.ndarray | None, draft: Draft) -> bool:
@@ -166,31 +169,35 @@ def _along(
     draft: Draft, hashes: RowHashes, clock: _Clock, outcome: np.ndarray | None
 ) -> _Clock | None:
     """`clock` with its share of rows in curves, if that is most of them."""
-    values, rows = draft.numbers(clock.name), len(draft.sheet)
-    if mix := draft.one("mix"):
-        groupings = [pd.factorize(np.array(block_names(draft.cells, mix, rows), object))[0]]
-    else:
-        groupings = []
-    twins = hashes.twins(clock.name)
-    measured = [n for n in hashes.names if 2 * hashes.distinct[n] > rows and n not in twins]
-    if clock.strength > _UNNAMED or (len(hashes.names) > len(twins) + 1 and not mix):
-        groupings.append(hashes.equal_without(twins))
-    loose = [name for name in measured if not draft.columns[name].ingredient]
-    if clock.strength > _UNNAMED and (
-        2 * len(loose) < len(hashes.names) or clock.strength == _FROST
-    ):
-        groupings.append(hashes.equal_without([*twins, *loose]))
-    for groups in groupings:
-        frame = pd.DataFrame({"group": groups, "at": values, "y": outcome}, dtype=float)
+    for groups, varying in _groupings(draft, hashes, clock):
+        frame = pd.DataFrame(
+            {"group": groups, "at": draft.numbers(clock.name), "y": outcome}, dtype=float
+        )
         points = frame.groupby(["group", "at"])["y"].agg(["size", "mean"])
         curves = points[points.groupby("group")["size"].transform("size") > 1]
-        share = curves["size"].sum() / rows
-        if (
-            share < (0.6 if clock.strength == _UNNAMED else 0.4)
-            or curves["size"].mean() > _MOST_REPLICATES
-        ):
-            continue
+        share = curves["size"].sum() / len(frame)
         steps = np.sign(curves["mean"].groupby("group").diff().dropna())
-        if clock.strength > _UNNAMED or abs(steps.mean()) >= 0.6:
-            return clock._replace(share=share)
+        enough = (
+            share >= 0.4 if clock.strength > _UNNAMED else share >= 0.6 and abs(steps.mean()) >= 0.6
+        )
+        if enough and curves["size"].mean() <= MOST_REPLICATES:
+            return clock._replace(share=share, varying=varying)
     return None
+
+
+def _groupings(
+    draft: Draft, hashes: RowHashes, clock: _Clock
+) -> Iterator[tuple[np.ndarray, list[str]]]:
+    """Ways to put rows in curves, each with the columns that may differ within a curve."""
+    rows, twins = len(draft.sheet), hashes.twins(clock.name)
+    if mix := draft.one("mix"):
+        yield pd.factorize(np.array(block_names(draft.cells, mix, rows), object))[0], twins
+    others = [n for n in hashes.names if n not in twins and not draft.columns[n].ingredient]
+    if clock.strength > _UNNAMED:
+        measured = [name for name in others if 2 * hashes.distinct[name] > rows]
+        few = 2 * len(measured) < len(hashes.names) or clock.strength == _FROST
+        choices = [twins, twins + measured * few]
+    else:
+        ids = [name for name in others if hashes.distinct[name] == rows]
+        choices = [c for c in (twins, twins + ids) if len(hashes.names) > len(c) + 1 and not mix]
+    yield from ((hashes.equal_without(varying), varying) for varying in choices)

@@ -11,15 +11,20 @@ from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.leaks import giveaways, tracks_target
-from ftd_ray.data.infer.mixes import block_names, equal_rows, fill_blocks, join, name_mixes
+from ftd_ray.data.infer.mixes import (
+    MOST_REPLICATES,
+    block_names,
+    equal_rows,
+    fill_blocks,
+    join,
+    name_mixes,
+)
 from ftd_ray.data.infer.roles import set_aside_reading
 from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels
 from ftd_ray.data.spec import Role
 
 _IDENTITY: tuple[Role, ...] = ("mix", "source", "label")
 _NUMBERED = re.compile(r"((beam|prism|slab|cube|specimen|no\.?|#|试件) ?)?\d{1,2}", re.I)
-_MOST_NAMES = 6
-"""Inputs that more names than this typically share are too coarse to identify a mix."""
 
 
 def design_names(draft: Draft) -> list[str]:
@@ -51,18 +56,20 @@ def find_groups(draft: Draft, possible_clocks: list[str]) -> None:
 
     design = draft.frame(name for name in design_names(draft) if name not in changing)
     given = draft.rows["mix"].tolist()
-    mixes = name_mixes(
-        design, given if any(given) else _stand_ins(draft, design), draft.rows["source"].tolist()
-    )
-    codes = pd.factorize(np.array(mixes, object))[0]
+    names = given if any(given) else _stand_ins(draft, design)
+    draft.rows["mix"] = name_mixes(design, names, draft.rows["source"].tolist())
+    _join_mixes(draft, design, loose)
+
+
+def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
+    """Group the rows that share a name, or every input but the `loose` ones."""
+    mixes = pd.factorize(draft.rows["mix"])[0]
     shared = equal_rows(design.drop(columns=loose, errors="ignore"))
-    is_coarse = (
-        not shared.any() or pd.Series(codes).groupby(shared).nunique().median() > _MOST_NAMES
-    )
-    first = join(codes, codes if is_coarse and not loose else shared)
-    draft.rows["mix"] = mixes
-    draft.rows["group"] = np.array(mixes, object)[first]
-    if (groups := len(set(first))) <= codes.max():
+    names_each = pd.Series(mixes).groupby(shared).nunique().median()
+    too_coarse = not shared.any() or (names_each > MOST_REPLICATES and not loose)
+    first = join(mixes, mixes if too_coarse else shared)
+    draft.rows["group"] = draft.rows["mix"].to_numpy()[first]
+    if (groups := len(set(first))) <= mixes.max():
         example = draft.rows.query("mix != group").iloc[0]
         but = f" but {headers.listed(loose)}" if loose else ""
         message = (
@@ -116,7 +123,7 @@ def _find_changing(draft: Draft) -> list[str]:
         design[source] = _names(draft, "source")
     if draft.one("mix"):
         design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
-    fixed = ["", *[source] * (source in draft.given)]
+    fixed = {""} | draft.given & {source}
     found = _remarks(design, mixes)
     found += drifting_inputs(design.drop(columns=found).assign(**{"": mixes}), draft.cycles, fixed)
     curves = equal_rows(design.drop(columns=found).assign(**{"": mixes}))

@@ -11,6 +11,8 @@ import pandas as pd
 from ftd_ray.data import cells
 from ftd_ray.data.read.sheet import Columns
 
+MOST_REPLICATES = 6
+"""The most specimens that a laboratory usually makes of one mix."""
 _COUNTING = ("123456789", string.ascii_lowercase)
 
 

@@ -29,7 +29,7 @@ def reading_findings(
     used = set(readings["column"]) | set(draft.holding(*FORMS))
     for finding in draft.findings:
         if finding.kind == "sentinel" and finding.column in used:
-            code = draft.sheet.columns[finding.column][finding.rows[0]]
+            code = draft.sheet.columns[str(finding.column)][finding.rows[0]]
             message = finding.message.replace("and is read as blank", "but may mean a failure")
             remedies = (Remedy("read it as blank", "blank", str(code)), *finding.remedies)
             yield finding.model_copy(
@@ -178,4 +178,4 @@ def _restates(values: np.ndarray, readings: pd.DataFrame) -> bool:
     modulus = readings[readings["quantity"] == "modulus"]
     own, known = values[modulus["row"].to_numpy(int)], modulus["value"].to_numpy(float)
     covers = len(own) >= np.count_nonzero(~np.isnan(values))
-    return covers and any(np.nanmax(np.abs(own * whole - known)) <= 0.6 for whole in (1, 100))
+    return bool(covers) and any(np.nanmax(np.abs(own * whole - known)) <= 0.6 for whole in (1, 100))

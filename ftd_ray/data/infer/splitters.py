@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells
-from ftd_ray.data.infer.mixes import RowHashes, count_up
-
-_MOST_REPLICATES = 6
+from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes, count_up
 
 
 def drifting_inputs(design: pd.DataFrame, cycles: np.ndarray, fixed: Collection[str]) -> list[str]:
@@ -55,7 +53,7 @@ def _rejoins_curves(joined: np.ndarray, pieces: np.ndarray, cycles: np.ndarray) 
         overlap=("nunique", "max"),
     )
     count = rows.groupby("curve")["piece"].nunique()
-    replicates = curves["fewest"].eq(curves["most"]) & curves["most"].le(_MOST_REPLICATES)
+    replicates = curves["fewest"].eq(curves["most"]) & curves["most"].le(MOST_REPLICATES)
     weighed_singly = replicates & (count >= 0.7 * curves["rows"])
     rejoined = curves[(count > 1) & (curves["overlap"].eq(1) | weighed_singly)]
     long, short = (rejoined["rows"][rejoined["points"] >= least] for least in (3, 2))
@@ -81,7 +79,7 @@ def replicate_labels(
     counters = [
         name
         for name in suspects
-        if 1 < hashes.distinct[name] <= _MOST_REPLICATES
+        if 1 < hashes.distinct[name] <= MOST_REPLICATES
         and count_up(cells.strings(design[name].unique()))
     ]
     for names in (*([name] for name in own + counters), own, own + counters):
@@ -92,7 +90,7 @@ def replicate_labels(
         rows["y"] = outcome
         size = rows.groupby(["set", "at"])["piece"].transform("nunique")
         rows = rows[size > 1].dropna()
-        if len(rows) < 0.5 * len(pieces) or size.median() > 2 * _MOST_REPLICATES:
+        if len(rows) < 0.5 * len(pieces) or size.median() > 2 * MOST_REPLICATES:
             continue
         residual, within = _scatter(rows, ["set", "at"])
         effects = (_effect(residual, design[name], name in counters) for name in names)
