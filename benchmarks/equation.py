@@ -49,7 +49,7 @@ def main() -> None:
         terms = []
         for fold, each in enumerate(fitted):
             predicted[folds == fold] = each.predict(table.inputs[folds == fold])
-            sums = [part for part in parts(each.formulas_[0], ("named",)) if part[1] in ("a", "b")]
+            sums = [part for part in parts(each.formulas_[0], ("named",)) if part[1] in ("a", "c")]
             found = [part for total in sums for part in parts(total, ("*",))]
             terms.append(sum(isinstance(part[1], float) for part in found))
         rmse = np.sqrt(np.mean((predicted - y) ** 2))

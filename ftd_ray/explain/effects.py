@@ -35,12 +35,23 @@ def accumulated_local_effects(predict: Predict, X: pd.DataFrame, name: str) -> p
     return _centred(np.vstack([0 * steps[:1], steps.cumsum(axis=0)]), edges, X[name])
 
 
-def partial_dependence(predict: Predict, X: pd.DataFrame, name: str) -> pd.DataFrame:
-    """As `accumulated_local_effects`, but with every row moved to every value."""
-    edges = grid(X[name])
-    moved = pd.concat([X] * len(edges), ignore_index=True).assign(**{name: edges.repeat(len(X))})
+def partial_dependence(predict: Predict, X: pd.DataFrame, column: pd.Series) -> pd.DataFrame:
+    """As `accumulated_local_effects`, but with every row moved to every value of the grid.
+
+    `column` gives the input's name and values, and may have more rows than `X`.
+    """
+    edges = grid(column)
+    moved = pd.concat([X] * len(edges), ignore_index=True)
+    moved[column.name] = edges.repeat(len(X))
     means = predict(moved).reshape(len(edges), len(X), -1).mean(axis=1)
-    return _centred(means, edges, X[name].dropna())
+    return _centred(means, edges, column.dropna())
+
+
+def influence(predict: Predict, X: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Per name (index) and target (columns), the root mean square of all that the input does."""
+    at = _swapped(predict, X, [(name,) for name in names])
+    changes = np.array([at[name,] - at[()] for name in names])
+    return pd.DataFrame(np.sqrt(np.mean(changes**2, axis=1) / 2), names)
 
 
 def interactions(predict: Predict, X: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -49,16 +60,20 @@ def interactions(predict: Predict, X: pd.DataFrame, names: Sequence[str]) -> pd.
     It is the root mean square of the part of the prediction that is no sum of separate effects,
     in the target's units. Each row borrows the two inputs from another, alone and together.
     """
-    X = X.reset_index(drop=True)
-    other = X.sample(frac=1, random_state=0).reset_index(drop=True)
     pairs = list(combinations(names, 2))
-    swaps: list[tuple[str, ...]] = [(), *((name,) for name in names), *pairs]
-    moved = [X.assign(**{name: other[name] for name in swap}) for swap in swaps]
-    answers = np.split(predict(pd.concat(moved, ignore_index=True)), len(swaps))
-    at = dict(zip(swaps, answers, strict=True))
+    at = _swapped(predict, X, [*((name,) for name in names), *pairs])
     joint = np.array([at[a, b] - at[a,] - at[b,] + at[()] for a, b in pairs])
     index = pd.MultiIndex.from_tuples(pairs, names=["first", "second"])
     return pd.DataFrame(np.sqrt(np.mean(joint**2, axis=1) / 4), index)
+
+
+def _swapped(
+    predict: Predict, X: pd.DataFrame, swaps: list[tuple[str, ...]]
+) -> dict[tuple[str, ...], np.ndarray]:
+    """Predictions with each set of inputs, and with none, taken from another row."""
+    X = X.reset_index(drop=True)
+    other = X.sample(frac=1, random_state=0).reset_index(drop=True)
+    return {swap: predict(X.assign(**other[list(swap)])) for swap in [(), *swaps]}
 
 
 def _centred(curve: np.ndarray, edges: np.ndarray, values: pd.Series) -> pd.DataFrame:

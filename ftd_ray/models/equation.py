@@ -117,7 +117,7 @@ class EquationRegressor(Model):
             sums["b"] = _sum(typical, rate / scale, terms, centre, spread)
             side = "max" if law.least_rate or typical >= 0 else "min"
             if rate.any():  # no mix may run against the table's direction
-                sums["b"] = [side, sums["b"], law.least_rate]
+                sums["b"] = [side, ["named", "c", sums["b"]], law.least_rate]
             elif side == "max":
                 sums["b"] = max(sums["b"], law.least_rate)
         return _filled(law.formula, sums)

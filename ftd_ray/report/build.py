@@ -1,14 +1,18 @@
 """Writes a run's report. Sections are drawn apart from each other, so they can be spread out."""
 
 import multiprocessing
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
-from ftd_ray.data import Folder, csv_bytes
-from ftd_ray.predictor import Predictor
-from ftd_ray.report.blocks import Block, Listing, Picture
+import pandas as pd
+from joblib import cpu_count
+
+from ftd_ray.data import Folder
+from ftd_ray.data.errors import checked
+from ftd_ray.predictor import Predictor, Verdict
+from ftd_ray.report.blocks import Attachment, Block, Listing, Picture
+from ftd_ray.report.options import ReportOptions
 from ftd_ray.report.page import render_page
 from ftd_ray.report.sections import SECTIONS, Section
 
@@ -21,7 +25,6 @@ _RESULTS = (
     "table.json",
     "table.parquet",
     "predictions.parquet",
-    "scores.parquet",
     "histories.parquet",
     "trials.csv",
 )
@@ -44,39 +47,49 @@ class _Carried(Folder):
 class _Job(NamedTuple):
     section: Section
     folder: _Carried
+    scores: pd.DataFrame
+    verdicts: dict[str, Verdict]
+    """These two are worked out once, and not again for each section."""
 
 
-def write_report(predictor: Predictor, spread: Spread = map) -> str:
+def write_report(predictor: Predictor, spread: Spread = map, **options: Any) -> str:
     """Write `report.html`, `figures/` and `tables/` in the run folder; return the page's place."""
-    run, folder = predictor.run, predictor.run.folder
+    run, folder, asked = predictor.run, predictor.run.folder, checked(ReportOptions, options)
+    sections = [each for each in SECTIONS if not each.option or getattr(asked, each.option)]
     results = {name: folder.read(name) for name in _RESULTS if folder.exists(name)}
     jobs = []
-    for section in sorted(SECTIONS, key=lambda section: -section.seconds):
+    for section in sorted(sections, key=lambda section: -section.seconds):
         models = section.models(predictor) if section.models else []
         files = {run.summary.files[name]: folder.read(run.summary.files[name]) for name in models}
-        jobs.append(_Job(section, _Carried(str(folder), results | files)))
+        carried = _Carried(str(folder), results | files)
+        jobs.append(_Job(section, carried, run.scores, predictor.verdicts))
     drawn: dict[Section, list[Block]] = {}
     for job, blocks in zip(jobs, spread(_draw, jobs), strict=True):
         drawn[job.section] = blocks
-        for block in blocks:
-            if isinstance(block, Picture):
-                for suffix, content in block.files.items():
-                    folder.write(f"figures/{block.name}.{suffix}", content)
-            elif isinstance(block, Listing):
-                folder.write(f"tables/{block.name}.csv", csv_bytes(block.rows))
-    folder.write("report.html", render_page(run, {section: drawn[section] for section in SECTIONS}))
+        for name, content in (file for block in blocks for file in _files(block).items()):
+            folder.write(name, content)
+    folder.write("report.html", render_page(predictor, {each: drawn[each] for each in sections}))
     return f"{folder}/report.html"
 
 
 def in_processes(function: Callable[[Any], Any], jobs: list[Any]) -> Iterable[Any]:
     """A `Spread` over this machine's cores. A script that uses it needs a `__main__` guard."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(min(cores or 1, _MOST_PROCESSES), context) as pool:
+    with ProcessPoolExecutor(min(cpu_count(), _MOST_PROCESSES), context) as pool:
         yield from pool.map(function, jobs)
+
+
+def _files(block: Block) -> dict[str, bytes]:
+    """What is saved of a block, by its place in the run folder."""
+    if isinstance(block, Picture | Listing):
+        stem = f"{'figures' if isinstance(block, Picture) else 'tables'}/{block.name}"
+        return {f"{stem}.{suffix}": content for suffix, content in block.files.items()}
+    return {block.name: block.content} if isinstance(block, Attachment) else {}
 
 
 def _draw(job: _Job) -> list[Block]:
     from ftd_ray.report.drawing import draw_section  # only the workers wait for matplotlib
 
-    return draw_section(job.section, Predictor(job.folder))
+    predictor = Predictor(job.folder)
+    predictor.run.scores, predictor.verdicts = job.scores, job.verdicts
+    return draw_section(job.section, predictor)

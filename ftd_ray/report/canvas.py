@@ -41,6 +41,8 @@ class Plot:
     numbers: pd.DataFrame
     title: str = ""
     key: dict[str, Artist] = field(default_factory=dict)
+    leads: str = ""
+    """As for a `Picture`."""
 
     def save(self, formats: Iterable[str], simulated: bool) -> dict[str, bytes]:
         """Each format's file. Call it once: it adds the heading and fixes the layout."""
@@ -116,11 +118,11 @@ def panels(
     return figure, axes
 
 
-def name_panels(axes: Sequence[Axes], names: Iterable[str]) -> None:
+def name_panels(axes: Sequence[Axes], names: Iterable[str], pad: float = 4) -> None:
     """Letter the panels, so that a paper's text can refer to them."""
     for ax, letter, name in zip(axes, string.ascii_lowercase, names, strict=False):
         title = f"({letter}) {name}" if len(axes) > 1 else name
-        ax.set_title(wrap(title, panel_letters(ax), 4), loc="left")
+        ax.set_title(wrap(title, panel_letters(ax), 4), loc="left", pad=pad)
 
 
 def panel_letters(ax: Axes) -> int:

@@ -35,12 +35,15 @@ _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "≥": r"$\ge$",
     "±": r"$\pm$",
     "×": r"$\times$",
+    "·": r"$\cdot$",
+    "“": "``",
+    "”": "''",
     "α": r"$\alpha$",
     "β": r"$\beta$",
     "ε": r"$\varepsilon$",
     "μ": r"$\mu$",
 }
-_LONGEST_CELL, _LINE_LETTERS = 48, 100
+_LONGEST_CELL, _LINE_LETTERS, _PAGE_ROWS = 48, 100, 40
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
 _PACKAGE = {
     "[Content_Types].xml": f'<Types xmlns="{NAMESPACE.OPC_CONTENT_TYPES}">'
@@ -105,7 +108,7 @@ def latex_text(text: str) -> str:
 
 
 def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -> str:
-    """A `table` environment. It needs the packages booktabs and array."""
+    """A booktabs `table`, or a `longtable` if it would not fit on a page."""
     if sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True)) <= _LINE_LETTERS:
         columns = ["r" if right else "l" for right in numeric]
     else:
@@ -115,21 +118,17 @@ def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -
             for right, share in zip(numeric, _shares(rows), strict=True)
         ]
     headings, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    lines = [
-        r"% Needs \usepackage{booktabs,array}",
-        r"\begin{table}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{latex_text(caption)}}}",
-        rf"\label{{tab:{name}}}",
-        rf"\begin{{tabular}}{{{''.join(columns)}}}",
-        r"\toprule",
-        headings,
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
+    layout, small = "".join(columns), r"\footnotesize\setlength{\tabcolsep}{3pt}"
+    title = rf"\caption{{{latex_text(caption)}}}\label{{tab:{name}}}"
+    head = [r"\toprule", headings, r"\midrule"]
+    if len(body) <= _PAGE_ROWS:
+        lines = [r"% \usepackage{array,booktabs}", rf"\begin{{table}}\centering{small}", title]
+        lines += [rf"\begin{{tabular}}{{{layout}}}", *head, *body, r"\bottomrule"]
+        lines += [r"\end{tabular}", r"\end{table}"]
+    else:
+        lines = [r"% \usepackage{array,booktabs,longtable}", rf"\begingroup{small}"]
+        lines += [rf"\begin{{longtable}}{{{layout}}}", rf"{title} \\", *head, r"\endfirsthead"]
+        lines += [*head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}", r"\endgroup"]
     return "\n".join(lines) + "\n"
 
 

@@ -1,12 +1,16 @@
 """Runs one section, and turns its plots into files."""
 
+import gc
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 
 from ftd_ray.data import csv_bytes
 from ftd_ray.predictor import Predictor
-from ftd_ray.report.blocks import Block, Picture, Problem
+from ftd_ray.report.blocks import Block, Listing, Picture, Problem
 from ftd_ray.report.canvas import Plot
 from ftd_ray.report.sections import Section
 from ftd_ray.report.style import house_style
@@ -21,13 +25,13 @@ MISSING_FONT = Problem(
 def draw_section(section: Section, predictor: Predictor) -> list[Block]:
     blocks: list[Block] = []
     simulated = predictor.run.table.simulated
-    with house_style(), warnings.catch_warnings(record=True) as caught:
+    with house_style(), _collector_paused(), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph .* missing from font")
         try:
             for block in import_module(f"ftd_ray.report.sections.{section.module}").blocks(
                 predictor
             ):
-                blocks.append(_picture(block, simulated) if isinstance(block, Plot) else block)
+                blocks.append(_finished(block, simulated))
         except Exception as error:  # one section's fault must not cost a long study its report
             logging.getLogger(__name__).exception("The section %r failed", section.title)
             blocks.append(Problem(f"The section “{section.title}” is incomplete: {error!r}."))
@@ -36,7 +40,24 @@ def draw_section(section: Section, predictor: Predictor) -> list[Block]:
     return blocks
 
 
-def _picture(plot: Plot, simulated: bool) -> Picture:
-    numbers = plot.numbers.assign(simulated=True) if simulated else plot.numbers
-    files = plot.save(("svg", "png"), simulated) | {"csv": csv_bytes(numbers)}
-    return Picture(plot.name, plot.caption, files)
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Figures are many small objects, and collecting among them takes a tenth of the time."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+def _finished(block: Block | Plot, simulated: bool) -> Block:
+    """A plot as its files; and every figure and table of simulated data, labelled so."""
+    if isinstance(block, Listing) and simulated:
+        return replace(block, caption=f"{block.caption} Simulated data.")
+    if not isinstance(block, Plot):
+        return block
+    numbers = block.numbers.assign(simulated=True) if simulated else block.numbers
+    files = block.save(("svg", "png"), simulated) | {"csv": csv_bytes(numbers)}
+    return Picture(block.name, block.caption, files, block.leads)

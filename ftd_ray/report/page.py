@@ -1,28 +1,22 @@
 """The report as one HTML page that needs no other file."""
 
 import base64
-from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ftd_ray.data import Target
-from ftd_ray.predictor import Run
-from ftd_ray.report.blocks import Block, Headline, Problem
+from ftd_ray.predictor import Predictor, Run
+from ftd_ray.report.blocks import Block, Bullets, Headline, Picture, Problem
 from ftd_ray.report.sections import Section
-from ftd_ray.report.verdict import about_target
-from ftd_ray.report.wording import count, listed, number
+from ftd_ray.report.wording import count, listed
 
 
-def render_page(run: Run, sections: dict[Section, list[Block]]) -> str:
+def render_page(predictor: Predictor, sections: dict[Section, list[Block]]) -> str:
+    run = predictor.run
     everything = [block for blocks in sections.values() for block in blocks]
     bodies = {
-        section: [block for block in blocks if not isinstance(block, Headline | Problem)]
+        section: [block for block in blocks if block != Bullets([]) and not _in_summary(block)]
         for section, blocks in sections.items()
     }
-    findings, summary = run.table.findings, run.summary
     environment = Environment(
         loader=PackageLoader("ftd_ray.report", "."),
         autoescape=True,
@@ -31,30 +25,27 @@ def render_page(run: Run, sections: dict[Section, list[Block]]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "cell": _cell,
         "kind": lambda block: type(block).__name__,
         "base64": lambda content: base64.b64encode(content).decode(),
     }
-    environment.tests["numeric"] = pd.api.types.is_numeric_dtype
+    warnings = [finding.message for finding in run.table.findings if finding.level == "warning"]
+    problems = [block.text for block in everything if isinstance(block, Problem)]
     return environment.get_template("report.html").render(
         title=listed(run.table.spec.target_names),
         facts=_facts(run),
         simulated=run.table.simulated,
-        conclusions=[_conclusions(run, target, everything) for target in run.table.spec.targets],
-        warnings=[finding.message for finding in findings if finding.level == "warning"],
-        data_notes=[finding.message for finding in findings if finding.level == "note"],
-        problems=dict.fromkeys(block.text for block in everything if isinstance(block, Problem)),
-        study_notes=[
-            *summary.notes,
-            *(f"{model} has no score: {reason}" for model, reason in summary.skipped.items()),
-        ],
+        verdicts=predictor.verdicts,
+        headlines=[block for block in everything if isinstance(block, Headline)],
+        leads={block.leads: block for block in everything if isinstance(block, Picture)},
+        warnings=dict.fromkeys(warnings + problems),
         sections={section: blocks for section, blocks in bodies.items() if blocks},
     )
 
 
-def _conclusions(run: Run, target: Target, blocks: Sequence[Block]) -> list[str]:
-    headlines = (block for block in blocks if isinstance(block, Headline))
-    return about_target(run, target) + [h.text for h in headlines if h.target == target.name]
+def _in_summary(block: Block) -> bool:
+    return (
+        bool(block.leads) if isinstance(block, Picture) else isinstance(block, Headline | Problem)
+    )
 
 
 def _facts(run: Run) -> list[str]:
@@ -66,16 +57,4 @@ def _facts(run: Run) -> list[str]:
         *sources,
         count(len(table.spec.inputs), "input"),
         count(len(run.summary.params), "model"),
-        count(len(run.trials), "trial"),
     ]
-
-
-def _cell(value: Any, heading: str) -> str:
-    if pd.isna(value):
-        return "–"
-    if isinstance(value, Integral):
-        return f"{value:,}"
-    if isinstance(value, Real):
-        whole = 0 if value % 1 == 0 else None
-        return number(float(value), 3 if heading.startswith("R²") else whole)
-    return str(value)

@@ -6,7 +6,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from ftd_ray.data import Target
-from ftd_ray.predictor import Run
+from ftd_ray.predictor import WINNER, Run
 from ftd_ray.report.canvas import (
     Plot,
     label_grid,
@@ -17,12 +17,36 @@ from ftd_ray.report.canvas import (
     swatch,
 )
 from ftd_ray.report.scores import predictions, ranked
-from ftd_ray.report.style import BACKING, DENSE, GREY, INK, Look, model_style
-from ftd_ray.report.wording import HOLDOUTS, file_name, label, number
+from ftd_ray.report.style import BLUE, DENSE, GREY, INK, Look, model_style
+from ftd_ray.report.wording import GROUPS, HOLDOUTS, file_name, label, number, wrap
 
 _BEHIND = "#C4C4C4"
 _MOST_POINTS = 2500
 _MOST_SAMPLES = 120
+_LEAD_WIDTH = 3.0
+
+
+def winner_parity(run: Run, target: Target) -> Plot:
+    """The picture beside the verdict, narrow enough for a phone."""
+    holdout = run.summary.holdout
+    points = predictions(run, target, holdout)
+    points = points[points["model"] == WINNER].drop(columns="model")
+    figure, (ax,) = panels(1, 1, 2.45)
+    figure.set_figwidth(_LEAD_WIDTH)
+    limits = span(points[["measured", "predicted"]])
+    _dots(ax, points, BLUE)
+    ax.plot(limits, limits, color=GREY, linewidth=0.7, linestyle="--")
+    ax.set(xlim=limits, ylim=limits, aspect=1)
+    ax.set_xlabel(wrap(f"Measured {label(target)}", 40))
+    ax.set_ylabel(wrap(f"Predicted {label(target)}", 36))
+    caption = (
+        f"Each dot is a reading, predicted without its {GROUPS[holdout][0]} in the training "
+        "data. A perfect model puts every dot on the dashed line."
+    )
+    if len(points) > _MOST_POINTS:
+        caption += f" A sample of {_MOST_POINTS:,} is drawn."
+    name = file_name("parity-winner", run.table.spec, target)
+    return Plot(name, caption, figure, points, leads=target.name)
 
 
 def parity(run: Run, target: Target, holdout: str, behind: str | None = None) -> Plot:
@@ -33,10 +57,9 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
     others = predictions(run, target, behind) if behind else points[:0]
     values = pd.concat([points, others])[["measured", "predicted"]]
     limits = span(values.clip(*span(values["measured"], 0.15)), 0.03)
-    x, y = ((values - limits[0]) / np.ptp(limits)).to_numpy().T
-    lower_right = np.sum((x > 0.5) & (y < 0.3)) < np.sum((x < 0.5) & (y > 0.7))
     columns = 4 if len(scores) in (4, 7, 8) or len(scores) > 9 else 3
-    figure, axes = panels(len(scores), columns, 6.2 / columns)
+    figure, axes = panels(len(scores), columns, 6.2 / columns + 0.25)
+    name_panels(axes, scores.index, pad=22)
     for ax, (model, score) in zip(axes, scores.iterrows(), strict=True):
         own = points[points["model"] == model]
         _dots(ax, others[others["model"] == model], _BEHIND)
@@ -51,10 +74,10 @@ def parity(run: Run, target: Target, holdout: str, behind: str | None = None) ->
             notes.append(f"slope {number(slope, 2)}")
         if outside := (~own["predicted"].between(*limits)).sum():
             notes.append(f"{outside:,} off scale")
-        _annotate(ax, "\n".join(notes), lower_right)
+        text = f"{', '.join(notes[:2])}\n{', '.join(notes[2:])}"
+        ax.text(0, 1.02, text, transform=ax.transAxes, va="bottom", size=6.5, in_layout=False)
         ax.set_aspect(1)
     same_limits(axes, limits, limits)
-    name_panels(axes, scores.index)
     label_grid(figure, f"Measured {label(target)}", f"Predicted {label(target)}")
     key: dict[str, Artist] = {
         "Perfect agreement": swatch(color=GREY, linewidth=0.7, linestyle="--"),
@@ -110,11 +133,6 @@ def by_sample(run: Run, target: Target, holdout: str, models: list[str]) -> Plot
 
 def plot_title(target: Target, holdout: str) -> str:
     return f"{label(target)}, {HOLDOUTS[holdout]}"
-
-
-def _annotate(ax: Axes, text: str, lower_right: bool) -> None:
-    x, y, across, up = (1, 0.03, "right", "bottom") if lower_right else (0.04, 0.98, "left", "top")
-    ax.text(x, y, text, transform=ax.transAxes, ha=across, va=up, size=6.5, bbox=BACKING)
 
 
 def _dots(ax: Axes, points: pd.DataFrame, colour: str) -> None:

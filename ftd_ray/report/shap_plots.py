@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from ftd_ray.data import Target
 from ftd_ray.report.canvas import WIDTH, name_panels, panel_letters, panels, rows_height, span
 from ftd_ray.report.style import BACKING, BLUE, INK, LOW_TO_HIGH, RED
-from ftd_ray.report.wording import in_units, number, wrap
+from ftd_ray.report.wording import in_units, number, with_cell, wrap
 
 MOST_INPUTS = 14
 _FORCE_LABELS = 5
@@ -102,7 +102,7 @@ def force(values: pd.Series, cells: pd.Series, base: float) -> Figure:
     values = values[values != 0].sort_values(key=abs, ascending=False)
     far_ends = predicted - values.groupby(values > 0).cumsum()
     middles = (far_ends + values / 2).head(_FORCE_LABELS).sort_values()
-    names = [wrap(_with_cell(str(name), cells[name]), 20) for name in middles.index]
+    names = [wrap(with_cell(str(name), cells[name]), 20) for name in middles.index]
     for place, (name, middle) in enumerate(middles.items()):
         colour = RED if values[name] > 0 else BLUE
         ax.annotate(
@@ -129,12 +129,6 @@ def force(values: pd.Series, cells: pd.Series, base: float) -> Figure:
     for tick in ax.get_xticklabels():
         tick.set_bbox(BACKING)
     return figure
-
-
-def _with_cell(name: str, cell: float | str) -> str:
-    if pd.isna(cell) or cell == "":
-        return f"{name} is blank"
-    return f"{name} = {wrap(cell, 40, 1) if isinstance(cell, str) else f'{cell:.5g}'}"
 
 
 @contextmanager

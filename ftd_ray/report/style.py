@@ -1,5 +1,6 @@
 """One look for every figure: fonts, colours and markers."""
 
+import zlib
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ INK, GREY = "#222222", "#8C8C8C"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#332288", "#882255", "#999933")
 _MORE_COLOURS = ("#117733", "#AA4499", "#44AA99", "#CC6677", "#8C510A")
 _MARKERS = "os^Dv"
+_PLAIN_MARKERS = {"mean": "X", "cycles-only": "d", SOURCE_CONTROL: "P"}
 SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "#F2F2F2", RED])
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#9A7FA8", RED])
 WEIGHT = LinearSegmentedColormap.from_list("weight", ["#FFFFFF", "#FBD9A0", "#EE8A3C"])
@@ -60,7 +62,9 @@ def model_style(name: str) -> Look:
     """The same for a model in every figure of every report."""
     if name == WINNER:
         return {"color": INK, "marker": "*"}
-    if name in ("mean", SOURCE_CONTROL):
-        return {"color": GREY, "marker": "X" if name == "mean" else "P"}
-    index, colours = list(REGISTRY).index(name) - 1, PALETTE + _MORE_COLOURS
+    if name in _PLAIN_MARKERS:
+        return {"color": GREY, "marker": _PLAIN_MARKERS[name]}
+    names = [each for each in REGISTRY if each not in _PLAIN_MARKERS]
+    index = names.index(name) if name in names else zlib.crc32(name.encode())
+    colours = PALETTE + _MORE_COLOURS
     return {"color": colours[index % len(colours)], "marker": _MARKERS[index % len(_MARKERS)]}

@@ -16,6 +16,8 @@ HOLDOUTS = {
     "test": "test rows",
 }
 _METRICS = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "mape": "MAPE (%)"}
+GROUPS = {"mix": ("mix", "mixes"), "source": ("source", "sources"), "rows": ("row", "rows")}
+"""What each holdout keeps whole: one, and many."""
 _MOST_LINES = 6
 
 
@@ -31,7 +33,10 @@ def labels(spec: TableSpec) -> dict[str, str]:
 
 
 def in_units(quantity: str, target: Target) -> str:
-    return f"{quantity} ({target.unit})" if target.unit else quantity
+    """A heading for a difference in the target, such as an error; in points for a percentage."""
+    percent = target.unit == "%" or (target.quantity is not None and target.whole == 100)
+    unit = "points" if percent else target.unit
+    return f"{quantity} ({unit})" if unit else quantity
 
 
 def metric_label(metric: str, target: Target) -> str:
@@ -57,6 +62,13 @@ def number(value: float, decimals: int | None = None) -> str:
         decimals = max(2 - math.floor(math.log10(abs(value))), 0)
     text = f"{value:z,.{decimals}f}" if decimals < 7 and abs(value) < 1e6 else f"{value:.2e}"
     return text.replace("-", "−")
+
+
+def with_cell(name: str, cell: float | str) -> str:
+    """An input and its value, such as "W/C = 0.45"."""
+    if isinstance(cell, str):
+        return f"{name} = {wrap(cell, 40, 1)}" if cell else f"{name} is blank"
+    return f"{name} is blank" if math.isnan(cell) else f"{name} = {cell:.5g}"
 
 
 def count(amount: int, one: str, many: str = "") -> str:

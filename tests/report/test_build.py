@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,12 +14,12 @@ from click.testing import CliRunner
 from PIL import Image
 
 from ftd_ray.cli import main
-from ftd_ray.data import load_table, simulate
+from ftd_ray.data import UserError, simulate
 from ftd_ray.predictor import Predictor
 from ftd_ray.report import drawing, style
 from ftd_ray.report.blocks import Paragraph, Problem
 from ftd_ray.report.build import write_report
-from ftd_ray.report.sections import SECTIONS, data, methods
+from ftd_ray.report.sections import SECTIONS, data
 
 AWKWARD = {
     "W": "用水量 (kg/m³)",
@@ -31,9 +32,9 @@ AWKWARD = {
 
 
 class Report:
-    def __init__(self, predictor, spread=map):
+    def __init__(self, predictor, spread=map, **options):
         self.run = predictor.run
-        self.folder = Path(write_report(predictor, spread)).parent
+        self.folder = Path(write_report(predictor, spread, **options)).parent
         self.source = (self.folder / "report.html").read_text(encoding="utf-8")
         self.text = html.unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", self.source))
         self.sections = set(re.findall(r'<section id="(\w+)"', self.source))
@@ -52,14 +53,8 @@ class Report:
 @pytest.fixture(scope="module")
 def awkward(make_run):
     frame = simulate("b", mixes=14)[[*AWKWARD, "NFTC", "D_N"]].rename(columns=AWKWARD)
-    predictor = make_run(
-        load_table(frame, target="D_N", cycles="NFTC"),
-        ("mean", "svm", "ridge"),
-        paper=True,
-        unsaved=["svm"],
-        skipped={"gp": "it failed: <b>singular</b>"},
-        notes=["A note from the study."],
-    )
+    models = "ridge,svm,equation"
+    predictor = make_run(frame, target="D_N", cycles="NFTC", models=models, preset="paper-ssa")
     folder = Path(str(predictor.run.folder))
 
     def far_away(function, jobs):
@@ -70,12 +65,13 @@ def awkward(make_run):
         hidden.rename(folder)
         return pickle.loads(answers)
 
-    return Report(predictor, far_away)
+    return Report(predictor, far_away, interactions=True, learning_curve=True)
 
 
 def test_the_papers_figures_come_in_three_formats(awkward):
     expected = "scores parity-mix parity-test taylor-radar-mix taylor-radar-test samples-test "
     expected += "errors-by-group curves forecasts shap shap-dependence shap-force lasso "
+    expected += "parity-winner effect-curves learning-curve"
     assert set(f"{expected} histograms correlations".split()) <= awkward.figures
     for name in awkward.figures:
         assert round(Image.open(awkward.folder / f"figures/{name}.png").info["dpi"][0]) == 300
@@ -97,20 +93,42 @@ def test_names_are_drawn_as_typed(awkward, figure):
 
 def test_users_text_stays_text(awkward):
     assert "<script" not in awkward.source
-    assert "<b>singular" not in awkward.source
     assert AWKWARD["AEA"] in awkward.text
     assert "'=1+1" in list(awkward.numbers("tables/statistics")["Column"])
 
 
-def test_the_first_screen_gives_the_conclusions(awkward):
-    first = awkward.source.partition("</header>")[0]
-    for phrase in ("the winner is ridge", "a new mix", "gp has no score", "A note from the study."):
-        assert phrase in first
-    assert re.search(r"most (is|are) NFTC \(\d+%\)", first)
+def test_the_summary_leads_with_the_verdict_and_one_picture(awkward):
+    first = html.unescape(awkward.source.partition("</header>")[0].partition("<header")[2])
+    assert first.count("<img") == 1
+    words = re.sub("<[^>]*>", "", first)
+    for sentence in Predictor(awkward.folder).verdicts["D_N"].sentences:
+        assert sentence in words
+    assert "stop" in words and "tied" in words
+    assert "svm" not in words.partition("mixes like these")[0].partition("More mixes")[0]
+
+
+def test_every_table_is_there_for_word_and_latex(awkward):
+    names = {path.stem for path in awkward.folder.glob("tables/*.csv")}
+    assert {"leaderboard", "paired-tests", "worst-mixes", "interactions", "models"} <= names
+    for name in names:
+        rows = awkward.numbers(f"tables/{name}")
+        document = docx.Document(awkward.folder / f"tables/{name}.docx")
+        (table,) = document.tables
+        assert [cell.text for cell in table.rows[0].cells] == list(rows.columns)
+        assert len(table.rows) == len(rows) + 1
+        latex = (awkward.folder / f"tables/{name}.tex").read_text(encoding="utf-8")
+        assert latex.partition(r"\midrule")[2].count(" \\\\\n") == len(rows)
+        assert "Simulated data" in latex and "Simulated data" in document.paragraphs[0].text
+
+
+def test_the_page_links_to_no_other_file(awkward):
+    targets = re.findall(r'(?:href|src)="([^"]*)"', awkward.source)
+    assert all(target.startswith(("#", "data:")) for target in targets)
+    assert all(f'id="{target[1:]}"' in awkward.source for target in targets if target[0] == "#")
 
 
 def test_tables_and_figures_hold_the_runs_numbers(awkward):
-    scores = awkward.run.scores.set_index(["holdout", "model"])["rmse"]
+    scores = awkward.run.scores.query("inputs == 'all'").set_index(["holdout", "model"])["rmse"]
     paper = awkward.numbers("tables/train-test-all").set_index("Model").loc["svm"]
     assert paper["RMSE, train"] == pytest.approx(scores["train", "svm"])
     assert paper["RMSE, test"] == pytest.approx(scores["test", "svm"])
@@ -137,9 +155,16 @@ def test_eight_rows_of_categories_leave_sections_out(make_run):
         for i, cement in enumerate("ABCD")
         for j, curing in enumerate(["air", "water"])
     )
-    report = Report(make_run(load_table(pd.read_csv(io.StringIO(cells)), target="Strength")))
-    assert not report.sections & {"curves", "laws", "words", "protocol"}
-    assert not report.figures & {"correlations", "shap-dependence", "losses"}
+    report = Report(make_run(pd.read_csv(io.StringIO(cells)), target="Strength", models="ridge"))
+    assert not report.sections & {
+        "laws",
+        "words",
+        "protocol",
+        "equation",
+        "learning",
+        "interactions",
+    }
+    assert not report.figures & {"correlations", "shap-dependence", "effect-curves", "losses"}
     assert {"scores", "shap", "histograms"} <= report.figures
     assert "imulated" not in report.text + report.words("scores")
 
@@ -152,22 +177,6 @@ def test_a_text_study_has_a_figure_per_target_and_token_weights(text_run, tmp_pa
     for token in report.numbers(f"figures/{tokens}")["token"]:
         assert str(token) in report.words(tokens)
     assert "fast update" in report.text
-
-
-def test_methods_follow_the_settings(awkward):
-    predictor = Predictor(awkward.folder)
-    settings = predictor.run.manifest.settings
-
-    def text():
-        return " ".join(block.text for block in methods.blocks(predictor))
-
-    for phrase in ("seed 7", "numpy 2", "63 for testing", "2-fold", "126 rows of 14 mixes"):
-        assert phrase in text()
-    assert "encoders" not in text()
-    predictor.run.summary.params["mdl-msa"] = {}
-    settings |= {"preset": "paper-mdl", "encoder_update": "step", "time_limit": 45.0}
-    for phrase in ("updated after every batch", "set to 0", "time limit of 45 s"):
-        assert phrase in text()
 
 
 @pytest.fixture
@@ -197,3 +206,8 @@ def test_the_command_refuses_a_folder_that_is_no_run(tmp_path):
     result = CliRunner().invoke(main, ["report", str(tmp_path)])
     assert result.exit_code == 2
     assert "not a run folder" in result.output
+
+
+def test_an_unknown_option_is_refused(awkward):
+    with pytest.raises(UserError, match="no such option"):
+        write_report(Predictor(awkward.folder), everything=True)

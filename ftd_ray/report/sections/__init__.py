@@ -1,26 +1,45 @@
 """The report's sections, in the page's order. To add one, add a file and a line here.
 
-A section's module has `blocks(predictor)`, which yields its `Headline`, `Paragraph`, `Listing` and
-`Plot` blocks, or nothing where it does not apply. It is called once, perhaps on another machine,
-with a predictor that holds the run's results and only the models that its `models` names.
+A section's module has `blocks(predictor)`, which yields each `Block` or `Plot` of the section, or
+nothing where it does not apply. It is called once, perhaps on another machine, with a predictor
+that holds the run's results and only the models that its `models` names.
 """
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.models import REGISTRY
 from ftd_ray.predictor import Predictor
 
 
-def text_readers(predictor: Predictor) -> list[str]:
-    """The best saved recurrent text model and the best that has attention."""
+def _saved(predictor: Predictor) -> list[str]:
+    """The saved built-in models, best first."""
     board = predictor.run.leaderboard
     board = board[board["holdout"] == predictor.run.summary.holdout]
+    ranking = board.groupby("model")["r2"].mean().sort_values(ascending=False).index
+    return [name for name in ranking if name in predictor.run.summary.files and name in REGISTRY]
+
+
+def text_readers(predictor: Predictor) -> list[str]:
+    """The best saved recurrent text model and the best that has attention."""
     best: dict[bool, str] = {}
-    for name in board.groupby("model")["r2"].mean().sort_values(ascending=False).index:
-        if name in predictor.run.summary.files and REGISTRY[name].needs_text:
+    for name in _saved(predictor):
+        if REGISTRY[name].needs_text:
             best.setdefault(name.endswith("sa"), name)
     return list(best.values())
+
+
+def learners(predictor: Predictor) -> list[str]:
+    """For a learning curve: the best model that is quick to refit, and the better baseline."""
+    saved = _saved(predictor)
+    others = [name for name in saved if name not in BASELINES]
+    quickest = sorted(others, key=lambda name: REGISTRY[name].network)
+    return quickest[:1] + [name for name in saved if name in BASELINES][:1]
+
+
+def equation(predictor: Predictor) -> list[str]:
+    return [name for name in predictor.run.summary.files if name == "equation"]
 
 
 class Section(NamedTuple):
@@ -29,18 +48,23 @@ class Section(NamedTuple):
     seconds: float
     """A rough guess, so that the slowest can start first."""
     models: Callable[[Predictor], Iterable[str]] | None = None
+    option: str = ""
+    """The field of `ReportOptions` that asks for it, if it is not in every report."""
 
 
 SECTIONS = (
-    Section("comparison", "Model comparison", 1.5),
+    Section("comparison", "Which model is best?", 1.5),
+    Section("curves", "Which mixes are predicted worst?", 1.5),
+    Section("subgroups", "Where are the errors?", 1),
+    Section("laws", "Can a test stop early?", 2),
+    Section("effects", "What drives the prediction?", 6, Predictor.members),
+    Section("interactions", "Which inputs act together?", 3, Predictor.members, "interactions"),
+    Section("words", "Which words matter?", 5, text_readers),
+    Section("equation", "An equation for a spreadsheet", 0.2, equation),
+    Section("learning", "Would more mixes help?", 10, learners, "learning_curve"),
+    Section("selection", "Would fewer inputs do?", 1),
     Section("agreement", "Predicted against measured", 2),
     Section("protocol", "The paper's own split", 2.5),
-    Section("subgroups", "Where the errors are", 1),
-    Section("curves", "Curves of single mixes", 1.5),
-    Section("laws", "Damage laws and early forecasts", 2),
-    Section("effects", "What drives the prediction", 6, Predictor.members),
-    Section("words", "What the text models read", 5, text_readers),
-    Section("selection", "Fewer inputs", 1),
     Section("data", "The data", 2),
     Section("search", "Search and training", 1.5),
     Section("methods", "Methods", 0),

@@ -1,34 +1,73 @@
-"""Every model's score, and what the winner is made of."""
+"""Every model's score, which of them are tied, and what the winner is made of."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import pandas as pd
 
 from ftd_ray.data import Target
+from ftd_ray.evaluation.comparison import LEAST_GROUPS, group_errors, paired_tests
 from ftd_ray.models import REGISTRY
-from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
-from ftd_ray.report.blocks import Block, Listing, Paragraph
+from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Predictor, Run
+from ftd_ray.report.blocks import Block, Bullets, Headline, Listing, Paragraph
 from ftd_ray.report.canvas import Plot
 from ftd_ray.report.charts import metric_bars, stacked
-from ftd_ray.report.scores import METRICS, ranked, titled
-from ftd_ray.report.wording import HOLDOUTS, count, file_name, label, listed, number
+from ftd_ray.report.conclusions import (
+    about_random_rows,
+    about_text,
+    about_ties,
+    about_winner,
+    tie_count,
+)
+from ftd_ray.report.scores import METRICS, against_winner, ranked, repeated, titled
+from ftd_ray.report.wording import (
+    GROUPS,
+    HOLDOUTS,
+    count,
+    file_name,
+    in_units,
+    label,
+    listed,
+    number,
+)
 from ftd_ray.report.wording import metric_label as heading
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
-    yield Paragraph(
-        "Each score comes from rows that the model was not trained on. “winner” is what this run "
-        "predicts with; “mean” always answers with the training average, so a useful model must "
-        "beat it."
-    )
+    yield Paragraph(_glossary(run))
+    yield Bullets([f"{model} has no score: {why}" for model, why in run.summary.skipped.items()])
     for target in run.table.spec.targets:
         holdouts = dict.fromkeys([run.summary.holdout, "source", "mix", "rows"])
         boards = {holdout: ranked(run, target, holdout) for holdout in holdouts}
         boards = {holdout: board for holdout, board in boards.items() if len(board)}
-        yield _bars(run, target, boards)
+        tests = against_winner(run, target)
+        ties, text = about_ties(run, target, tests), about_text(run, target)
+        yield from (
+            Headline(target.name, each) for each in tie_count(run, target, tests) + text[:1]
+        )
+        yield Bullets([about_winner(run, target), *ties, *about_random_rows(run, target), *text])
         yield _leaderboard(run, target, boards)
+        yield _bars(run, target, boards)
+        yield from _tests(run, target, tests)
+        yield from _repeats(run, target)
         yield from _text_gain(run, target, boards)
+
+
+def _glossary(run: Run) -> str:
+    text = (
+        "Each score comes from rows that the model was not trained on. RMSE is the root mean "
+        "square error, MAE the mean absolute error and MAPE the mean absolute percentage error; "
+        "R² is the share of the variation that a model explains. “winner” is what this run "
+        "predicts with, and Methods names the other models in full. “mean” always answers with "
+        "the training average"
+    )
+    if (run.scores["model"] == "cycles-only").any():
+        text += ", and “cycles-only” with one curve for all mixes"
+    text += ". Skill is the share of the best such baseline's squared error that a model removes."
+    if len(run.scored) < len(run.predictions):
+        text += " Readings at 0 cycles are known without a model, and count in no score."
+    return text
 
 
 def _bars(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Plot:
@@ -48,19 +87,82 @@ def _bars(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Plot:
 def _leaderboard(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Listing:
     (holdout, board), *others = boards.items()
     rows = titled(board[list(METRICS)], target)
-    ranges = board["rmse_low"].map(number) + " to " + board["rmse_high"].map(number)
-    rows.insert(2, "90% range", ranges)
+    rows.insert(2, "90% range", _ranges(board["rmse_low"], board["rmse_high"]))
+    rows.insert(0, "Skill", board["skill"])
     for other, scores in others:
         rows = rows.join(titled(scores[["r2", "rmse"]], target, f", {HOLDOUTS[other]}"))
-    weights = sorted(run.summary.weights[target.name].items(), key=lambda item: -item[1])
     caption = (
-        f"Scores for {target.name} on {HOLDOUTS[holdout]} ({count(board['rows'].max(), 'row')}). "
-        f"The winner is {listed(f'{weight:.0%} {name}' for name, weight in weights)}."
+        f"Scores for {target.name} on {HOLDOUTS[holdout]} ({count(board['rows'].max(), 'row')})."
     )
+    if run.summary.repeats > 1:
+        rows.insert(3, "SD", board["rmse_sd"])
+        caption += f" They are means over {run.summary.repeats} repeats; SD is the RMSE's."
     if skipped := board["mape_skipped"].max():
         caption += f" MAPE leaves out {count(skipped, 'row')} that measured 0."
     name = file_name("leaderboard", run.table.spec, target)
     return Listing(name, caption, rows.reset_index(names="Model"))
+
+
+def _tests(run: Run, target: Target, tests: pd.DataFrame) -> Iterator[Block]:
+    spec, holdout = run.table.spec, run.summary.holdout
+    one, many = GROUPS[holdout]
+    if tests.empty:
+        yield Paragraph(f"A test between models takes at least {LEAST_GROUPS} {many}.")
+        return
+
+    def rows(found: pd.DataFrame) -> pd.DataFrame:
+        columns = {
+            "Model": found["model"],
+            "Against": found["reference"],
+            in_units("Difference", target): found["difference"],
+            "95% interval": _ranges(found["low"], found["high"]),
+            "p": found["p"],
+            "p, adjusted": found["p_adjusted"],
+        }
+        return pd.DataFrame(columns)
+
+    caption = (
+        f"Paired tests for {target.name} over {count(tests['groups'].max(), one, many)}. The "
+        f"difference is the mean over {many} of a model's RMSE less the winner's, so a negative "
+        "one favours the model. The t-test allows for overlapping folds, and p is adjusted for "
+        f"{count(len(tests), 'comparison')}. “Tied” means that this data cannot tell two models "
+        "apart, not that they are equal; “unclear” has a much larger error, but fails the test."
+    )
+    table = rows(tests.reset_index()).assign(Standing=tests["standing"].to_numpy())
+    yield Listing(file_name("paired-tests", spec, target), caption, table.drop(columns="Against"))
+    if len(tests) > 1:
+        pairs = combinations([WINNER, *tests.index], 2)
+        every = paired_tests(repeated(run, target, holdout), pairs)
+        caption = f"The same test between every two models for {target.name}, adjusted for all."
+        yield Listing(file_name("all-pairs", spec, target), caption, rows(every), shown=0)
+
+
+def _repeats(run: Run, target: Target) -> Iterator[Listing]:
+    if run.summary.repeats == 1:
+        return
+    holdout = run.summary.holdout
+    errors = group_errors(repeated(run, target, holdout), ["model", "repeat"]).unstack().dropna()
+    errors = errors.loc[errors.mean(axis=1).sort_values().index]
+    best = errors.drop([WINNER, SOURCE_CONTROL], errors="ignore").idxmin().value_counts()
+    rows = pd.DataFrame(
+        {
+            "Mean ± SD": errors.mean(axis=1).map(number) + " ± " + errors.std(axis=1).map(number),
+            "Times best": best.reindex(errors.index.drop(WINNER), fill_value=0).astype("Int64"),
+            "Each repeat": errors.map(number).agg("; ".join, axis=1),
+        },
+        errors.index,
+    )
+    caption = (
+        f"{heading('rmse', target)} for {target.name} on {HOLDOUTS[holdout]}, in each repeat of "
+        "the whole study with another seed, and how often each was the best single model. The SD "
+        "shows the luck of the folds and the search, not that of the data."
+    )
+    name = file_name("repeats", run.table.spec, target)
+    yield Listing(name, caption, rows.reset_index(names="Model"))
+
+
+def _ranges(low: pd.Series, high: pd.Series) -> pd.Series:
+    return low.map(number) + " to " + high.map(number)
 
 
 def _text_gain(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> Iterator[Listing]:

@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from ftd_ray.data import Table
 from ftd_ray.explain.correlation import pearson
 from ftd_ray.predictor import Predictor
-from ftd_ray.report.blocks import Block, Listing
+from ftd_ray.report.blocks import Block, Bullets, Listing
 from ftd_ray.report.canvas import LETTERS_PER_INCH, WIDTH, Plot, panel_letters, panels, row_names
 from ftd_ray.report.style import BLUE, ORANGE, SIGNED, Look
 from ftd_ray.report.wording import labels, number, width, wrap
@@ -23,6 +23,7 @@ _STARS = (0.05, 0.01, 0.001)
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     table = predictor.run.table
     numbers = pd.concat([table.inputs.select_dtypes("number"), table.targets], axis=1)
+    yield Bullets([finding.message for finding in table.findings if finding.level == "note"])
     yield _statistics(table, numbers)
     yield from _words(table)
     yield from _groups(table)

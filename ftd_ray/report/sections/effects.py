@@ -1,4 +1,4 @@
-"""The winner's SHAP values, in the shap library's plots."""
+"""The winner's SHAP values, in the shap library's plots, and its effect curves."""
 
 from collections.abc import Iterator
 
@@ -6,28 +6,34 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import Target
-from ftd_ray.data.splits import sample_groups
 from ftd_ray.explain import explain
 from ftd_ray.predictor import Predictor
 from ftd_ray.report import shap_plots
 from ftd_ray.report.blocks import Block, Headline, Paragraph
 from ftd_ray.report.canvas import Plot
-from ftd_ray.report.wording import count, file_name, label, labels, listed, number
+from ftd_ray.report.effect_curves import EffectCurves
+from ftd_ray.report.scores import explanation_title, no_skill_note, sample_rows
+from ftd_ray.report.wording import count, file_name, labels, listed, number
 
 _MOST_ROWS = 200
 _BUDGET = 32
 """Coalitions per background mix."""
 _COALITIONS = 1600
 """Over all the mixes explained; where a run predicts whole curves, a mix's readings are free."""
+_LEAST_MIXES = 3
 _MINOR = 0.05
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
-    spec = predictor.spec
-    X = predictor.run.table.inputs.iloc[_sample(predictor)]
+    spec, curves = predictor.spec, EffectCurves(predictor)
+    mixes = _COALITIONS * (1 if predictor.knots else 4) // max(_BUDGET, 2 * len(spec.inputs))
+    X = sample_rows(predictor, max(mixes, _LEAST_MIXES), _MOST_ROWS)
     found = explain(predictor, X, budget=_BUDGET)
     if not np.abs(found.values).max() > 1e-9 * np.abs(found.base).max():
         return
+    for verdict in predictor.verdicts.values():
+        if not verdict.has_skill:
+            yield Paragraph(f"{verdict.headline} Do not choose a mix by its figures below.")
     accuracy = "The values are exact."
     if found.error:
         share = np.sqrt(np.mean(found.standard_errors**2) / np.mean(found.values**2))
@@ -45,18 +51,10 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         values = pd.DataFrame(found.values[:, :, t], X.index, found.features)
         importance = values.abs().mean().sort_values(ascending=False)
         if importance.iloc[0] > 0:
-            yield _headline(importance, target)
-            yield from _plots(predictor, target, X, values[importance.index], found.base[t])
-
-
-def _sample(predictor: Predictor) -> np.ndarray:
-    """Row numbers: whole mixes where their readings are free to explain."""
-    table = predictor.run.table
-    groups = table.groups("mix" if predictor.knots else "rows")
-    per_mix = max(_BUDGET, 2 * len(table.spec.inputs))
-    mixes = _COALITIONS * (1 if predictor.knots else 4) // per_mix
-    readings = len(groups) / len(np.unique(groups))
-    return sample_groups(groups, min(int(mixes * readings), _MOST_ROWS), seed=0)
+            if predictor.verdicts[target.name].has_skill:
+                yield _headline(importance, target)
+            summary, *others = _plots(predictor, target, X, values[importance.index], found.base[t])
+            yield from [summary, *curves.plots(target, importance.index[importance > 0]), *others]
 
 
 def _headline(importance: pd.Series, target: Target) -> Headline:
@@ -70,7 +68,7 @@ def _headline(importance: pd.Series, target: Target) -> Headline:
 def _plots(
     predictor: Predictor, target: Target, X: pd.DataFrame, values: pd.DataFrame, base: float
 ) -> Iterator[Plot]:
-    spec, title = predictor.spec, f"SHAP values for {label(target)}"
+    spec, title = predictor.spec, explanation_title("SHAP values", predictor, target)
     numbers = pd.DataFrame({"value": X[values.columns].stack(), "shap": values.stack()})
     numbers = numbers.reset_index(names=["row", "input"])
 
@@ -80,6 +78,7 @@ def _plots(
     )
     if values.shape[1] > shap_plots.MOST_INPUTS:
         caption += f" The top {shap_plots.MOST_INPUTS} of {values.shape[1]} inputs are drawn."
+    caption += no_skill_note(predictor, target)
     figure = shap_plots.summary(values, X, target)
     yield Plot(file_name("shap", spec, target), caption, figure, numbers, title)
 
@@ -96,10 +95,11 @@ def _plots(
         yield Plot(file_name("shap-dependence", spec, target), caption, figure, drawn, title)
 
     row = values.sum(axis=1).abs().idxmax()
+    table = predictor.run.table
     predicted = base + values.loc[row].sum()
     caption = (
-        f"Force plot for the explained row that lies furthest from the base value ("
-        f"{predictor.run.table.identity['mix'][row]}). Red inputs raise the predicted "
+        f"Force plot for the explained row that lies furthest from the base value, of "
+        f"{table.mix_titles[table.identity['mix'][row]]}. Red inputs raise the predicted "
         f"{target.name} and blue ones lower it, from {number(base)} to {number(predicted)}."
     )
     figure = shap_plots.force(values.loc[row], X.loc[row], base)

@@ -1,4 +1,4 @@
-"""The classical damage laws against the models, and forecasts from early readings."""
+"""Forecasts from early readings, and the classical damage laws against the models."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,14 @@ import pandas as pd
 from ftd_ray.data import TableSpec, Target
 from ftd_ray.durability import compare_laws, forecast_skill
 from ftd_ray.predictor import Predictor
-from ftd_ray.report.blocks import Block, Listing
+from ftd_ray.predictor.verdict import amount
+from ftd_ray.report.blocks import Block, Headline, Listing, Paragraph
 from ftd_ray.report.canvas import Plot
 from ftd_ray.report.charts import metric_bars, stacked
 from ftd_ray.report.scores import METRICS, titled
-from ftd_ray.report.wording import count, file_name, label, metric_label
+from ftd_ray.report.wording import count, file_name, label, metric_label, number
+
+_LEAST_COVERAGE, _LEAST_CURVES = 0.85, 10
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
@@ -20,17 +23,57 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         return
     laws, skill = compare_laws(predictor.run), forecast_skill(predictor)
     for target in spec.targets:
-        if len(laws) and len(own := laws[laws["target"] == target.name]):
-            yield _laws(own, spec, target)
-        if len(skill) and len(own := skill[skill["target"] == target.name]):
+        # Weibull's law is for a share of damage; a specimen may gain mass.
+        unfit = ["Weibull"] if target.quantity == "mass_loss" else []
+        own = skill[skill["target"].eq(target.name) & ~skill["method"].isin(unfit)]
+        answer, evidence = _answer(own, target)
+        if len(own):
+            yield Headline(target.name, answer)
+        yield Paragraph(f"{target.name}: {answer} {evidence}")
+        if len(own):
             yield from _forecasts(own, spec, target)
+        if len(own := laws[laws["target"].eq(target.name) & ~laws["model"].isin(unfit)]):
+            yield _laws(own, spec, target)
+
+
+def _answer(skill: pd.DataFrame, target: Target) -> tuple[str, str]:
+    """Whether a test can stop early, and how the forecast compares with other ways to tell."""
+    ours = skill[skill["method"] == "forecast"]
+    if ours.empty:
+        return "Too few mixes have enough readings to tell whether a test can stop early.", ""
+    latest, narrowest = ours.iloc[-1], ours.loc[ours["coverage"].fillna(0).idxmin()]
+    error = (
+        f"from the {latest['shown']} of a test, the rest is forecast with an error of about "
+        f"{amount(latest['rmse'], target)}"
+    )
+    if latest["curves"] < _LEAST_CURVES:
+        answer = f"Too few curves ({latest['curves']}) show whether a test can stop early: {error}."
+    elif narrowest["coverage"] < _LEAST_COVERAGE:
+        answer = (
+            f"Do not stop a test early on a forecast alone: {error}, and from the "
+            f"{narrowest['shown']} its 90% interval held only {narrowest['coverage']:.0%} of the "
+            "later readings."
+        )
+    else:
+        answer = (
+            f"A test can stop early only where the forecast is well clear of the limit: {error}, "
+            f"and the 90% interval held {latest['coverage']:.0%} of the readings."
+        )
+    others = skill[skill["shown"].eq(latest["shown"]) & skill["method"].ne("forecast")]
+    rival = others.loc[others["rmse"].idxmin()]
+    return answer, (
+        f"On those {count(latest['curves'], 'curve')} the best other method, “{rival['method']}”, "
+        f"does {'better' if rival['rmse'] < latest['rmse'] else 'no better'} "
+        f"(RMSE {number(rival['rmse'])}). A forecast does not replace a standard's full test."
+    )
 
 
 def _laws(scores: pd.DataFrame, spec: TableSpec, target: Target) -> Listing:
     scores = scores.set_index("model").sort_values("rmse")
+    weibull = " and the Weibull law, D = 1 − exp(−(n/ε)^β)," * ("Weibull" in scores.index)
     caption = (
-        f"{target.name}: the exponential law, D = a·exp(b·n) + c, and the Weibull law, "
-        "D = 1 − exp(−(n/ε)^β), against the models on the same "
+        f"{target.name}: the exponential law, D = a·exp(b·n) + c,{weibull} against the models on "
+        "the same "
         f"{count(scores['rows'].max(), 'held-out reading')}, with rows split at random. A law is "
         "fitted to the other readings of the same mix, so it cannot predict an untested mix."
     )
@@ -45,7 +88,7 @@ def _forecasts(skill: pd.DataFrame, spec: TableSpec, target: Target) -> Iterator
     }
     figure, key = metric_bars(series, target, ("rmse", "mae"))
     caption = (
-        f"Can a test stop early? Errors in the later readings of {target.name} for held-out "
+        f"Errors in the later readings of {target.name} for held-out "
         "mixes, given their early readings. “forecast” is ftd forecast; “winner alone” ignores "
         "the readings; the others use only the readings. A curve counts if it shows two readings "
         "after 0 cycles, so the two colours may cover different curves."

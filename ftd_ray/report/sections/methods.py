@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ftd_ray.models import REGISTRY
-from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
-from ftd_ray.report.blocks import Block, Paragraph
-from ftd_ray.report.wording import count, listed
+import pandas as pd
 
-_PAPERS = {
-    "paper-mdl": "doi:10.1038/s41529-025-00684-6",
-    "paper-ssa": "doi:10.3390/ma18122856",
-}
+from ftd_ray.evaluation.comparison import LEAST_GROUPS, LEVEL
+from ftd_ray.models import REGISTRY
+from ftd_ray.models.features import added_inputs, learn_recipe
+from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
+from ftd_ray.report.blocks import Block, Bullets, Listing, Paragraph
+from ftd_ray.report.references import OF_MODELS, PAPER_A, PAPER_B, WORKS
+from ftd_ray.report.scores import first_trials
+from ftd_ray.report.wording import GROUPS, count, listed
+
+_PAPERS = {"paper-mdl": PAPER_A, "paper-ssa": PAPER_B}
+_PROPOSERS = {"preset": "Preset", "random": "Random", "tpe": "By TPE"}
 _KINDS = {"number": "numeric", "category": "categorical", "text": "text"}
 _KEPT_WHOLE = {
     "mix": "that kept all readings of a mix in one fold",
@@ -26,13 +30,18 @@ _ENCODER_UPDATES = {
 
 
 def blocks(predictor: Predictor) -> Iterator[Block]:
-    for sentences in (_data, _protocol, _search, _scoring, _software):
-        if text := " ".join(sentences(predictor.run)):
-            yield Paragraph(text)
+    run, models = predictor.run, _models(predictor.run)
+    topics = (_data, _protocol, _search, _winner, _scoring, _comparing, _software)
+    texts = [text for sentences in topics if (text := " ".join(sentences(run)))]
+    yield from map(Paragraph, texts)
+    yield models
+    cited = " ".join([*texts, *models.rows["Described in"]])
+    yield Paragraph("Works cited:")
+    yield Bullets([f"{name}: {work}" for name, work in WORKS.items() if name in cited])
 
 
 def encoder_update(run: Run) -> Iterator[str]:
-    if any(REGISTRY[name].needs_text for name in run.summary.params):
+    if any(REGISTRY[name].needs_text for name in run.summary.params.keys() & REGISTRY):
         yield _ENCODER_UPDATES[run.manifest.settings["encoder_update"]]
 
 
@@ -49,6 +58,14 @@ def _data(run: Run) -> Iterator[str]:
     )
     if late := [column.name for column in spec.inputs if column.after_test]:
         yield f"These inputs are known only after a test: {listed(late)}."
+    given = [name for name, params in run.summary.params.items() if params.get("engineered")]
+    recipe = learn_recipe(
+        table.inputs, cycles=spec.cycles, ingredients=spec.ingredients, engineered=True
+    )
+    if given and (added := added_inputs(recipe)):
+        yield f"Engineered inputs were added for {listed(given)}: {listed(added)}."
+        if binder := [n for n, kind in spec.ingredients.items() if kind in ("cement", "addition")]:
+            yield f"The binder was {' + '.join(binder)}."
     yield "Scaling, filling of blanks and vocabularies were learned from training rows only."
 
 
@@ -56,7 +73,7 @@ def _protocol(run: Run) -> Iterator[str]:
     preset = run.manifest.settings["preset"]
     if preset not in _PAPERS:
         return
-    yield f"The models of {_PAPERS[preset]} followed that paper's preprocessing and settings."
+    yield f"The paper's models followed its preprocessing and settings ({_PAPERS[preset]})."
     sizes = run.scores.groupby("holdout")["rows"].max()
     if "test" in sizes:
         yield (
@@ -69,37 +86,72 @@ def _protocol(run: Run) -> Iterator[str]:
         yield "Blank inputs were set to 0, and rows that lacked a target were not trained on."
 
 
+def _models(run: Run) -> Listing:
+    trials, search = first_trials(run)["model"].value_counts(), run.summary.search
+    rows = [
+        {
+            "Model": name,
+            "Full name": REGISTRY[name].title if name in REGISTRY else "the user's own estimator",
+            "Described in": OF_MODELS.get(name, ""),
+            "Trials": int(trials.get(name, 0)),
+            **{title: search[name][key] for key, title in _PROPOSERS.items() if name in search},
+        }
+        for name in run.summary.params
+    ]
+    caption = "The models, and how many configurations of each were tried."
+    if search:
+        caption += " TPE is the tree-structured Parzen estimator."
+    return Listing("models", caption, pd.DataFrame(rows))
+
+
 def _search(run: Run) -> Iterator[str]:
-    settings, summary, trials = run.manifest.settings, run.summary, run.trials
-    yield f"The models were {listed(summary.params)}."
-    most = trials["model"].value_counts().max()
-    if most == 1:
-        yield "Each was run with one fixed configuration."
-    else:
+    settings, summary, trials = run.manifest.settings, run.summary, first_trials(run)
+    sizes = trials["model"].value_counts()
+    fixed = [name for name in summary.params if sizes.get(name, 0) <= 1]
+    tried = [name for name in summary.params if name not in fixed]
+    tuned = [name for name in tried if summary.search.get(name, {}).get("tpe")]
+    yield f"{count(len(summary.params), 'model')} took part, as the table below lists."
+    if fixed:
+        yield f"One fixed configuration, with no tuning, was run for {listed(fixed)}."
+    if untuned := [name for name in tried if name not in tuned]:
+        kind = "preset or random " if summary.search else ""
+        yield f"Several {kind}configurations were compared for {listed(untuned)}."
+    if tuned:
+        yield (
+            f"For {listed(tuned)}, preset and random configurations were followed by those of "
+            "Optuna's tree-structured Parzen estimator (Akiba et al. 2019)."
+        )
+    if tried:
         where = _cross_validation(run, summary.holdout)
         if settings["preset"] == "paper-mdl":
             where = f"{_cross_validation(run, 'rows')} within the training rows"
         yield (
-            f"They were tuned in {count(len(trials), 'trial')} (at most {most} for one model): "
-            "preset configurations first, then Optuna's tree-structured Parzen estimator, whose "
-            f"first trials are random. The search minimised {summary.objective.upper()}, divided "
-            f"by each target's standard deviation and averaged over targets, in {where}."
+            f"Configurations were ranked by {summary.objective.upper()}, divided by each target's "
+            f"standard deviation and averaged over targets, in {where}."
+        )
+    if "equation" in summary.params:
+        yield (
+            "The equation's terms were chosen by forward selection, and their number by "
+            "cross-validation within the training rows."
         )
     yield from encoder_update(run)
     if (run.scores["model"] == SOURCE_CONTROL).any():
         yield f"As a control, {SOURCE_CONTROL} is dnn with an indicator for each source."
     states = trials["state"].value_counts()
-    endings = {"pruned": "pruned after one fold", "failed": "failed", "timeout": "out of time"}
+    endings = {"pruned": "pruned early", "failed": "failed", "timeout": "out of time"}
     if ended := [f"{states[state]} {words}" for state, words in endings.items() if state in states]:
         yield f"Trials that did not finish every fold were not ranked ({listed(ended)})."
     if settings["time_limit"]:
         yield f"The study had a time limit of {settings['time_limit']:g} s."
+
+
+def _winner(run: Run) -> Iterator[str]:
     yield (
         "The final model (“winner”) is a weighted mean of the models, with non-negative "
         "least-squares weights from their out-of-fold errors, pulled towards equal weights and "
         "averaged over bootstrap resamples; its members were refitted on all rows."
     )
-    if summary.knots:
+    if run.summary.knots:
         dips = any(target.quantity == "mass_loss" for target in run.table.spec.targets)
         yield (
             "Predicted damage curves were constrained to start undamaged, to stay within physical "
@@ -110,6 +162,13 @@ def _search(run: Run) -> Iterator[str]:
 def _scoring(run: Run) -> Iterator[str]:
     summary, holdout = run.summary, run.summary.holdout
     yield f"Scores are pooled over the predictions of {_cross_validation(run, holdout)}."
+    if summary.repeats > 1:
+        yield (
+            f"The search and the blend were repeated {summary.repeats} times with different seeds, "
+            "and these scores averaged. Figures of single readings show the first repeat."
+        )
+    if len(run.scored) < len(run.predictions):
+        yield "Readings of damage at 0 cycles, which need no model, were left out of all scores."
     if run.manifest.settings["preset"] == "paper-mdl" and holdout != "rows":
         yield (
             "Each model kept its configuration from the paper's protocol, and the winner's weights "
@@ -129,7 +188,7 @@ def _scoring(run: Run) -> Iterator[str]:
     groups = "sources" if holdout == "source" else "mixes"
     yield f"Ranges are the 5th to 95th percentiles over bootstrap resamples of whole {groups}."
     if any(each for intervals in summary.intervals.values() for each in intervals.values()):
-        yield "The 90% prediction intervals are conformal, calibrated on the out-of-fold errors."
+        yield "The 90% prediction intervals were calibrated on the out-of-fold errors, by group."
     if (run.scores["inputs"] == "fewer").any():
         how = "were named in advance"
         if not run.manifest.settings["fewer_inputs"]:
@@ -139,6 +198,21 @@ def _scoring(run: Run) -> Iterator[str]:
             f"The rerun on fewer inputs kept the chosen configuration; its inputs {how}"
             + (f", and always included {cycles}." if cycles else ".")
         )
+
+
+def _comparing(run: Run) -> Iterator[str]:
+    holdout = run.summary.holdout
+    if run.table.groups(holdout).max() + 1 >= LEAST_GROUPS:
+        yield (
+            f"Models were compared by paired t-tests of their RMSE per held-out "
+            f"{GROUPS[holdout][0]}, with the variance corrected for overlapping training sets "
+            "(Nadeau and Bengio 2003) and p-values adjusted for the number of comparisons (Holm "
+            f"1979), at the {LEVEL:.0%} level."
+        )
+    yield (
+        "The winner was explained by SHAP values (Lundberg and Lee 2017), accumulated local "
+        "effects (Apley and Zhu 2020) and partial dependence (Friedman 2001)."
+    )
 
 
 def _software(run: Run) -> Iterator[str]:
@@ -152,4 +226,6 @@ def _software(run: Run) -> Iterator[str]:
 
 
 def _cross_validation(run: Run, holdout: str) -> str:
+    if run.summary.folds[holdout] == run.table.groups(holdout).max() + 1:
+        return f"leave-one-{GROUPS[holdout][0]}-out cross-validation"
     return f"{run.summary.folds[holdout]}-fold cross-validation {_KEPT_WHOLE[holdout]}"

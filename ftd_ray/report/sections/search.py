@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.ticker import MaxNLocator
 
 from ftd_ray.predictor import Predictor, Run
-from ftd_ray.report.blocks import Block, Listing
+from ftd_ray.report.blocks import Block, Bullets, Listing
 from ftd_ray.report.canvas import (
     Plot,
     label_grid,
@@ -20,14 +20,16 @@ from ftd_ray.report.canvas import (
     span,
     swatch,
 )
+from ftd_ray.report.scores import first_trials
 from ftd_ray.report.style import GREY, INK, model_style
 from ftd_ray.report.wording import number
 
-_FROM_THE_TABLE = ("cycles", "text_columns", "random_state")
+_FROM_THE_TABLE = ("cycles", "text_columns", "random_state", "ingredients", "quantities")
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
+    yield Bullets(run.summary.notes)
     yield from _history(run)
     yield _choices(run)
     if run.folder.exists("histories.parquet") and len(run.histories):
@@ -38,7 +40,7 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
 
 
 def _history(run: Run) -> Iterator[Plot]:
-    trials = run.trials[["model", "trial", "state", "score"]].sort_values(["model", "trial"])
+    trials = first_trials(run)[["model", "trial", "state", "score"]].sort_values(["model", "trial"])
     scored = trials.dropna(subset="score")
     scored = scored[scored.groupby("model")["trial"].transform("size") > 1]
     if scored.empty:
@@ -71,9 +73,9 @@ def _history(run: Run) -> Iterator[Plot]:
 
 
 def _choices(run: Run) -> Listing:
-    rows = []
+    rows, searched = [], first_trials(run)
     for model, params in run.summary.params.items():
-        trials = run.trials[run.trials["model"] == model]
+        trials = searched[searched["model"] == model]
         chosen = (
             f"{name}={_spell(value)}"
             for name, value in params.items()

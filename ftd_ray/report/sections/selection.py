@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, NullLocator
 
@@ -10,7 +11,7 @@ from ftd_ray.explain.lasso import lasso_path
 from ftd_ray.predictor import Predictor, Run
 from ftd_ray.report.blocks import Block, Listing
 from ftd_ray.report.canvas import Plot, name_panels, panels, row_names, rows_height
-from ftd_ray.report.scores import METRICS, ranked, titled
+from ftd_ray.report.scores import METRICS, no_skill_note, predictions, ranked, titled
 from ftd_ray.report.style import INK, PALETTE
 from ftd_ray.report.wording import HOLDOUTS, file_name, label, listed, number, wrap
 
@@ -22,14 +23,17 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
     for target in run.table.spec.targets:
         if len(run.table.spec.inputs) > 1:
-            yield _lasso(run, target)
+            yield _lasso(run, target, no_skill_note(predictor, target))
         if len(ranked(run, target, run.summary.holdout, "fewer")):
             yield _rerun(run, target)
 
 
-def _lasso(run: Run, target: Target) -> Plot:
+def _lasso(run: Run, target: Target, note: str) -> Plot:
     table, holdout = run.table, run.summary.holdout
-    path = lasso_path(table.inputs, table.targets[target.name], table.groups(holdout))
+    rows = np.unique(predictions(run, target, holdout)["row"])
+    path = lasso_path(
+        table.inputs.iloc[rows], table.targets[target.name].iloc[rows], table.groups(holdout)[rows]
+    )
     top = path.importances.head(_MOST_BARS)
     colours = dict(zip(top.index, PALETTE, strict=False))
     names = [wrap(name, 28) for name in top.index]
@@ -51,7 +55,7 @@ def _lasso(run: Run, target: Target) -> Plot:
         f"LASSO for {target.name}. (a) Each input's coefficient shrinks to 0 as the penalty grows; "
         f"the dashed line is the penalty with the least error on {HOLDOUTS[holdout]} "
         f"(α = {number(path.alpha)}). (b) The largest coefficients there, in the same colours. A "
-        "category or text is drawn as the spread of its levels' effects."
+        "category or text is drawn as the spread of its levels' effects." + note
     )
     numbers = path.coefficients.melt(var_name="input", value_name="coefficient", ignore_index=False)
     numbers = numbers.assign(chosen=numbers.index == path.alpha).reset_index()

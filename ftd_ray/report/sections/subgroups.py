@@ -1,4 +1,4 @@
-"""Errors by type of concrete and by severity of damage."""
+"""Errors by source, by type of concrete and by severity of damage."""
 
 from collections.abc import Iterator
 
@@ -6,24 +6,56 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import Target
+from ftd_ray.evaluation.comparison import group_errors
 from ftd_ray.evaluation.metrics import metrics
 from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Predictor, Run
+from ftd_ray.report.blocks import Block, Listing
 from ftd_ray.report.canvas import Plot, name_panels, panels, row_names, rows_height, swatch
 from ftd_ray.report.parity import plot_title
-from ftd_ray.report.scores import predictions, ranked
+from ftd_ray.report.scores import predictions, ranked, repeated
 from ftd_ray.report.style import model_style
-from ftd_ray.report.wording import HOLDOUTS, file_name, metric_label, number, wrap
+from ftd_ray.report.wording import HOLDOUTS, file_name, in_units, metric_label, number, wrap
 
 _MOST_MODELS = 6
 _MOST_LABELS = 8
+_SOURCES_SHOWN = 20
 _LOWEST_R2 = -1.0
 _SEVERE_MASS_LOSS = 0.025
 _SEVERE_DAMAGE = 0.2
 
 
-def blocks(predictor: Predictor) -> Iterator[Plot]:
+def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     for target in predictor.spec.targets:
+        if predictor.spec.source:
+            yield _sources(predictor, target)
         yield _errors(predictor.run, target)
+
+
+def _sources(predictor: Predictor, target: Target) -> Listing:
+    run, baseline = predictor.run, predictor.verdicts[target.name].baseline
+    holdout = "source" if WINNER in ranked(run, target, "source").index else run.summary.holdout
+    identity = run.table.identity[["source", "mix"]].replace({"source": {"": "(blank)"}})
+    points = repeated(run, target, holdout).join(identity, on="row")
+    errors = group_errors(points, ["source", "model"]).unstack()
+    by_source = points[points["model"] == WINNER].groupby("source")
+    bias = by_source["predicted"].mean() - by_source["measured"].mean()
+    columns = {
+        "Mixes": by_source["mix"].nunique(),
+        "Readings": by_source["row"].nunique(),
+        metric_label("rmse", target): errors[WINNER],
+        in_units("Mean error", target): bias,
+        f"RMSE of {baseline}": errors.get(baseline),
+    }
+    rows = pd.DataFrame(columns, errors[WINNER].sort_values(ascending=False).index)
+    if holdout != "source":
+        how = "Other rows of a source were trained on, so a new source may fare worse."
+    elif run.summary.folds[holdout] >= identity["source"].nunique():
+        how = "Each source was left out in turn."
+    else:
+        how = f"Sources were held out whole, in {run.summary.folds[holdout]} folds."
+    caption = f"The winner's error in {target.name} for each source, worst first. {how}"
+    name = file_name("source-scores", run.table.spec, target)
+    return Listing(name, caption, rows.reset_index(names="Source"), _SOURCES_SHOWN)
 
 
 def _errors(run: Run, target: Target) -> Plot:

@@ -24,6 +24,8 @@ _MOST_COLUMNS = 6
 _MOST_TOKENS = 80
 _CLOUD_WORDS = 40
 _LINE_LETTERS = 96
+_SCALE = Normalize(1, 4)
+"""Fixed, so that a text whose words weigh alike stays white."""
 
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
@@ -40,6 +42,9 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     for model in models:
         weights = token_weights(predictor, X, model)
         weights = weights[weights["column"].isin(columns)]
+        # Attention sums to 1 over a text, so the words of short texts would always win.
+        usual = weights.groupby(["row", "column"])["weight"].transform("mean")
+        weights = weights.assign(relative_weight=(weights["weight"] / usual).fillna(1))
         if len(weights):
             yield _heat_map(model, weights)
             yield _clouds(model, weights)
@@ -49,18 +54,18 @@ def _heat_map(model: str, weights: pd.DataFrame) -> Plot:
     fullness = weights.groupby("row")["column"].agg(["nunique", "size"])
     row = fullness.sort_values(["nunique", "size"]).index[-1]
     tokens = weights[(weights["row"] == row) & (weights["position"] < _MOST_TOKENS)]
-    low, high = (tokens.groupby("column")["weight"].transform(end) for end in ("min", "max"))
-    scaled = ((tokens["weight"] - low) / (high - low)).fillna(0.5)
-    tokens = tokens.drop(columns="row").assign(scaled=scaled)
+    tokens = tokens.drop(columns="row")
     fields = {name: _flow(own) for name, own in tokens.groupby("column", sort=False)}
     lines = [own["line"].max() + 1 for own in fields.values()]
     figure, axes = panels(len(fields), 1, 0.3 + 0.2 * np.mean(lines), margin=0.5, heights=lines)
     for ax, own in zip(axes, fields.values(), strict=True):
         _write_tokens(ax, own)
     name_panels(axes, [_with_range(name, own["weight"]) for name, own in fields.items()])
-    scale = ScalarMappable(Normalize(0, 1), WEIGHT)
+    scale = ScalarMappable(_SCALE, WEIGHT)
     look: Look = {"location": "bottom", "shrink": 0.4, "aspect": 30, "fraction": 0.1}
-    figure.colorbar(scale, ax=axes, label="Weight, scaled to 0–1 within each text", **look)
+    figure.colorbar(
+        scale, ax=axes, label="Weight ÷ the mean weight in its text", extend="both", **look
+    )
     caption = f"The weight that {model} gives each word, in the row with the most text."
     if (weights["position"][weights["row"] == row] >= _MOST_TOKENS).any():
         caption += f" Only the first {_MOST_TOKENS} words of a text are drawn."
@@ -68,7 +73,6 @@ def _heat_map(model: str, weights: pd.DataFrame) -> Plot:
 
 
 def _with_range(column: str, weights: pd.Series) -> str:
-    """Colours and sizes stretch even the smallest differences, so say how large they are."""
     return f"{column}: weights {number(weights.min())} to {number(weights.max())}"
 
 
@@ -91,17 +95,14 @@ def _write_tokens(ax: Axes, tokens: pd.DataFrame) -> None:
         boxes.append([(left, top), (right, top), (right, bottom), (left, bottom)])
         shown = wrap(token, 40, 1)
         ax.text((left + right) / 2, line, shown, ha="center", va="center_baseline", in_layout=False)
-    colours = WEIGHT(tokens["scaled"].to_numpy(dtype=float))
+    colours = WEIGHT(_SCALE(tokens["relative_weight"].to_numpy(dtype=float)))
     ax.add_collection(PolyCollection(boxes, facecolor=colours, edgecolor="#DDDDDD", linewidth=0.3))
     ax.set(xlim=(-0.1, _LINE_LETTERS), ylim=(tokens["line"].max() + 0.5, -0.5))
     ax.set_axis_off()
 
 
 def _clouds(model: str, weights: pd.DataFrame) -> Plot:
-    # Attention sums to 1 over a text, so without this the words of short texts would always win.
-    usual = weights.groupby(["row", "column"])["weight"].transform("mean")
-    relative = (weights["weight"] / usual).fillna(1)
-    words = relative.groupby([weights["column"], weights["token"]], sort=False)
+    words = weights.groupby(["column", "token"], sort=False)["relative_weight"]
     numbers = words.agg(relative_weight="mean", uses="size").reset_index()
     fields = {
         name: own.set_index("token")["relative_weight"].nlargest(_CLOUD_WORDS)
@@ -109,28 +110,28 @@ def _clouds(model: str, weights: pd.DataFrame) -> Plot:
     }
     figure, axes = panels(len(fields), 2, 2, margin=0)
     for ax, top in zip(axes, fields.values(), strict=True):
-        ax.imshow(_cloud(top.index))
+        ax.imshow(_cloud(top))
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set(visible=True, color="#DDDDDD")
     name_panels(axes, [_with_range(name, top) for name, top in fields.items()])
     caption = (
         f"The words that {model} weighs most, over {count(weights['row'].nunique(), 'row')} with "
-        "distinct texts. Size follows the rank of a word's mean weight, where 1 is the average of "
-        "its text; the top three are red and the next seven blue."
+        "distinct texts. Size follows a word's mean weight, where 1 is the average of its text; "
+        "from 1.5 it is blue, and from 2.5 red."
     )
     return Plot(f"word-clouds-{model}", caption, figure, numbers, f"Word clouds, {model}")
 
 
-def _cloud(ranked: pd.Index) -> np.ndarray:
-    sizes = {wrap(token, 24, 1): (rank + 3) ** -0.45 for rank, token in enumerate(ranked)}
-    colours = dict(zip(sizes, [RED] * 3 + [BLUE] * 7, strict=False))
+def _cloud(weights: pd.Series) -> np.ndarray:
+    sizes = {wrap(str(token), 24, 1): np.clip(each, 0.5, 4) for token, each in weights.items()}
+    colours = {word: RED if size >= 2.5 else BLUE for word, size in sizes.items() if size >= 1.5}
     wide = any(width(token) > len(token) for token in sizes)
     cloud = WordCloud(
         font_manager.findfont(fonts()[-1 if wide else 0]),
         width=400,
         height=200,
         scale=2.5,
-        max_font_size=46,
+        max_font_size=round(13 * max(sizes.values())),
         min_font_size=7,
         relative_scaling=1,
         prefer_horizontal=1,
