@@ -10,6 +10,8 @@ _SHARES = np.array([0.5, 0.65, 0.8, 0.9, 0.97])
 _LENGTHS = 2.0 ** np.arange(-2, 5.5, 0.5)
 _ABRUPT = 1e4
 """A frequency at which any two different points are unrelated."""
+_SMOOTH = 2.0
+"""Half of an input's range. A shorter length of held-out errors is that of the tests' scatter."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,16 @@ class Decay:
         return cls(float(_SHARES[share]), float(_LENGTHS[length]))
 
     def frequencies(self, dimensions: int, rng: np.random.Generator, noise: bool) -> np.ndarray:
-        """Draws (dimensions, features) from its spectrum, a multivariate Cauchy distribution."""
-        drawn = rng.normal(size=(dimensions, _FEATURES)) / np.abs(rng.normal(size=_FEATURES))
-        abrupt = noise & (rng.permutation(_FEATURES) >= self.share * _FEATURES)
+        """Draws (dimensions, features) from its spectrum, a multivariate Cauchy distribution.
+
+        Without `noise` they are from Matérn 3/2's: the error of a model, unlike the scatter of a
+        test, changes smoothly from mix to mix.
+        """
+        drawn = rng.normal(size=(dimensions, _FEATURES))
+        if not noise:
+            return drawn / np.sqrt(rng.chisquare(3, _FEATURES) / 3) / max(self.length, _SMOOTH)
+        drawn /= np.abs(rng.normal(size=_FEATURES))
+        abrupt = rng.permutation(_FEATURES) >= self.share * _FEATURES
         return np.asarray(drawn * np.where(abrupt, _ABRUPT, 1 / self.length))
 
 
