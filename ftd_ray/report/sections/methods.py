@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ftd_ray.evaluation.comparison import LEAST_GROUPS, LEVEL
-from ftd_ray.models import REGISTRY
+from ftd_ray.models import entry
 from ftd_ray.models.features import added_inputs, learn_recipe
 from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
 from ftd_ray.report.blocks import Block, Bullets, Listing, Paragraph
@@ -41,7 +41,7 @@ def blocks(predictor: Predictor) -> Iterator[Block]:
 
 
 def encoder_update(run: Run) -> Iterator[str]:
-    if any(REGISTRY[name].needs_text for name in run.summary.params.keys() & REGISTRY):
+    if any(entry(name).needs_text for name in run.summary.params):
         yield _ENCODER_UPDATES[run.manifest.settings["encoder_update"]]
 
 
@@ -91,7 +91,7 @@ def _models(run: Run) -> Listing:
     rows = [
         {
             "Model": name,
-            "Full name": REGISTRY[name].title if name in REGISTRY else "the user's own estimator",
+            "Full name": entry(name).title,
             "Described in": OF_MODELS.get(name, ""),
             "Trials": int(trials.get(name, 0)),
             **{title: search[name][key] for key, title in _PROPOSERS.items() if name in search},

@@ -1,4 +1,4 @@
-"""Token weights of the text models: heat maps of one row, and word clouds of many."""
+"""Each word's measured effect, and then the token weights: heat maps and word clouds."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,7 @@ from ftd_ray.report.blocks import Block, Paragraph
 from ftd_ray.report.canvas import Plot, name_panels, panels
 from ftd_ray.report.sections import text_readers
 from ftd_ray.report.style import BLUE, GREY, RED, WEIGHT, Look, fonts
+from ftd_ray.report.word_effects import word_effect_plots
 from ftd_ray.report.wording import count, number, width, wrap
 
 _MOST_ROWS = 300
@@ -32,10 +33,12 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     models, columns = text_readers(predictor), predictor.spec.text_names[:_MOST_COLUMNS]
     if not models:
         return
+    yield from word_effect_plots(predictor, models[0])
     yield Paragraph(
-        "A recurrent model's weight for a word is how far the word moves its hidden state; an "
+        "The figures below show token weights, to compare with the literature. A recurrent "
+        "model's weight for a word is how far the word moves its hidden state; an "
         "attention model's is the attention that the word receives. Weights show where a model "
-        "looks, not whether looking helps: the scores say that."
+        "looks, not what changes its answer: for that, trust the effects above."
     )
     X = predictor.run.table.inputs.drop_duplicates(columns)
     X = X.sample(min(len(X), _MOST_ROWS), random_state=0).reset_index(drop=True)
