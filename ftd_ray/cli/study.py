@@ -90,7 +90,8 @@ def print_results(run: "Run") -> None:
     from ftd_ray.cli.tables import console, print_grid
     from ftd_ray.predictor import verdict_lines
     from ftd_ray.predictor.verdict import figure, judge
-    from ftd_ray.report.verdict import UNSEEN, conclusions
+    from ftd_ray.report.conclusions import conclusions
+    from ftd_ray.report.wording import HOLDOUTS
 
     summary = run.summary
     console.print("", *verdict_lines(judge(run)), sep="\n", soft_wrap=True)
@@ -101,7 +102,7 @@ def print_results(run: "Run") -> None:
             rmse += (" ± " + main["rmse_sd"].dropna().map(figure)).reindex(main.index).fillna("")
         columns = [
             ("Model", main.index),
-            (f"{UNSEEN[summary.holdout].capitalize()}\nRMSE", rmse),
+            (f"{HOLDOUTS[summary.holdout].capitalize()}\nRMSE", rmse),
             ("MAE", main["mae"].map(figure)),
             ("R²", main["r2"].map("{:.2f}".format, "ignore")),
             ("Skill", main["skill"].map("{:.2f}".format, "ignore")),
@@ -109,7 +110,7 @@ def print_results(run: "Run") -> None:
         for holdout, other in board[board["holdout"] != summary.holdout].groupby("holdout"):
             other = other.set_index("model").reindex(main.index)
             columns += [
-                (f"{UNSEEN[holdout].capitalize()}\nRMSE", other["rmse"].map(figure, "ignore")),
+                (f"{HOLDOUTS[holdout].capitalize()}\nRMSE", other["rmse"].map(figure, "ignore")),
                 ("R²", other["r2"].map("{:.2f}".format, "ignore")),
             ]
         print_grid(str(target), columns)

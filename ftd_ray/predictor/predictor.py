@@ -123,13 +123,6 @@ class Predictor:
             result[part] = each[0] + np.einsum("mrt,mt->rt", each - each[0], weights)
         return result
 
-    def interval(
-        self, X: pd.DataFrame, predicted: np.ndarray, model: str = WINNER
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Until the report has moved to `held_out`."""
-        cycles = X[self.spec.cycles].to_numpy(float) if self.spec.cycles else np.zeros(len(X))
-        return self._around(predicted, cycles, self.neighbours.nearest(X), model).interval()
-
     def members(self, model: str = WINNER) -> dict[str, np.ndarray]:
         """The estimators behind `model`, each with its weight per target."""
         if model not in self.names:

@@ -4,8 +4,8 @@ import pandas as pd
 
 from ftd_ray.data import Target
 from ftd_ray.models import REGISTRY
-from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Run, verdict_lines
-from ftd_ray.predictor.verdict import figure, judge
+from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Run
+from ftd_ray.predictor.verdict import figure
 from ftd_ray.report.scores import against_winner, ranked
 from ftd_ray.report.wording import HOLDOUTS, count, listed
 
@@ -13,8 +13,8 @@ _CLEAR_GAIN = 0.03
 
 
 def conclusions(run: Run) -> list[str]:
-    """The verdicts, and then a few sentences per target."""
-    sentences = verdict_lines(judge(run))
+    """A few sentences per target, to follow the leaderboard."""
+    sentences = []
     for target in run.table.spec.targets:
         ties = about_ties(run, target, against_winner(run, target))
         sentences += [about_winner(run, target), *ties]
