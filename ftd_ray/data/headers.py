@@ -80,7 +80,8 @@ _HINTS = {
     r"|saturation|specimen|\b(age|rh|m(in|ax) t)\b|^(ct|ch|md)$|温度|湿度|养护|介质|方法|标准|龄期",
     "climate": r"temp|humid|\brh\b|feuchte|温度|湿度",
     "dose": r"dos[ae]|replac|content|ratio|amount|fraction|percent|share|gehalt|anteil|掺量|取代",
-    "pulse": r"lauf|transit|puls|ultra|sonic|wave|声",
+    "reading": r"\b(los[st]|mass\w*|weight|wt)\b|damage|modul|freq|scal|spall|verlust|perte|lauf"
+    r"|transit|puls|sonic|损失|质量|声",
     "answer": r"\b(predicted|lower|upper|low|high|chance( to .*)?)( ftd)?$",
     "material": r"\b(binder|cement|aggregate|type)\b|种类|类型",
     "cumulative": r"\b(cum|total|sum)\b|[ck]umul|累[计积]",
@@ -93,7 +94,9 @@ _HINTS = {
 }
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 _TRAILING_UNIT = re.compile(
-    r"(?:[/,_ ]|(?=%))\s*(%|pct|percent|[mg]pa|psi|k?hz|k?g|kg/m3|k?g[/_]m2|mm2?|[μu]s|次)$", re.I
+    r"(?: in |[/,_ ]|(?=%))\s*"
+    r"(%|pct|percent|[mg]pa|psi|k?hz|k?g|grams|kg/m3|k?g[/_]m2|mm2?|[μu]s|次)$",
+    re.I,
 )
 _NO_UNIT = re.compile(r"\d.*|.*[a-z] \d+|no\.?|mean|average|frozen|control|cumulative", re.I)
 

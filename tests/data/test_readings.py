@@ -76,6 +76,8 @@ def test_every_form_gives_the_same_curve(quantity, columns, options):
         ({"RDME": MODULUS, "Perte de masse": LOSS}, "unknown-readings", "mass_loss"),
         ({"RDME": MODULUS, "Gewicht": 9500 - 95 * LOSS}, "unknown-readings", "frequency"),
         ({"RDME": MODULUS, "x": [None] * 4 + [6.5]}, "unknown-readings", "mass_loss"),
+        ({"RDME": MODULUS, "Loss to date": LOSS}, "unknown-readings", "mass_loss"),
+        ({"RDME": MODULUS, "x": [0, 6, 1, 8, 5.5]}, "unknown-readings", "mass_loss"),
         ({"RDME": MODULUS, "x": [0, 1, 2, 3, 4]}, "unknown-readings", "mass_loss"),
     ],
 )
@@ -95,6 +97,7 @@ def test_what_the_file_cannot_settle_is_asked(columns, kind, option):
         {"Lab no": [f"L-{n}" for n in range(10)]},
         {"Laboratory": ["Oslo", "Oslo", "Bergen", "Bergen", "Bergen"] * 2},
         {"Ticket no": [4410 + 7 * n for n in range(10)]},
+        {"Ref": [7000 + n * n for n in range(10)]},
         {"Remarks": [""] * 9 + ["cracked"]},
     ],
 )
@@ -160,8 +163,29 @@ def test_a_dip_is_asked_about_only_if_it_decides():
     assert values(lab(RDME=[100, 96, 45, 92, 90]), "modulus", accept="dip")[2] == 45
     shallow = lab(RDME=[100, 96, 70, 92, 90])
     assert [(f.level, f.rows) for f in load_readings(shallow).findings] == [("warning", (2,))]
-    with pytest.raises(UserError, match="70 is damage"):
+    with pytest.raises(UserError, match="70 is worse"):
         load_readings(shallow, limits={"modulus": 75})
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows"),
+    [
+        ({"RDME": [100, 9.8, 9.6, 93, 90]}, (1, 2)),
+        ({"RDME": [100, 80, 66, 62, 85]}, (4,)),
+        ({"RDME": [1, 98, 96, 93, 90]}, (0,)),
+        ({"RDME": [100, 0.98, 0.96, 0.93, 0.9]}, (0,)),
+        ({"MLR (%)": [0, 2, 4, 4.8, 0.56]}, (4,)),
+        ({"MLR (%)": [0, 0.5, 1, 1.3, 15]}, (4,)),
+        ({"RDME": [100, 90, 80, 70, 50], "Cycles": [0, 50, 100, 150, 2000]}, (4,)),
+        ({"RDME": [100, 95, 90, 85, 40], "Cycles": [0, 50, 100, 150, 150], "Beam": 1}, (3, 4)),
+    ],
+)
+def test_the_question_names_the_odd_cell(columns, rows):
+    assert question(lab(**columns)).rows == rows
+
+
+def test_water_uptake_is_no_healing():
+    assert not load_readings(lab(**{"MLR (%)": [0, -2.8, -3, 1, 4]})).findings
 
 
 def test_a_sentinel_may_stand_for_a_broken_beam():

@@ -134,6 +134,7 @@ def _find_changing(draft: Draft) -> list[str]:
             target
             for target in draft.named("target")
             if column.kind == "number"
+            and name != source
             and tracks_target(design[name], pd.Series(draft.numbers(target)), curves)
         ]
         if name == source:

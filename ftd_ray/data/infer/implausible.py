@@ -149,8 +149,14 @@ class _Curves:
             outside |= (self.cycles == 0) & (np.abs(value - measurand.intact) > 20)
         yield "out-of-bounds", outside, f"gives a {title} that is not possible here", True
         if measurand.noise:
-            recovers = f"is damage that the next reading undoes, but {title} does not heal"
-            yield "dip", self._dips(measurand.noise), recovers, False
+            dips, spikes = self._healing(measurand.noise)
+            yield "dip", dips, f"is worse than later readings, but {title} does not heal", False
+            yield (
+                "dip",
+                spikes,
+                f"is better than earlier readings, but {title} does not heal",
+                False,
+            )
             yield "slipped-decimal", self._slipped_last(), _SLIPPED, False
         unseen = self.frame["row"].isin(hidden)
         unseen &= ~unseen.groupby(self.frame["mix"]).transform("all")  # a filter hides whole mixes
@@ -170,14 +176,17 @@ class _Curves:
         fits = self.cycles / 10 <= before + 2 * (before - earlier)
         return np.asarray((earlier > 0) & (self.cycles > 8 * before) & fits)
 
-    def _dips(self, noise: float) -> np.ndarray:
-        """Readings much worse than the next, unless that is the one which stands out."""
-        harm = self.sign * self.value
+    def _healing(self, noise: float) -> tuple[np.ndarray, np.ndarray]:
+        """Where a curve heals: the readings that are too bad, and those that are too good."""
+        harm = np.maximum(self.sign * (self.value - (self.measurand.intact or 0)), 0)
         before, after, later = (self._shifted(harm, step) for step in (-1, 1, 2))
+        pairs = pd.Series(np.maximum(after, later)[::-1])
+        best_pair_ahead = pairs.groupby(self.series[::-1]).cummin().to_numpy()[::-1]
         heals = harm - after > noise
-        next_is_odd = heals & (harm - after <= 2 * noise) & (later >= harm)
-        next_is_odd |= heals & (before - after > noise) & (before <= harm) & (later >= harm)
-        return np.asarray((heals & ~next_is_odd) | np.roll(next_is_odd, 1))
+        stands_out = np.abs(after - before) < np.abs(harm - before)
+        dips = harm - best_pair_ahead > noise
+        dips |= heals & stands_out & (np.isnan(later) | (harm - after > 2 * noise))
+        return dips, np.roll(heals & ~dips, 1)
 
     def _slipped_last(self) -> np.ndarray:
         """Last readings that would carry their curve on with the decimal point moved."""

@@ -128,7 +128,7 @@ def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
     )
     if FORMS[form].measurand == "mass_loss" and dimension(unit) == "mass":
         initial = _reference(draft, "initial_mass", "g")
-        if initial is None:
+        if initial is None or not (initial[~np.isnan(raw)] > 0).all():
             message = (
                 f"{name!r} is in {unit}, but the limit is a share of each specimen's initial mass"
             )
@@ -182,6 +182,10 @@ def _reference(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
         values = pd.Series(in_unit(*draft.measured(name)))
         values = values.fillna(values.groupby(specimens).transform("first"))
         return np.asarray(values.fillna(values.groupby(specimens[0]).transform("first")))
+    for name in draft.holding("mass") if quantity == "initial_mass" else ():
+        values = pd.Series(in_unit(*draft.measured(name))).where(draft.cycles == 0)
+        if values.notna().any() and dimension(draft.columns[name].unit) == "mass":
+            return np.asarray(values.groupby(specimens).transform("mean"))
     by_mix = {}
     for mix, facts in draft.sheet.facts.items():
         for name in headers.find(facts, quantity):

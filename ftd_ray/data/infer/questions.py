@@ -92,9 +92,11 @@ def structure_questions(draft: Draft, readings: pd.DataFrame) -> Iterator[Findin
     clock, unknown = str(draft.one("cycles")), unexplained(draft, readings)
     frost = set(readings["quantity"]) - {"strength"}
     if frost and draft.columns[clock].quantity != "cycles" and not draft.options.cycles:
-        likely = next((name for name in unknown if draft.numbers(name).min() == 0), clock)
-        message = f"cannot tell which column counts freeze-thaw cycles: {clock!r} may be a time"
-        yield _ask("which-cycles", message, Remedy("name it", "cycles", likely), column=clock)
+        is_time = draft.columns[clock].quantity == "age"
+        choices = (*unknown, clock) if is_time else (clock, *unknown)
+        message = f"cannot tell whether {' or '.join(map(repr, choices))} counts freeze-thaw cycles"
+        remedy = Remedy("name the column that does", "cycles", choices[0], choices)
+        yield _ask("which-cycles", message, remedy, column=choices[0])
     for name in unknown if not draft.options.target else ():
         yield unknown_readings(draft, name)
 
@@ -121,54 +123,56 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
 def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
     """The columns of numbers that drift along the curves, and that nothing accounts for."""
     series = equal_rows(draft.rows[["curve", "specimen"]])
+    has_answers = any(name.endswith(" predicted") for name in draft.columns)  # of an earlier run
     found = []
-    for name, column in draft.columns.items():
-        values = draft.numbers(name) if column.role in ("input", "ignored") else np.array([np.nan])
-        if np.isnan(values).all() or name in draft.given or column.ingredient or column.quantity:
+    for name in draft.named("input", "ignored"):
+        column, values = draft.columns[name], draft.numbers(name)
+        known = name in draft.given or column.quantity or column.evidence == SUMMARY
+        if known or np.isnan(values).all() or (has_answers and headers.hints(name, "answer")):
             continue
         if _drifts(series, draft.cycles, values) and not (
-            _is_accounted_for(draft, name) or _restates(values, readings)
+            _is_bookkeeping(draft, name) or _restates(values, readings)
         ):
             found.append(name)
     return found
 
 
-def _is_accounted_for(draft: Draft, name: str) -> bool:
-    """Whether its header or its cells show what a column is, and that is no damage."""
+def _is_bookkeeping(draft: Draft, name: str) -> bool:
+    """Whether a drifting column's header or cells show that it tells of no damage."""
     column, values = draft.columns[name], draft.numbers(name)
-    if column.kind != "number" and len(np.unique(values[~np.isnan(values)])) < 3:
+    if headers.meaning(name) in ("after_test", "fold"):
         return True
-    if headers.meaning(name) in ("after_test", "remark", "fold") or column.evidence == SUMMARY:
+    if headers.hints(name, "reading"):
+        return False
+    if column.kind != "number":
+        return len(np.unique(values[~np.isnan(values)])) < 3
+    if headers.hints(name, "climate") or dimension(column.unit) in ("time", "temperature"):
         return True
-    if headers.hints(name, "answer"):  # as in the output of an earlier prediction
-        return True
-    falls = (
-        pd.Series(values).corr(pd.Series(draft.cycles)) < -0.5
-        if headers.hints(name, "id")
-        else True
+    if dimension(column.unit) in _MEASURING:
+        return False
+    known = ~np.isnan(values)
+    rises = (values[known] - values[known].mean()) @ draft.cycles[known] >= 0
+    is_id = headers.hints(name, "id") and not (values % 1 > 0).any()
+    several = draft.rows["curve"].nunique() > 1
+    steps = np.diff(values)
+    counts_rows = ((steps >= 1) & (steps % 1 == 0)).all() and (
+        several or (values[0] > 0 and (steps == 1).all())
     )
-    is_id = not falls and not (values % 1 > 0).any()
-    counts_rows = (np.diff(values) == 1).all() and (
-        values[0] > 0 or draft.rows["curve"].nunique() > 1
+    return bool(
+        column.ingredient or counts_rows or (rises and (is_id or headers.hints(name, "time")))
     )
-    is_setting = headers.hints(name, "time") or dimension(column.unit) in ("time", "temperature")
-    if dimension(column.unit) in _MEASURING or headers.hints(name, "pulse"):
-        return headers.hints(name, "climate")
-    return bool(is_id or counts_rows or is_setting or headers.hints(name, "climate"))
 
 
 def _drifts(series: np.ndarray, cycles: np.ndarray, values: np.ndarray) -> bool:
     """Whether values go somewhere along the curves, rather than stay put or scatter."""
-    rows = pd.DataFrame({"series": series, "at": cycles, "value": values})
-    curves = rows.groupby("series")
-    # A loss is often left blank at the start, and may be written at the end only.
-    blank_start = (
-        rows["value"].isna() & (rows["at"] == 0) & (curves["value"].transform("count") == 1)
-    )
-    rows.loc[blank_start, "value"] = 0
-    points = rows.dropna().groupby(["series", "at"])["value"].mean()
+    rows = pd.DataFrame({"series": series, "at": cycles, "value": values}).dropna()
+    points = rows.groupby(["series", "at"])["value"].mean()
     steps = points.groupby("series").diff()
     net, path = steps.groupby("series").sum().abs(), steps.abs().groupby("series").sum()
+    at_start = values[cycles == 0]
+    started = rows["series"].isin(series[cycles == 0])
+    if not np.nan_to_num(at_start).any() and rows["value"][started].any():
+        return True  # as a loss does, which is 0 or blank at the start
     steady = (net > 0.9 * path) & (net > 3 * path.median())
     return bool(path.sum() > 1e-9 and (net.sum() > 0.45 * path.sum() or steady.any()))
 

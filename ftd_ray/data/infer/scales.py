@@ -30,7 +30,9 @@ def scale_of(draft: Draft, name: str, values: np.ndarray, unit: str) -> str | No
         return stated.symbol
     before, after = neighbours(draft, np.abs(values))
     if form == "modulus":
-        return _modulus_scale(draft, name, values, np.isnan(before))
+        # A first reading that the next dwarfs is the odd cell, as is a 100 before 0.98 and 0.95.
+        odd = (after > 10 * values) | ((values > 30) & (after > 0.9) & (after <= 1))
+        return _modulus_scale(draft, name, values, np.isnan(before) & ~odd)
     size = np.abs(values)
     large = size > _LARGEST_FRACTION.get(form, _LARGEST_MASS_FRACTION)
     odd = (after < size / 2) | (size > 5 * before) | np.isnan(before)
@@ -46,7 +48,7 @@ def _modulus_scale(draft: Draft, name: str, values: np.ndarray, first: np.ndarra
     """The scale of each curve's first reading. Later ones may fall to nothing."""
     first = first & (values > 0.3)
     if not first.any():
-        return "%" if np.nanmax(values) > 2 else "fraction"
+        return "%" if np.nanquantile(values, 0.6) > 2 else "fraction"
     fractions, percentages = first & (values < 1.3), first & (values > 30)
     if fractions.any() and percentages.any() and not headers.is_terse(name):
         fewer, more = sorted((fractions, percentages), key=np.count_nonzero)

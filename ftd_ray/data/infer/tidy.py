@@ -84,7 +84,9 @@ def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:
     """
     labels = pd.Series(cells.strings(draft.cells[name]))
     levels, role = set(labels) - {""}, draft.columns[name].role
-    words = {text for text in levels if not re.search(r"\d|^.$|^[IV]+$", text)}
+    numbered = {text for text in levels if re.search(r"\d", text.partition("(")[0])}
+    lettered = {text for text in levels if re.fullmatch(r".|[IV]+", text)}
+    words = levels - (numbered or lettered)
     means = {text for text in levels if len(text) < 30 and headers.hints(text, "mean")}
     if role != "specimen" and (words == levels or (role == "mix" and not means)):
         return np.zeros(len(labels), bool)
