@@ -60,8 +60,8 @@ class SavedRun(Predictor):
         return self._forecaster.forecast(table, **options)
 
     def grade(self, table: Source, **options: Any) -> pd.DataFrame:
-        """The grade of each mix's predicted curve."""
-        return durability.grade_predicted(self, table, **options)
+        """Each mix's grade: from its readings as far as they go, and then from the model."""
+        return self._forecaster.graded(table, **options).mixes
 
     def design(self, **options: Any) -> pd.DataFrame:
         """Mixes that meet the requirements with the stated chance, best first."""
@@ -91,11 +91,11 @@ class SavedRun(Predictor):
 
         return optuna_study(self.run, model)
 
-    def report(self) -> str:
+    def report(self, **options: Any) -> str:
         """Write `report.html` and its figures again, and say where it is."""
         from ftd_ray.report.build import write_report
 
-        return write_report(self)
+        return write_report(self, **options)
 
     def __repr__(self) -> str:
         return f"ftd_ray.load({str(self.run.folder)!r})"
