@@ -24,8 +24,8 @@ from ftd_ray.data.splits import grouped_folds
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.dnn import PAPER_A, PAPER_EPOCHS
 from ftd_ray.models.mdl import MDLRegressor
-from ftd_ray.models.network.job import Job, Trained
 from ftd_ray.models.network.loop import train
+from ftd_ray.models.network.training import Trained, Training
 
 TEXTS = ["Medium", "Method", "Morphology", "Mechanism"]
 UHPC_TEXTS = ["Cement type", "Sand type", "Fibre type", "Curing regime"]
@@ -61,7 +61,7 @@ def side_by_side(encoder: str, X: pd.DataFrame, Y: np.ndarray, epochs: int) -> t
     model = MDLRegressor(encoder, epochs=epochs, validate=False, text_columns=TEXTS)
     in_loop = []
 
-    def timed(job: Job) -> Trained:
+    def timed(job: Training) -> Trained:
         started = time.process_time()
         trained = train(job)
         in_loop.append(time.process_time() - started)

@@ -1,5 +1,6 @@
 """The contract that every model meets."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
@@ -68,7 +69,11 @@ class Model(RegressorMixin, BaseEstimator):
     most_rows: ClassVar[int | None] = None
     """Past this many rows it learns from a sample of whole groups; the study says so."""
 
+    allows_single_precision: ClassVar[bool] = False
+    """Whether `_predict` computes in `_dtype`, and is both accurate and quicker in float32."""
+
     _derived: dict[str, Any]
+    _dtype: type[np.floating] = np.float64
 
     @classmethod
     def arguments(cls, point: Params) -> Params:
@@ -78,6 +83,10 @@ class Model(RegressorMixin, BaseEstimator):
     def seconds(self, X: pd.DataFrame) -> float:
         """A rough guess at one fit on one core; called to order work and to meet time limits."""
         return 0.01
+
+    def for_saving(self) -> Self:
+        """This model, set up for the fit that is saved: it keeps no rows back."""
+        return self
 
     def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
         """Learn from `Y` (rows, targets). Any inner split must keep `groups` whole."""
@@ -123,6 +132,16 @@ class Model(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         values = self._predict(self._fitted_columns(_as_frame(X))) * self.y_scale_ + self.y_mean_
         return np.asarray(values[:, 0] if self.y_is_flat_ else values)
+
+    def single_precision(self) -> Self:
+        """This fitted model, predicting to about five digits where that is quicker."""
+        return self._in_single_precision if self.allows_single_precision else self
+
+    @derived
+    def _in_single_precision(self) -> Any:
+        model = copy.copy(self)
+        model._derived, model._dtype = {}, np.float32
+        return model
 
     @property
     def n_features_in_(self) -> int:

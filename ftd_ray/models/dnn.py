@@ -10,7 +10,7 @@ from ftd_ray.models.base import Params, Space
 from ftd_ray.models.features import Recipe, learn_recipe
 from ftd_ray.models.network.estimator import Network, affordable_epochs
 from ftd_ray.models.network.heads import Dense
-from ftd_ray.models.network.job import Training
+from ftd_ray.models.network.training import Hyperparameters
 
 PAPER_EPOCHS = 700
 PAPER_A: Params = {"recipe": "paper", "copies": 1}
@@ -42,6 +42,7 @@ class DNNRegressor(Network):
 
     layers: Sequence[int] = (128, 64, 32)
     dropout: float = 0.2
+    input_noise: float = 0.2
     learning_rate: float = 0.001
     effort: float = 1.0
     weight_decay: float = 0.1
@@ -70,14 +71,14 @@ class DNNRegressor(Network):
         return self._epochs(X) * self._head_seconds(len(X), X.shape[1])
 
     def _head_seconds(self, rows: int, width: int) -> float:
-        """For one epoch: a fixed cost per step, and a cost per row and weight."""
+        """The seconds of one epoch: a fixed cost per step, and a cost per row and weight."""
         weights = sum(a * b for a, b in zip([width, *self.layers], self.layers, strict=False))
         return (rows // self.batch_size + 1) * 3e-4 + rows * self.copies * weights * 2e-10
 
     def _head(self) -> Dense:
         return Dense(tuple(self.layers), smooth=not self._as_published)
 
-    def _texts(self, X: pd.DataFrame) -> list[str]:
+    def _text_names(self, X: pd.DataFrame) -> list[str]:
         return list(self.text_columns or ())
 
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
@@ -87,8 +88,9 @@ class DNNRegressor(Network):
             cycles=self.cycles,
             ingredients=self.ingredients,
             engineered=not paper,
+            periodic=not paper,
             zero_blanks=paper,
-            skip=self._texts(X),
+            skip=self._text_names(X),
         )
 
     def _epochs(self, X: pd.DataFrame) -> int:
@@ -98,15 +100,16 @@ class DNNRegressor(Network):
             return round(PAPER_EPOCHS * self.effort)
         return affordable_epochs(len(X), self._epochs_on_1000_rows * self.effort)
 
-    def _training(self, X: pd.DataFrame) -> Training:
+    def _hyperparameters(self, X: pd.DataFrame) -> Hyperparameters:
         epochs, rate = self._epochs(X), self.learning_rate
         if self._as_published:
-            return Training(epochs, self.batch_size, rate, "constant", "mae", self.dropout)
-        return Training(
+            return Hyperparameters(epochs, self.batch_size, rate, "constant", "mae", self.dropout)
+        return Hyperparameters(
             epochs=epochs,
             batch_size=self.batch_size,
             rate=min(10 * rate, 0.02),
             schedule="cosine",
             dropout=self.dropout,
+            input_noise=self.input_noise,
             weight_decay=self.weight_decay,
         )

@@ -1,7 +1,7 @@
 """Paper B's extreme learning machine."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,10 @@ class ELMRegressor(PerTarget):
         {"hidden": 200, "ridge": 0.1, "scale": 0.4},
     ]
 
+    def single_precision(self) -> Self:
+        # The pseudo-inverse gives huge weights, which cancel.
+        return self._in_single_precision if self.ridge else self
+
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.01 + 1e-7 * len(X) * self.hidden
 
@@ -44,11 +48,11 @@ class ELMRegressor(PerTarget):
         return self._solve(Z, y, rng.uniform(-1, 1, (Z.shape[1] + 1) * self.hidden))
 
     def _solve(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Fit:
-        """`weights` are the hidden layer's: (inputs + 1) * hidden values in [-1, 1]."""
+        """The fit whose hidden layer has these (inputs + 1) * hidden `weights`, in [-1, 1]."""
         hidden = self.scale * weights.reshape(-1, self.hidden)
         output, intercept = ridge_solution(hidden_layer(Z, hidden), y, self.ridge)
         return {"hidden": hidden, "output": output, "intercept": float(intercept)}
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        fit = self.fits_[target]
+        fit = self._fits[target]
         return np.asarray(hidden_layer(Z, fit["hidden"]) @ fit["output"] + fit["intercept"])

@@ -14,6 +14,7 @@ Ingredients = Mapping[str, str]
 
 MOST_LEVELS = 24
 _SOFT_LIMIT = 3.0
+_FREQUENCY = 1.2
 _KINDS_OVER_BINDER = ("addition", "aggregate", "plasticiser")
 
 
@@ -24,6 +25,7 @@ def learn_recipe(
     ingredients: Ingredients | None = None,
     engineered: bool = False,
     scaling: Scaling = "standard",
+    periodic: bool = False,
     zero_blanks: bool = False,
     skip: Collection[str] = (),
 ) -> Recipe:
@@ -33,6 +35,8 @@ def learn_recipe(
     commonest categories get an indicator each, so that an unseen one sets none. `engineered`
     adds the logarithm of the exposure and ratios such as water/binder, and draws in far values:
     an ingredient that few mixes hold lies many deviations out, and would swamp the rest.
+    `periodic` adds a sine and a cosine of each scaled number, from which a dense network learns
+    a curved effect more easily.
     """
     names = [name for name in X.columns if name not in skip]
     numbers = [name for name in names if pd.api.types.is_numeric_dtype(X[name])]
@@ -44,6 +48,8 @@ def learn_recipe(
         "levels": {name: _common_levels(X[name]) for name in names if name not in numbers},
         "exposure": None,
         "ingredients": {},
+        "shares": engineered,  # format 1 has neither this nor "frequency"
+        "frequency": _FREQUENCY if periodic else None,
         "limit": _SOFT_LIMIT if engineered else None,
     }
     if engineered:
@@ -60,7 +66,8 @@ def learn_recipe(
     # A column that never varied says nothing, whatever a later row holds in it.
     varies = np.ptp(measures, axis=0) > 0
     gain = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-    return recipe | {"centre": centre, "gain": gain, "width": len(gain) + indicators.shape[1]}
+    width = len(gain) * (3 if periodic else 1) + indicators.shape[1]
+    return recipe | {"centre": centre, "gain": gain, "width": width}
 
 
 def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
@@ -68,16 +75,16 @@ def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
     measures = np.clip((_measures(recipe, X) - recipe["centre"]) * recipe["gain"], -1e6, 1e6)
     if recipe["limit"]:
         measures /= np.sqrt(1 + (measures / recipe["limit"]) ** 2)
-    return np.hstack([measures, _indicators(recipe, X)])
+    waves = []
+    if frequency := recipe.get("frequency"):
+        angles = (frequency * measures).astype(np.float32)  # many times quicker than in float64
+        waves = [np.sin(angles), np.cos(angles) * (recipe["gain"] > 0)]
+    return np.hstack([measures, *waves, _indicators(recipe, X)])
 
 
 def added_inputs(recipe: Recipe) -> list[str]:
     """In words, the inputs that the recipe adds, in their order after `recipe["numbers"]`."""
-    names = [f"log of {recipe['numbers'][recipe['exposure'][0]]}"] if recipe["exposure"] else []
-    if kinds := recipe["ingredients"]:
-        names += ["binder content", "water/binder", "cement/water"]
-        names += [f"{kind}/binder" for kind in _KINDS_OVER_BINDER if kinds[kind]]
-    return names
+    return list(_added(recipe, np.zeros((0, len(recipe["numbers"])))))
 
 
 def _columns_by_kind(numbers: list[str], ingredients: Ingredients) -> dict[str, list[int]]:
@@ -102,18 +109,29 @@ def _numbers(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
 def _measures(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
     values = _numbers(recipe, X)
     values = np.where(np.isnan(values), recipe["fill"], values)
-    extra = []
+    return np.column_stack([values, *_added(recipe, values).values()])
+
+
+def _added(recipe: Recipe, values: np.ndarray) -> dict[str, np.ndarray]:
+    names, added = recipe["numbers"], {}
     if recipe["exposure"]:
         column, offset = recipe["exposure"]
-        extra.append(np.log(np.maximum(values[:, column], 0) + offset))
-    if recipe["ingredients"]:
-        total = {kind: values[:, at].sum(axis=1) for kind, at in recipe["ingredients"].items()}
-        binder = np.maximum(total["cement"] + total["addition"], 1)
-        extra += [binder, total["water"] / binder, total["cement"] / np.maximum(total["water"], 1)]
-        extra += [
-            total[kind] / binder for kind in _KINDS_OVER_BINDER if recipe["ingredients"][kind]
-        ]
-    return np.column_stack([values, *extra])
+        added[f"log of {names[column]}"] = np.log(np.maximum(values[:, column], 0) + offset)
+    if not (places := recipe["ingredients"]):
+        return added
+    total = {kind: values[:, at].sum(axis=1) for kind, at in places.items()}
+    binder = np.maximum(total["cement"] + total["addition"], 1)
+    added["binder content"], added["water/binder"] = binder, total["water"] / binder
+    added["cement/water"] = total["cement"] / np.maximum(total["water"], 1)
+    added |= {f"{kind}/binder": total[kind] / binder for kind in _KINDS_OVER_BINDER if places[kind]}
+    if recipe.get("shares"):
+        if len(places["addition"]) > 1:
+            added |= {
+                f"share of {names[at]} in the binder": values[:, at] / binder
+                for at in places["addition"]
+            }
+        added["total mass"] = sum(total.values())
+    return added
 
 
 def _indicators(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:

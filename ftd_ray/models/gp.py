@@ -43,6 +43,7 @@ class GPRegressor(PerTarget):
     space: ClassVar[Space] = {"freedom": Range(0.2, 2.0, log=True)}
     first_trials: ClassVar[list[Params]] = [{"freedom": 0.7}]
     most_rows = 3000
+    allows_single_precision = True
 
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.6 * min(len(X) / _TUNING_ROWS, 1) ** 2 + 0.06 * (min(len(X), 3000) / 1000) ** 2.3
@@ -59,7 +60,7 @@ class GPRegressor(PerTarget):
 
         def objective(deviations: np.ndarray) -> tuple[float, np.ndarray]:
             backend.check_time()
-            value, gradient = sample.misfit(prior + spread * deviations)
+            value, gradient = sample.negative_log(prior + spread * deviations)
             return value + deviations @ deviations / 2, spread * gradient + deviations
 
         found = minimize(
@@ -82,7 +83,7 @@ class GPRegressor(PerTarget):
         }
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        fit = self.fits_[target]
+        fit = self._fits[target]
         surfaces = zip(fit["lengths"], fit["weights"], strict=True)
         values = sum(_matern(Z, fit["points"], each)[0] @ weights for each, weights in surfaces)
         return np.asarray(values + Z @ fit["slopes"])
@@ -105,6 +106,8 @@ def _matern(A: np.ndarray, B: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarr
 
 
 class Likelihood:
+    """The marginal likelihood of some rows, as a function of the variances and the lengths."""
+
     def __init__(
         self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, total_variance: float
     ) -> None:
@@ -121,7 +124,7 @@ class Likelihood:
         result.flat[:: len(result) + 1] += noise + 1e-6
         return np.asarray(result)
 
-    def misfit(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+    def negative_log(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log marginal likelihood, less a constant, and its gradient."""
         variances, lengths = _unpack(theta)
         kernels, decays = zip(*(_matern(self.Z, self.Z, each) for each in lengths), strict=True)
@@ -130,7 +133,7 @@ class Likelihood:
         alpha = cho_solve((factor, True), self.y, check_finite=False)
         value = self.y @ alpha / 2 + np.log(factor.diagonal()).sum()
         half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-        W = half.T + half  # becomes twice the misfit's derivative by the covariance
+        W = half.T + half  # becomes twice the value's derivative by the covariance
         W.flat[:: len(W) + 1] /= 2
         W -= np.outer(alpha, alpha)
         within = W[self.pairs]

@@ -10,7 +10,7 @@ from ftd_ray.models.base import Params, Range, Space
 from ftd_ray.models.features import Recipe, learn_recipe
 from ftd_ray.models.network.estimator import Network, affordable_epochs
 from ftd_ray.models.network.heads import Recurrent
-from ftd_ray.models.network.job import Training
+from ftd_ray.models.network.training import Hyperparameters
 
 PAPER_B: Params = {"recipe": "paper", "copies": 1, "epochs": 300, "validate": False}
 """Arguments of `LSTMRegressor` for the paper's own training."""
@@ -30,6 +30,7 @@ class LSTMRegressor(Network):
     rate_decay: float = 0.8
     weight_decay: float = 0.05
     stages: int = 3
+    input_noise: float = 0.1
     copies: int = field(default=2, kw_only=True)
 
     space: ClassVar[Space] = {
@@ -37,16 +38,21 @@ class LSTMRegressor(Network):
         "learning_rate": Range(0.005, 0.05, log=True),
         "rate_decay": Range(0.6, 0.95),
         "weight_decay": Range(0.003, 0.5, log=True),
+        "input_noise": Range(0.0, 0.4),
     }
     first_trials: ClassVar[list[Params]] = [
         {"hidden": 32, "learning_rate": 0.02, "rate_decay": 0.8, "weight_decay": 0.05}
+        | {"input_noise": noise}
+        for noise in (0.25, 0.0)  # for noisy tables, and for precise ones
     ]
 
     def seconds(self, X: pd.DataFrame) -> float:
         stages = self.stages if self.cycles in X else 1
         calls = (len(X) // self.batch_size + 1) * (2e-4 + 1.5e-4 * stages)
         weights = 4 * self.hidden * (X.shape[1] + self.hidden)
-        return self._training(X).epochs * (calls + len(X) * self.copies * stages * weights * 2e-10)
+        return self._hyperparameters(X).epochs * (
+            calls + len(X) * self.copies * stages * weights * 2e-10
+        )
 
     def _head(self) -> Recurrent:
         return Recurrent(self.hidden)
@@ -65,12 +71,13 @@ class LSTMRegressor(Network):
         stages = (X.assign(**{self.cycles: X[self.cycles] * share}) for share in shares)
         return np.stack([encode(stage) for stage in stages], axis=1)
 
-    def _training(self, X: pd.DataFrame) -> Training:
-        return Training(
+    def _hyperparameters(self, X: pd.DataFrame) -> Hyperparameters:
+        return Hyperparameters(
             epochs=affordable_epochs(len(X), 70) if self.epochs is None else self.epochs,
             batch_size=self.batch_size,
             rate=self.learning_rate,
             schedule="steps",
+            input_noise=0.0 if self._as_published else self.input_noise,
             weight_decay=0.0 if self._as_published else self.weight_decay,
             rate_decay=self.rate_decay,
         )

@@ -12,9 +12,9 @@ from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Sample, derived
 from ftd_ray.models.dnn import DNNRegressor
 from ftd_ray.models.network.encoders import ENCODERS, FEATURES, Encoder
-from ftd_ray.models.network.reader import Reader
-from ftd_ray.models.network.reading import Reading
-from ftd_ray.models.network.tokens import Field, distinct_texts
+from ftd_ray.models.network.fitted_encoder import FittedEncoder
+from ftd_ray.models.network.texts import TrainingTexts
+from ftd_ray.models.network.tokens import TextColumn, distinct_texts
 
 MOST_TOKENS_READ = 4_000_000
 FEWEST_EPOCHS = 10
@@ -22,7 +22,7 @@ FEWEST_EPOCHS = 10
 
 @dataclass(eq=False, repr=False)
 class MDLRegressor(DNNRegressor):
-    """`encoder` is "lstm", "gru", "lstm-sa" or "msa". The rest is as in `DNNRegressor`.
+    """`DNNRegressor` with an `encoder` per text column: "lstm", "gru", "lstm-sa" or "msa".
 
     `text_columns` defaults to every column that is not numeric. `encoder_update="step"` updates
     the encoders after every batch, as the paper does; "epoch" is many times faster where texts
@@ -40,9 +40,9 @@ class MDLRegressor(DNNRegressor):
         """One line per token: `row` and `position` (both from 0), `column`, `token`, `weight`."""
         check_is_fitted(self)
         lines = []
-        for name, reader in self._readers.items():
-            codes, texts = distinct_texts(X[name])
-            weighed = [reader.weigh(text) for text in texts]
+        for name, encoder in self._encoders.items():
+            codes, distinct = distinct_texts(X[name])
+            weighed = [encoder.weigh(text) for text in distinct]
             for row, code in enumerate(codes):
                 lines += [(row, name, place, *pair) for place, pair in enumerate(weighed[code])]
         frame = pd.DataFrame(lines, columns=["row", "column", "position", "token", "weight"])
@@ -52,17 +52,17 @@ class MDLRegressor(DNNRegressor):
     def _fit_together(
         cls, models: Sequence[Self], samples: Sequence[Sample], backend: Backend
     ) -> None:
-        """One by one: each sample has its own vocabulary and encoders."""
+        """Fit the models one by one, as each sample has its own vocabulary and encoders."""
         for model, sample in zip(models, samples, strict=True):
             super()._fit_together([model], [sample], backend)
 
     def seconds(self, X: pd.DataFrame) -> float:
-        reading = self._read(X)
-        width = X.shape[1] + FEATURES * len(self._texts(X))
-        encoders = reading.seconds_per_epoch(self.batch_size) if reading else 0
+        texts = self._training_texts(X)
+        width = X.shape[1] + FEATURES * len(self._text_names(X))
+        encoders = texts.seconds_per_epoch(self.batch_size) if texts else 0
         return self._epochs(X) * (self._head_seconds(len(X), width) + encoders)
 
-    def _texts(self, X: pd.DataFrame) -> list[str]:
+    def _text_names(self, X: pd.DataFrame) -> list[str]:
         if self.text_columns is None:
             return list(X.select_dtypes(exclude=["number", "bool"]).columns)
         if missing := [name for name in self.text_columns if name not in X]:
@@ -71,29 +71,29 @@ class MDLRegressor(DNNRegressor):
 
     def _epochs(self, X: pd.DataFrame) -> int:
         epochs = super()._epochs(X)
-        if self.epochs is not None or self._as_published or not (reading := self._read(X)):
+        if self.epochs is not None or self._as_published or not (texts := self._training_texts(X)):
             return epochs
-        affordable = (
-            self.effort * MOST_TOKENS_READ / (reading.tokens_per_epoch(self.batch_size) + 1)
-        )
+        affordable = self.effort * MOST_TOKENS_READ / (texts.tokens_per_epoch(self.batch_size) + 1)
         return min(epochs, max(FEWEST_EPOCHS, round(affordable)))
 
-    def _read(self, X: pd.DataFrame) -> Reading | None:
+    def _training_texts(self, X: pd.DataFrame) -> TrainingTexts | None:
         if self.encoder_update not in ("epoch", "step"):
             raise ValueError(f"encoder_update is 'epoch' or 'step', not {self.encoder_update!r}")
-        fields = [Field.learn(X[name]) for name in self._texts(X)]
+        columns = [TextColumn.learn(X[name]) for name in self._text_names(X)]
         every_step = self.encoder_update == "step"
         word_dropout = 0.0 if self._as_published else self.word_dropout
-        return Reading(self._encoder(), fields, every_step, word_dropout) if fields else None
+        return (
+            TrainingTexts(self._encoder(), columns, every_step, word_dropout) if columns else None
+        )
 
-    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> Reading | None:
-        reading = self._read(X)
-        vocabularies = [each.vocabulary for each in reading.fields] if reading else []
-        self.vocabularies_ = dict(zip(self._texts(X), vocabularies, strict=True))
-        if not reading or self._as_published or _wording_crosses_groups(reading, groups):
-            return reading
+    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> TrainingTexts | None:
+        texts = self._training_texts(X)
+        vocabularies = [each.vocabulary for each in texts.columns] if texts else []
+        self.vocabularies_ = dict(zip(self._text_names(X), vocabularies, strict=True))
+        if not texts or self._as_published or _wording_crosses_groups(texts, groups):
+            return texts
         # A new group will bring new wording, so recognising the old must not come easily.
-        return replace(reading, most_rate=0.002, word_dropout=min(3 * self.word_dropout, 0.5))
+        return replace(texts, rate_limit=0.002, word_dropout=min(3 * self.word_dropout, 0.5))
 
     def _encoder(self) -> Encoder:
         if self.encoder not in ENCODERS:
@@ -101,18 +101,18 @@ class MDLRegressor(DNNRegressor):
         return ENCODERS[self.encoder]
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
-        features = [reader.features(X[name]) for name, reader in self._readers.items()]
+        features = [encoder.features(X[name]) for name, encoder in self._encoders.items()]
         return self._average(np.hstack([self._inputs(X), *features]))
 
     @derived
-    def _readers(self) -> dict[str, Reader]:
+    def _encoders(self) -> dict[str, FittedEncoder]:
         return {
-            name: Reader(self._encoder(), self.encoders_, number, vocabulary)
+            name: FittedEncoder(self._encoder(), self.encoders_, number, vocabulary)
             for number, (name, vocabulary) in enumerate(self.vocabularies_.items())
         }
 
 
-def _wording_crosses_groups(reading: Reading, groups: np.ndarray) -> bool:
+def _wording_crosses_groups(texts: TrainingTexts, groups: np.ndarray) -> bool:
     """Whether most rows have all their texts in common with a row of another group."""
-    wording = [each.text_of_row for each in reading.fields]
+    wording = [each.text_of_row for each in texts.columns]
     return bool((pd.Series(groups).groupby(wording).transform("nunique") > 1).mean() > 0.5)

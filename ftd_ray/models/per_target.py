@@ -9,7 +9,7 @@ import pandas as pd
 
 from ftd_ray.data.splits import sample_groups
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.base import Model
+from ftd_ray.models.base import Model, derived
 from ftd_ray.models.features import Ingredients, Scaling, encode, learn_recipe
 from ftd_ray.models.linalg import ridge_solution
 
@@ -18,7 +18,7 @@ _TREND_PENALTY = 30.0
 _ROWS_AT_ONCE = 512  # keeps a block of kernel values in the processor's cache
 
 
-class Task(NamedTuple):
+class TargetRows(NamedTuple):
     """The rows that one target is learned from, less its linear `trend`."""
 
     Z: np.ndarray
@@ -48,16 +48,18 @@ class PerTarget(Model):
         raise NotImplementedError
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        """Predict from `self.fits_[target]`."""
+        """Predict from `self._fits[target]`."""
         raise NotImplementedError
 
     def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
         self.fits_: list[Fit] = [
-            self._fit_target(task.Z, task.y, task.groups, backend) | {"trend": task.trend}
-            for task in self._tasks(X, Y, groups)
+            self._fit_target(rows.Z, rows.y, rows.groups, backend) | {"trend": rows.trend}
+            for rows in self._target_rows(X, Y, groups)
         ]
 
-    def _tasks(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray) -> Iterator[Task]:
+    def _target_rows(
+        self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray
+    ) -> Iterator[TargetRows]:
         self.recipe_ = learn_recipe(
             X,
             cycles=self.cycles,
@@ -73,15 +75,24 @@ class PerTarget(Model):
             slopes = np.zeros(Z.shape[1])
             if self.trend:
                 slopes = ridge_solution(Z[rows], y[rows], _TREND_PENALTY)[0]
-            yield Task(Z[rows], y[rows] - Z[rows] @ slopes, groups[rows], slopes)
+            yield TargetRows(Z[rows], y[rows] - Z[rows] @ slopes, groups[rows], slopes)
+
+    @derived
+    def _fits(self) -> list[Fit]:
+        """`fits_`, with their arrays of floats in the precision that predictions use."""
+        return [{name: self._cast(value) for name, value in fit.items()} for fit in self.fits_]
+
+    def _cast(self, value: Any) -> Any:
+        floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+        return value.astype(self._dtype, copy=False) if floats else value
 
     def _predict(self, X: pd.DataFrame) -> np.ndarray:
-        Z = encode(self.recipe_, X)
+        Z = self._cast(encode(self.recipe_, X))
         blocks = np.split(Z, range(_ROWS_AT_ONCE, len(Z), _ROWS_AT_ONCE)) if self.blocks else [Z]
         return np.column_stack(
             [
                 np.concatenate([self._predict_target(t, block) for block in blocks])
                 + Z @ fit["trend"]
-                for t, fit in enumerate(self.fits_)
+                for t, fit in enumerate(self._fits)
             ]
         )

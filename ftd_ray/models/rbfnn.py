@@ -49,5 +49,5 @@ class RBFNNRegressor(PerTarget):
         return {"centres": Z, "weights": solve(units, y, assume_a="pos", overwrite_a=True)}
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        fit = self.fits_[target]
+        fit = self._fits[target]
         return np.asarray(self._units(Z, fit["centres"]) @ fit["weights"])

@@ -27,5 +27,5 @@ class RidgeRegressor(PerTarget):
         return {"weights": weights, "intercept": float(intercept)}
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        fit = self.fits_[target]
+        fit = self._fits[target]
         return np.asarray(Z @ fit["weights"] + fit["intercept"])

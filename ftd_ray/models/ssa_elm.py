@@ -12,13 +12,16 @@ from ftd_ray.data.splits import inner_folds
 from ftd_ray.models.backend import Backend, Fitness
 from ftd_ray.models.base import Params, Range, Sample, Space
 from ftd_ray.models.elm import ELMRegressor
-from ftd_ray.models.per_target import Task
+from ftd_ray.models.per_target import TargetRows
 from ftd_ray.models.sparrow import ELMFitness, Sparrows, score_each, search
 
 
 @dataclass(eq=False, repr=False)
 class SSAELMRegressor(ELMRegressor):
-    """`fitness` is the error on a held-out third of the groups, or the paper's training error."""
+    """An ELM whose hidden weights are the best that `population` sparrows find.
+
+    `fitness` is the error on a held-out third of the groups, or the paper's training error.
+    """
 
     hidden: int = 50
     population: int = 5
@@ -43,9 +46,11 @@ class SSAELMRegressor(ELMRegressor):
     def _fit_together(
         cls, models: Sequence[Self], samples: Sequence[Sample], backend: Backend
     ) -> None:
-        """Every fold's and target's search shares each call to the actors, which is the cost."""
+        """Run the searches of all folds and targets in step, so that they share calls to actors."""
         backend.check_time()
-        tasks = [(m, task) for m, s in zip(models, samples, strict=True) for task in m._tasks(*s)]
+        tasks = [
+            (m, task) for m, s in zip(models, samples, strict=True) for task in m._target_rows(*s)
+        ]
         flocks, fitnesses = zip(*(model._begin_search(task) for model, task in tasks), strict=True)
         fitness: Fitness = partial(score_each, fitnesses)
         search(flocks, backend.spread(fitness) if backend.spread else fitness, models[0].iterations)
@@ -54,7 +59,7 @@ class SSAELMRegressor(ELMRegressor):
         for (model, task), flock in zip(tasks, flocks, strict=True):
             model.fits_.append(model._solve(task.Z, task.y, flock.best) | {"trend": task.trend})
 
-    def _begin_search(self, task: Task) -> tuple[Sparrows, ELMFitness]:
+    def _begin_search(self, task: TargetRows) -> tuple[Sparrows, ELMFitness]:
         rng, Z, y = np.random.default_rng(self.random_state), task.Z, task.y
         parts = slice(None), slice(None)
         if self.fitness != "training":

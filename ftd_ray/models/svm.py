@@ -34,6 +34,7 @@ class SVMRegressor(PerTarget):
         {"C": 5.0, "gamma": 0.3, "epsilon": 0.1},
     ]
     most_rows = 3000
+    allows_single_precision = True
 
     def seconds(self, X: pd.DataFrame) -> float:
         return 0.01 + 0.06 * (min(len(X), 3000) / 1000) ** 2
@@ -54,6 +55,6 @@ class SVMRegressor(PerTarget):
         }
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        fit = self.fits_[target]
+        fit = self._fits[target]
         kernel = gaussian_kernel(Z, fit["vectors"], fit["gamma"])
         return np.asarray(kernel @ fit["weights"] + fit["intercept"])

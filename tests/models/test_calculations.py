@@ -86,8 +86,8 @@ def test_gp_finds_the_function_and_the_idle_input():
 def test_gp_gradient_is_that_of_its_likelihood():
     likelihood = Likelihood(X[:40], scaled_y[:40], np.arange(40) // 4, 1.0)
     theta = np.random.default_rng(0).normal(-1, 0.5, 12)
-    numeric = approx_fprime(theta, lambda at: likelihood.misfit(at)[0], 1e-6)
-    np.testing.assert_allclose(likelihood.misfit(theta)[1], numeric, rtol=1e-3, atol=1e-3)
+    numeric = approx_fprime(theta, lambda at: likelihood.negative_log(at)[0], 1e-6)
+    np.testing.assert_allclose(likelihood.negative_log(theta)[1], numeric, rtol=1e-3, atol=1e-3)
 
 
 def test_engineered_ratios_are_an_engineers():

@@ -13,10 +13,11 @@ from ftd_ray.models import DNNRegressor, LSTMRegressor, MDLRegressor
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.dnn import PAPER_A
 from ftd_ray.models.lstm import PAPER_B
+from ftd_ray.models.network.fitted_encoder import tensors
 from ftd_ray.models.network.heads import Recurrent
 from ftd_ray.models.network.loop import train
-from ftd_ray.models.network.optimiser import AdamW, Dropout
-from ftd_ray.models.network.reader import tensors
+from ftd_ray.models.network.noise import Noise
+from ftd_ray.models.network.parameters import Parameters
 
 CPU = torch.device("cpu")
 
@@ -30,7 +31,7 @@ def curves(mixes=40, seed=0):
 
 def test_adamw_takes_the_steps_of_torch():
     start = np.random.default_rng(0).normal(size=(3, 4)).astype(np.float32)
-    ours, theirs = AdamW({"w": start}, CPU), torch.tensor(start, requires_grad=True)
+    ours, theirs = Parameters({"w": start}, CPU), torch.tensor(start, requires_grad=True)
     reference = torch.optim.AdamW([theirs], lr=0.05, weight_decay=0.1)
     for _ in range(20):
         ours.weights["w"].sin().sum().backward()
@@ -42,7 +43,7 @@ def test_adamw_takes_the_steps_of_torch():
 
 
 def test_dropout_keeps_the_mean_and_changes_its_mask():
-    dropout, rng = Dropout(0.3, seed=0), np.random.default_rng(0)
+    dropout, rng = Noise(0.3, 0, seed=0).drop, np.random.default_rng(0)
     first, second = (dropout(torch.ones(3, 64, 128), rng) for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.3, abs=0.01)
     assert first.mean() == pytest.approx(1, abs=0.02)

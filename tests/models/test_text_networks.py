@@ -12,13 +12,18 @@ from sklearn.preprocessing import minmax_scale
 from ftd_ray.data.storage import pack, unpack
 from ftd_ray.models import DNNRegressor, MDLRegressor
 from ftd_ray.models.backend import Backend
-from ftd_ray.models.network import reading
 from ftd_ray.models.network.encoders import ENCODERS, encode_texts
+from ftd_ray.models.network.fitted_encoder import tensors
 from ftd_ray.models.network.gru import GRUStates
 from ftd_ray.models.network.loop import train
-from ftd_ray.models.network.optimiser import AdamW
-from ftd_ray.models.network.reader import tensors
-from ftd_ray.models.network.tokens import FIRST_WORD, Field, tokenise
+from ftd_ray.models.network.parameters import Parameters
+from ftd_ray.models.network.texts import (
+    TOKENS_PER_ROUND,
+    RoundFeatures,
+    TrainingTexts,
+    column_weights,
+)
+from ftd_ray.models.network.tokens import FIRST_WORD, TextColumn, tokenise
 from ftd_ray.models.network.worker import Worker
 
 FILLER = ["prisms", "were", "cured", "then", "frozen", "thawed", "and", "weighed", "daily"]
@@ -139,20 +144,20 @@ def test_gru_gradients_match_finite_differences():
 
 @pytest.mark.parametrize("name", ENCODERS)
 def test_a_round_gives_the_gradient_of_encoding_every_row(name):
-    field = Field.learn(notes(6)[0]["method"])
-    texts = reading.Reading(ENCODERS[name], [field], every_step=False, word_dropout=0)
+    field = TextColumn.learn(notes(6)[0]["method"])
+    texts = TrainingTexts(ENCODERS[name], [field], every_step=False, word_dropout=0)
     rng, rows = np.random.default_rng(0), np.arange(30)
-    encoders = AdamW(texts.initial(rng), torch.device("cpu"))
+    encoders = Parameters(texts.initial(rng), torch.device("cpu"))
     pull = torch.tensor(rng.normal(size=(30, 32)), dtype=torch.float32)
 
-    own, places = texts.encode(encoders.weights, rows, slice(None), rng)
-    features = reading.Features(own, own.detach().requires_grad_(), places)
+    own = texts.encode(encoders.weights, np.arange(texts.count), slice(None), rng)
+    features = RoundFeatures(own.detach().requires_grad_(), texts.numbers, own, np.ones(6, bool))
     for batch in rows.reshape(3, 1, 10):
         (features.of(batch) * pull[batch]).sum().backward()
-    own.backward(features.shared.grad)
+    own.backward(features.values.grad)
     once = encoders.take_gradient()
 
-    weights = reading.field_weights(encoders.weights, 0)
+    weights = column_weights(encoders.weights, 0)
     for row, text in enumerate(field.text_of_row):
         (encode_texts(ENCODERS[name], weights, [field.texts[text]]) * pull[row]).sum().backward()
     assert len(own) == 6
@@ -165,8 +170,8 @@ def test_encoders_are_held_back_only_when_each_group_has_its_own_wording():
     backend = Backend(train=lambda job: jobs.append(job) or train(job))
     for groups in (sources, None):
         MDLRegressor(epochs=1).fit(X, y, groups, backend)
-    by_source, by_row = (job.reading for job in jobs)
-    assert by_source.most_rate < by_row.most_rate
+    by_source, by_row = (job.texts for job in jobs)
+    assert by_source.rate_limit < by_row.rate_limit
     assert by_source.word_dropout > by_row.word_dropout
 
 
@@ -200,10 +205,10 @@ def test_a_resumed_fit_ends_where_an_unbroken_one_does(update, steps):
 
 
 def test_many_distinct_texts_are_encoded_a_bounded_number_at_a_time():
-    field = Field.learn(pd.Series([f"{'word ' * 600}{row // 4}" for row in range(2000)]))
-    texts = reading.Reading(ENCODERS["lstm"], [field], every_step=False, word_dropout=0)
-    assert texts.distinct_tokens > reading.TOKENS_PER_ROUND
-    assert texts.batches_per_round(64) * 64 * 601 <= reading.TOKENS_PER_ROUND
+    field = TextColumn.learn(pd.Series([f"{'word ' * 600}{row // 4}" for row in range(2000)]))
+    texts = TrainingTexts(ENCODERS["lstm"], [field], every_step=False, word_dropout=0)
+    assert sum(map(len, field.texts)) > TOKENS_PER_ROUND
+    assert texts.batches_per_round(64) * 64 * 601 <= TOKENS_PER_ROUND
 
 
 @pytest.mark.parametrize("name", ENCODERS)

@@ -1,4 +1,4 @@
-"""Paper A's four ways from the tokens of one field to 32 features."""
+"""Paper A's four ways from the tokens of one text to 32 features."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -116,7 +116,7 @@ def mirror(tokens: Tensor) -> Tensor:
 def encode_texts(encoder: Encoder, weights: Weights, texts: Sequence[np.ndarray]) -> Tensor:
     """(texts, FEATURES), zero for an empty text."""
     features = weights["embedding"].new_zeros(len(texts), FEATURES)
-    for bucket, length in _buckets(np.array([len(text) for text in texts])):
+    for bucket, length in _buckets(np.array([len(text) for text in texts], int)):
         tokens = torch.from_numpy(pad([texts[text] for text in bucket], length))
         features[torch.from_numpy(bucket)] = encoder(weights, tokens.to(features.device))
     return features

@@ -1,4 +1,4 @@
-"""The estimator around the training loop: rows to a job, and trained weights to predictions."""
+"""The estimator around the training loop: it prepares a `Training`, and predicts."""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Model, Sample, derived
 from ftd_ray.models.features import Ingredients, Recipe, encode
 from ftd_ray.models.network.heads import Arrays, Head
-from ftd_ray.models.network.job import Job, Training
+from ftd_ray.models.network.training import Hyperparameters, Training
 
 if TYPE_CHECKING:
-    from ftd_ray.models.network.reading import Reading
+    from ftd_ray.models.network.texts import TrainingTexts
 
 VALIDATION_FOLDS = 10
 MOST_VALIDATION_ROWS = 256
@@ -39,22 +39,27 @@ class Network(Model):
     ingredients: Ingredients | None = None
     random_state: int | None = 0
 
+    allows_single_precision = True
+
     features_: Recipe = field(init=False)
     width_: int = field(init=False)
     weights_: Arrays = field(init=False)
     encoders_: Arrays = field(init=False)
     history_: Arrays = field(init=False)
 
+    def for_saving(self) -> Self:
+        return self.set_params(validate=False)
+
     def _head(self) -> Head:
         raise NotImplementedError
 
-    def _training(self, X: pd.DataFrame) -> Training:
+    def _hyperparameters(self, X: pd.DataFrame) -> Hyperparameters:
         raise NotImplementedError
 
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
         raise NotImplementedError
 
-    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> "Reading | None":
+    def _learn_texts(self, X: pd.DataFrame, groups: np.ndarray) -> "TrainingTexts | None":
         """The texts that encoders are to learn from, if the network has any."""
         return None
 
@@ -82,8 +87,7 @@ class Network(Model):
         for model in models:
             model.width_ = width
 
-        job = _job(models, samples, backend)
-        trained = (backend.train or train)(job)
+        trained = (backend.train or train)(_training(models, samples, backend))
         for number, model in enumerate(models):
             own = slice(number * model.copies, (number + 1) * model.copies)
             model.weights_ = {name: values[own] for name, values in trained.head.items()}
@@ -98,27 +102,28 @@ class Network(Model):
         return self._average(self._inputs(X))
 
     def _average(self, inputs: np.ndarray) -> np.ndarray:
+        inputs = inputs.astype(self._dtype, copy=False)
         head, parts = self._head(), np.split(inputs, range(ROWS_AT_ONCE, len(inputs), ROWS_AT_ONCE))
         return np.concatenate([head(self._weights, part[None]).mean(axis=0) for part in parts])
 
     @derived
     def _weights(self) -> Arrays:
-        """In double precision, the rest of a batch cannot move a row's result."""
-        return {name: values.astype(float) for name, values in self.weights_.items()}
+        """The weights in double precision, where other rows cannot move a row's result."""
+        return {name: values.astype(self._dtype) for name, values in self.weights_.items()}
 
 
 def affordable_epochs(rows: int, on_1000_rows: float) -> int:
-    """Fewer passes over more rows, so that a fit's cost grows with the root of the table's size."""
+    """A number of epochs at which a fit's cost grows with the root of the table's size."""
     return max(1, round(on_1000_rows * math.sqrt(1000 / max(rows, 100))))
 
 
-def _job(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> Job:
+def _training(models: Sequence[Network], samples: Sequence[Sample], backend: Backend) -> Training:
     first = models[0]
-    training = first._training(max((sample.X for sample in samples), key=len))
-    if min(training.epochs, training.batch_size, first.copies) < 1:
+    settings = first._hyperparameters(max((sample.X for sample in samples), key=len))
+    if min(settings.epochs, settings.batch_size, first.copies) < 1:
         raise ValueError("epochs, batch_size and copies must each be at least 1")
     seed = int(np.random.default_rng(first.random_state).integers(2**31))
-    reading = first._learn_texts(samples[0].X, samples[0].groups)
+    texts = first._learn_texts(samples[0].X, samples[0].groups)
     validate = first.validate and all(s.groups.max() + 1 >= VALIDATION_FOLDS for s in samples)
 
     train_rows, validation_rows, start = [], [], 0
@@ -126,19 +131,19 @@ def _job(models: Sequence[Network], samples: Sequence[Sample], backend: Backend)
         splits = _splits(sample.groups, seed, validate)
         for copy in range(first.copies):
             # Copies share their encoders, which must not learn from any copy's validation rows.
-            kept, left_out = splits[0 if reading else copy % len(splits)]
+            kept, left_out = splits[0 if texts else copy % len(splits)]
             train_rows.append(start + kept)
             validation_rows.append(start + left_out)
         start += len(sample.Y)
     inputs = [model._inputs(sample.X) for model, sample in zip(models, samples, strict=True)]
-    return Job(
+    return Training(
         head=first._head(),
-        training=training,
+        hyperparameters=settings,
         inputs=np.concatenate(inputs, dtype=np.float32),
         targets=np.concatenate([sample.Y for sample in samples]),
         train_rows=train_rows,
         validation_rows=validation_rows,
-        reading=reading,
+        texts=texts,
         seed=seed,
         device=backend.device,
         deadline=backend.deadline,

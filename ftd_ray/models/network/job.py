@@ -1,58 +1,6 @@
-"""What the training loop is given, and what it returns."""
+"""The old names, until study/train.py has moved to training.py."""
 
-import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from ftd_ray.models.network.training import Trained
+from ftd_ray.models.network.training import Training as Job
 
-import numpy as np
-
-from ftd_ray.models.network.heads import Arrays, Head
-
-if TYPE_CHECKING:
-    from ftd_ray.models.network.reading import Reading
-
-WARM_UP = 0.1
-
-
-@dataclass(frozen=True)
-class Training:
-    epochs: int
-    batch_size: int
-    rate: float
-    schedule: Literal["constant", "cosine", "steps"]
-    loss: Literal["mae", "mse"] = "mse"
-    dropout: float = 0.0
-    weight_decay: float = 0.0
-    rate_decay: float = 1.0
-    """With "steps", what the rate is multiplied by after each tenth of the training."""
-
-    def pace(self, progress: float) -> float:
-        """The share of the full rate to use, as `progress` goes from 0 to 1."""
-        if self.schedule == "cosine":
-            return min(progress / WARM_UP, 1) * (1 + math.cos(math.pi * progress)) / 2
-        return self.rate_decay ** int(10 * progress) if self.schedule == "steps" else 1.0
-
-
-@dataclass(frozen=True)
-class Job:
-    head: Head
-    training: Training
-    inputs: np.ndarray
-    """(rows, ..., width)"""
-    targets: np.ndarray
-    """(rows, targets), NaN where not measured."""
-    train_rows: list[np.ndarray]
-    """For each member of the head."""
-    validation_rows: list[np.ndarray]
-    """For each member. They only draw the validation curve, and may be none."""
-    reading: "Reading | None"
-    seed: int
-    device: str
-    deadline: float
-
-
-class Trained(NamedTuple):
-    head: Arrays
-    encoders: Arrays
-    history: Arrays
-    """`loss` and `validation_loss` (epochs, members), and `seconds` (epochs,)."""
+__all__ = ["Job", "Trained"]

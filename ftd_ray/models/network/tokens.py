@@ -49,7 +49,7 @@ def number_text(text: str, numbers: dict[str, int]) -> np.ndarray:
     return np.array([numbers.get(token, UNKNOWN) for token in tokenise(text)], dtype=np.int32)
 
 
-class Field(NamedTuple):
+class TextColumn(NamedTuple):
     """One text column of the training rows."""
 
     vocabulary: list[str]
@@ -58,12 +58,8 @@ class Field(NamedTuple):
     text_of_row: np.ndarray
 
     @classmethod
-    def learn(cls, column: pd.Series) -> "Field":
+    def learn(cls, column: pd.Series) -> "TextColumn":
         codes, texts = distinct_texts(column)
         vocabulary = learn_vocabulary(texts)
         numbers = token_numbers(vocabulary)
         return cls(vocabulary, [number_text(text, numbers) for text in texts], codes)
-
-    @property
-    def lengths(self) -> np.ndarray:
-        return np.array([len(text) for text in self.texts])

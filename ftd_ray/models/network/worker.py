@@ -11,7 +11,7 @@ Checkpoint = dict[str, Any]
 
 
 class Worker:
-    """The loop's place among data-parallel workers. This one is alone and keeps no checkpoints."""
+    """One of the data-parallel processes that run the loop: by default the only one."""
 
     rank = 0
     count = 1

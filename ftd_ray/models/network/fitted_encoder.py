@@ -8,7 +8,7 @@ import torch
 
 from ftd_ray.models.network.encoders import FEATURES, Encoder, encode_texts
 from ftd_ray.models.network.heads import Arrays, Weights
-from ftd_ray.models.network.reading import field_weights
+from ftd_ray.models.network.texts import column_weights
 from ftd_ray.models.network.token_weights import weigh_tokens
 from ftd_ray.models.network.tokens import distinct_texts, number_text, token_numbers, tokenise
 
@@ -16,24 +16,24 @@ MOST_REMEMBERED = 1024
 
 
 def tensors(arrays: Arrays) -> Weights:
-    """For inference. In double precision, the rest of a batch cannot move a row's result."""
+    """Weights in double precision, where the rest of a batch cannot move a row's result."""
     return {name: torch.tensor(values, dtype=torch.float64) for name, values in arrays.items()}
 
 
-class Reader:
-    """Remembers recent texts, as explanations and servers ask about the same few many times."""
+class FittedEncoder:
+    """One column's encoder. It keeps recent texts' features, as the same few recur in requests."""
 
     def __init__(
-        self, encoder: Encoder, weights: Arrays, field: int, vocabulary: Sequence[str]
+        self, encoder: Encoder, weights: Arrays, column: int, vocabulary: Sequence[str]
     ) -> None:
-        self._encoder, self._weights = encoder, tensors(field_weights(weights, field))
+        self._encoder, self._weights = encoder, tensors(column_weights(weights, column))
         self._numbers = token_numbers(vocabulary)
         self._remembered: dict[str, np.ndarray] = {}
 
     def features(self, column: pd.Series) -> np.ndarray:
         """(rows, FEATURES)"""
         codes, texts = distinct_texts(column)
-        known = self._remembered  # replaced and never changed, so that threads may share a reader
+        known = self._remembered  # replaced and never changed, so that threads may share an encoder
         if new := [text for text in texts if text not in known]:
             numbered = [number_text(text, self._numbers) for text in new]
             encoded = encode_texts(self._encoder, self._weights, numbered).numpy()
@@ -42,5 +42,6 @@ class Reader:
         return np.array([known[text] for text in texts]).reshape(-1, FEATURES)[codes]
 
     def weigh(self, text: str) -> list[tuple[str, float]]:
+        """Each token of a text, with its weight."""
         weights = weigh_tokens(self._encoder, self._weights, number_text(text, self._numbers))
         return list(zip(tokenise(text), weights.tolist(), strict=True))
