@@ -21,8 +21,7 @@ _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 def read_test(table: Source, options: MeasuredGrading) -> tuple[Readings, Standard, bool]:
     """The readings, their standard, and whether the user or the sheet named it."""
-    as_written = options.threshold is not None
-    readings = load_readings(table, options, limits=_limits(options), as_written=as_written)
+    readings = _load(table, options)
     if readings.frame.empty:
         raise UserError("the table has no readings yet", kind="no-readings")
     require = []
@@ -35,7 +34,7 @@ def read_test(table: Source, options: MeasuredGrading) -> tuple[Readings, Standa
 
     names = set(readings.frame["quantity"].unique())
     names |= {"strength_loss"} if names.issuperset(CUBES) else set()
-    named = options.standard or (None if as_written else _in_facts(readings, names))
+    named = options.standard or (_in_facts(readings, names) if options.threshold is None else None)
     chosen = {"standard": named or _in_readings(readings.frame, names), "require": tuple(require)}
     standard = choose_standard(options.model_copy(update=chosen), sorted(names))
     for each in standard.requirements if not standard.measures else ():
@@ -50,6 +49,19 @@ def read_test(table: Source, options: MeasuredGrading) -> tuple[Readings, Standa
             kind="no-standard",
         )
     return readings, standard, named is not None
+
+
+def _load(table: Source, options: MeasuredGrading) -> Readings:
+    """A column of no known quantity is no open question if a requirement names it."""
+    as_written = options.threshold is not None
+    try:
+        return load_readings(table, options, limits=_limits(options), as_written=as_written)
+    except UserError as error:
+        column, asked = error.finding.column or "", parse_requirements(options.require)
+        is_asked = any(headers.match(each.subject, [column]) for each in asked)
+        if error.finding.kind != "unknown-readings" or not is_asked or column in options.ignore:
+            raise
+        return _load(table, options.model_copy(update={"ignore": (*options.ignore, column)}))
 
 
 def _limits(options: MeasuredGrading) -> dict[str, float]:

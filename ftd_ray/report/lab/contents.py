@@ -15,6 +15,7 @@ from ftd_ray.durability.requirements import Requirement
 from ftd_ray.durability.verdicts import classes, subject_bounds, verdict
 from ftd_ray.report.lab import wording
 from ftd_ray.report.lab.blocks import Block, Facts, Grid, Heading, LabReport, Lines, Signatures
+from ftd_ray.report.lab.entries import Entries
 from ftd_ray.report.lab.method import has_durability_factor, method_sentences
 from ftd_ray.report.lab.phrases import Phrases
 from ftd_ray.report.lab.readings import figures, reading_tables, specimen_label
@@ -42,11 +43,11 @@ def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabRep
         ),
         Lines([say(_DISCLAIMER)], small=True),
     ]
-    rows = dict(list(graded.readings.frame.groupby("mix")))
+    rows, entries = dict(list(graded.readings.frame.groupby("mix"))), Entries(graded)
     for mix, result in zip(graded.mixes, results, strict=True):
         if mix.curves:
             blocks.append(Heading(f"{say.inline('mix')}: {mix.name}", new_page=True))
-            blocks += _mix_blocks(mix, rows[mix.name], result, graded, say)
+            blocks += _mix_blocks(mix, rows[mix.name], result, graded, entries, say)
     methods = {"en": [standard.method], "zh": [standard.chinese_method or standard.method]}
     method = methods.get(say.language, [standard.chinese_method, standard.method])
     subtitle = " · ".join(filter(None, [standard.title, *method]))
@@ -126,13 +127,11 @@ def _cautions(graded: GradedTests, say: Phrases) -> Iterator[str]:
 
 
 def _mix_blocks(
-    mix: Mix, rows: pd.DataFrame, result: dict[str, str], graded: GradedTests, say: Phrases
+    mix: Mix, rows: pd.DataFrame, result: dict[str, str], graded: GradedTests, entries: Entries, say: Phrases
 ) -> Iterator[Block]:
     standard, readings = graded.standard, graded.readings
     tests = Assessment(standard, mix.curves, measured=True)
-    design = readings.designs.loc[mix.name].dropna() if mix.name in readings.designs.index else {}
-    facts = {str(name): _text(value) for name, value in design.items() if value != ""}
-    if facts := facts | readings.facts.get(mix.name, {}):
+    if facts := entries.facts(mix) | readings.facts.get(mix.name, {}):
         yield Facts(list(facts.items()))
     yield Grid([list(result), list(result.values())])
     if standard.require:
@@ -149,7 +148,7 @@ def _mix_blocks(
     yield figures(mix, standard, say)
     yield Heading(say.inline("readings"), 2)
     yield from reading_tables(mix, rows, standard, say)
-    yield from _other_entries(mix, readings.other[readings.other["mix"] == mix.name], say)
+    yield from entries.table(mix, say)
 
 
 def _checked(requirement: Requirement, tests: Assessment, say: Phrases) -> list[str]:
@@ -187,27 +186,3 @@ def _factors(mix: Mix, tests: Assessment, say: Phrases) -> Grid:
     table = [[say("specimen"), say("durability factor")], *rows]
     across = len(rows) <= 8
     return Grid([list(row) for row in zip(*table, strict=True)] if across else table)
-
-
-def _other_entries(mix: Mix, other: pd.DataFrame, say: Phrases) -> Iterator[Grid]:
-    """Dates, visible damage and whatever else was written beside the readings."""
-    cells: dict[float, dict[str, dict[str, list[str]]]] = {}
-    for specimen, cycles, column, text in other[["specimen", "cycles", "column", "text"]].to_numpy(
-        object
-    ):
-        cells.setdefault(cycles, {}).setdefault(column, {}).setdefault(text, []).append(specimen)
-
-    def entry(texts: dict[str, list[str]]) -> str:
-        """A text that is not the same for all names its specimens."""
-        return "; ".join(
-            text if len(of) == len(mix.specimens) or not any(of) else f"{', '.join(of)}: {text}"
-            for text, of in texts.items()
-        )
-
-    if columns := list(other["column"].unique()):
-        rows = [[f"{n:g}", *(entry(cells[n].get(c, {})) for c in columns)] for n in sorted(cells)]
-        yield Grid([[say("cycles"), *columns], *rows], say("other entries"))
-
-
-def _text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
