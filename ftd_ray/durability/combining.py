@@ -48,10 +48,10 @@ def mix_bounds(curve: Curve, name: str, standard: Standard) -> tuple[np.ndarray,
         return worst[..., 0, :], best[..., 0, :]
     cases = [best] if worst is best else [best, worst]
     if worst is not best and _has_outliers(name, standard):
-        # An outlier is left out, so a specimen does most harm when it is just short of being one.
-        median = _median(worst)
-        edge = median + curve.sign * _tolerance(median, name, standard)
-        cases.append(np.clip(edge, np.minimum(worst, best), np.maximum(worst, best)))
+        # An outlier is left out, so a specimen counts most when it is just short of being one.
+        for median, side in ((_median(worst), curve.sign), (_median(best), -curve.sign)):
+            edge = median + side * _tolerance(median, name, standard)
+            cases.append(np.clip(edge, np.minimum(worst, best), np.maximum(worst, best)))
     damage = curve.sign * combine(np.stack(cases), name, standard)
     worst, best = curve.sign * damage.max(axis=0), curve.sign * damage.min(axis=0)
     return curve.held(worst, limit), curve.held(best, limit)
