@@ -94,8 +94,10 @@ def template(standard: str, out: str) -> None:
 
 def _print_grades(grades: "pd.DataFrame") -> None:
     """The columns that say something, and each mix's notes below them."""
-    hidden = r"(?<!grade)_(?:low|high)$|^notes$|^standard$"
-    shown = grades.loc[:, ~grades.columns.str.contains(hidden)]
+    unsettled = grades.filter(["durability_factor", "scaling"]).isna().any()
+    ranged = ("frost_grade", *unsettled.index[unsettled])
+    bounds = [name for name in grades.filter(regex="_(low|high)$") if not name.startswith(ranged)]
+    shown = grades.drop(columns=[*bounds, "notes", "standard"], errors="ignore")
     shown = shown.loc[:, (shown.notna() & shown.ne("")).any()]
     places = {
         name: 3 if name.startswith(("scaling", "chance_to")) else 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftd_ray.concrete.quantities import Target
+from ftd_ray.concrete.quantities import MEASURANDS, Target
 
 
 class Measure(NamedTuple):
@@ -20,14 +20,12 @@ class Measure(NamedTuple):
     """Its value for a specimen that is destroyed."""
 
 
+_RUINS = {"mass_loss": 100, "strength_loss": 100, "expansion": inf, "scaling": inf}
 MEASURES = {
-    "modulus": Measure("%", 100, 0),
-    "mass_loss": Measure("%", 0, 100),
-    "strength_loss": Measure("%", 0, 100),
-    "expansion": Measure("%", 0, inf),
-    "scaling": Measure("kg/m²", 0, inf),
-    "strength": Measure("MPa", nan, 0),
-    "control_strength": Measure("MPa", nan, 0),
+    name: Measure(
+        m.unit.replace("2", "²"), nan if m.intact is None else m.intact, _RUINS.get(name, 0)
+    )
+    for name, m in MEASURANDS.items()
 }
 
 

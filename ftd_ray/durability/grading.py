@@ -24,7 +24,6 @@ from ftd_ray.durability.remarks import (
     remark,
     specimen_remarks,
 )
-from ftd_ray.durability.requirements import parse_requirements
 from ftd_ray.durability.standards import STANDARDS, Standard
 from ftd_ray.durability.verdicts import class_verdict, verdict
 
@@ -102,7 +101,7 @@ class GradedTests:
         if not mix.curves:
             return [remark("empty")]
         return [
-            *self._outcome_remarks[mix.name],
+            *(r for r in self._outcome_remarks[mix.name] if on_method or r.kind != "unfinished"),
             *coverage_remarks(mix, self.standard),
             *(method_remarks(mix, self.standard) if on_method else ()),
             *self._warnings[mix.name],
@@ -142,15 +141,15 @@ def _open_questions(tests: Assessment) -> Iterator[tuple[int, Remark]]:
         for position in np.flatnonzero((failure.proven < needed) & (needed <= failure.low)):
             yield int(position), remark("interpolated", cycles=failure.proven[position])
     end = max(curve.cycles[-1] for curve in tests.curves.values())
-    if len(standard.classes) > 1 and end >= standard.cycles:
-        *_, lowest, _ = standard.classes
-        longest = max((r.at or 0 for r in parse_requirements(standard.classes[lowest])), default=0)
-        for position in np.flatnonzero(class_verdict(tests, lowest).words == "undecided"):
-            if longest > end:
-                yield int(position), remark("extendable", cycles=longest)
-    if end < standard.cycles and standard.require:
-        running = (verdict(tests).words == "undecided") & ~(failure.at < inf)
-        for position in np.flatnonzero(running):
+    longest = max((each.at or 0 for each in standard.class_conditions), default=0)
+    if standard.cycles <= end < longest:
+        lowest = class_verdict(tests, list(standard.classes)[-2])
+        for position in np.flatnonzero(lowest.words == "undecided"):
+            yield int(position), remark("extendable", cycles=longest)
+    # A test for a grade ends wherever its client's grade does.
+    if end < standard.cycles and (standard.require or (standard.measures and not standard.grades)):
+        is_open = verdict(tests).words == "undecided" if standard.require else True
+        for position in np.flatnonzero(is_open & ~(failure.at < inf)):
             yield int(position), remark("unfinished", cycles=end, full=standard.cycles)
 
 

@@ -1,7 +1,6 @@
 """A table's readings, and the standard that they are to be judged by."""
 
 import re
-import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from ftd_ray.durability.options import MeasuredGrading
 from ftd_ray.durability.requirements import INDICES, Requirement, parse_requirements, refusal
 from ftd_ray.durability.standards import STANDARDS, Standard, load_standard
 
-_NAMES_A_STANDARD = re.compile(r"standard|method|norm\b|标准|依据|方法", re.I)
+_NAMES_A_STANDARD = re.compile(r"standard|method|procedure|norm\b|标准|依据|方法", re.I)
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
@@ -79,9 +78,9 @@ def _in_facts(readings: Readings, names: set[str]) -> Standard | None:
         if text.lower().endswith(".toml"):
             remedy = Remedy("name that file", "standard", text)
             raise UserError(f"the sheet was made for {text!r}", remedy, kind="which-standard")
-        suited = [s for s in STANDARDS.values() if _is_named(s, text) and names & {*s.measures}]
+        suited = [s for s in STANDARDS.values() if _mentions(text, s) and names & {*s.measures}]
         if suited:
-            best = max(suited, key=lambda s: (s.measures[0] in names, _is_named(s, text)))
+            best = max(suited, key=lambda s: (_mentions(text, s), len(names & {*s.measures})))
             found[best.name] = best
     if len(found) > 1:
         remedies = Remedy("grade one sheet", "sheet"), Remedy("grade all by one", "standard")
@@ -90,12 +89,14 @@ def _in_facts(readings: Readings, names: set[str]) -> Standard | None:
     return next(iter(found.values()), None)
 
 
-def _is_named(standard: Standard, text: str) -> int:
-    """How many of the standard's names `text` holds."""
-    plain = re.sub(r"[\s-]", "", unicodedata.normalize("NFKC", text).lower())
-    return sum(
-        name.replace("-", "").lower() in plain for name in (standard.name, *standard.aliases)
-    )
+def _mentions(text: str, standard: Standard) -> int:
+    """How many of the standard's names `text` holds, however spaced, but not within a word."""
+    count = 0
+    for name in {name.lower() for name in (standard.name, *standard.aliases)}:
+        edge = r"\d" if name.isdigit() else "[a-z]"
+        spaced = r"\s?".join(map(re.escape, name))
+        count += bool(re.search(f"(?<!{edge}){spaced}(?!{edge})", text, re.I))
+    return count
 
 
 def _in_readings(frame: pd.DataFrame, names: set[str]) -> Standard | None:

@@ -49,14 +49,12 @@ def remark(kind: str, **values: Any) -> Remark:
 
 def specimen_remarks(mix: Mix, tests: Assessment, position: int) -> Iterator[Remark]:
     """The specimens that failed, and those whose readings stop although they had not."""
-    failed: dict[int, tuple[float, str]] = {}
+    named = set()
     for name, cycles in tests.specimen_failures.items():
         for number, at in zip(mix.curves[name].specimens, cycles[position].tolist(), strict=True):
             if at < inf and len(mix.curves[name].specimens) > 1:
-                failed[number] = min(failed.get(number, (inf, "")), (at, name))
-    for number, (at, name) in sorted(failed.items()):
-        yield remark("failed", specimen=mix.specimens[number], cycles=at, quantity=name)
-    named = set(failed)
+                named.add(number)
+                yield remark("failed", specimen=mix.specimens[number], cycles=at, quantity=name)
     for name, curve in mix.curves.items():
         gone = np.isnan(curve.values[:, -1]) & curve.irreversible
         for row in np.flatnonzero(gone):

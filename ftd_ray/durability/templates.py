@@ -41,7 +41,7 @@ def template(standard: Any) -> bytes:
     if "scaling" in method.measures:
         facts["Test area (mm²)"] = method.area
     rows = [
-        ("Mix 1", specimen, cycles)
+        ("A", specimen, cycles)
         for cycles in _schedule(method)
         for specimen in range(1, method.specimens + 1)
     ]

@@ -59,8 +59,9 @@ def classes(tests: Assessment) -> np.ndarray:
     """The best class that each test is shown to reach. Blank while the test is unfinished."""
     *better, last = tests.standard.classes
     verdicts = [class_verdict(tests, name) for name in better]
-    ended = (tests.value(name, tests.standard.cycles).settled for name in tests.standard.measures)
-    finished = ~np.isnan(sum(ended)) | verdicts[-1].failed
+    end = min(each.at or tests.standard.cycles for each in tests.standard.class_conditions)
+    read = sum(tests.value(name, end).settled for name in tests.standard.measures)
+    finished = ~np.isnan(read) | verdicts[-1].failed
     return np.select([*(each.passed for each in verdicts), finished], [*better, last], "")
 
 

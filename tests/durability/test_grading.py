@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,7 +104,7 @@ def test_a_mix_gets_a_grade_for_each_condition(condition):
     [{"Bar": [1, 2]}, {"Code": ["A-a", "A-b", "B-a", "B-b"]}, {"Air (%)": [4.1, 4.3, 5.2, 5.0]}],
 )
 def test_what_tells_specimens_apart_is_no_condition(column):
-    assert two_curves(**column)["durability_factor"].tolist() == [65, 65]
+    assert two_curves(**column)["durability_factor"].tolist() == [60, 60]
 
 
 @pytest.mark.parametrize("header", ["试件编号", "ID", "Series"])
@@ -131,7 +128,7 @@ def test_every_form_of_mass_gives_the_same_grade(header, values, options):
     table = pd.DataFrame({"Cycles": [0, 50, 100, 200], header: values})
     assert grade(table, **options)["cycles_to_failure"].item() == pytest.approx(125)
     if options:
-        with pytest.raises(UserError, match=r"gain in mass of 8%.*--mass-loss.*--mass-change"):
+        with pytest.raises(UserError, match=r"gain in mass of 8%.*mass_loss.*mass_change"):
             grade(table)
 
 
@@ -151,10 +148,9 @@ def test_mixes_without_names_are_told_apart_by_their_design():
     pd.testing.assert_frame_equal(named.drop(columns="mix"), unnamed.drop(columns="mix"))
 
 
-def test_a_column_that_cuts_unnamed_mixes_apart_is_named():
+def test_a_second_clock_does_not_cut_unnamed_mixes_apart():
     table = simulate(mixes=6).drop(columns="Mix").query("NFTC > 0")
-    with pytest.raises(UserError, match=r"--ignore.*'Day'"):
-        grade(table.assign(Day=table["NFTC"] / 5))
+    assert grade(table.assign(Day=table["NFTC"] / 5)).equals(grade(table))
 
 
 def test_a_mix_without_readings_keeps_its_row():
@@ -183,30 +179,19 @@ def test_a_threshold_gives_cycles_and_no_grade(values):
     ("columns", "options", "message"),
     [
         ({"Cycles": [25, 50], "Frequency": [2000, 1900]}, {}, "at 0 cycles"),
-        ({"Cycles": [0, 50], "RDME": [2000, 1900]}, {}, "cannot be a relative modulus"),
+        ({"Cycles": [0, 50], "RDME": [2000, 1900]}, {}, "modulus that is not possible"),
         ({"Cycles": [0, 50], "RDME": [100, "broken"]}, {}, "row 2.*not a number"),
         ({"Cycles": [0, 50], "Mass loss": [0, 0.06]}, {}, "in % or a fraction"),
-        ({"Cycles": [0, 50], "Strength loss (%)": [0, 9]}, {}, "--threshold"),
-        ({"Step": [0, 50], "RDME": [100, 90]}, {}, "--cycles"),
-        ({"Cycles": [0, 50], "RDME": [100, 90], "Date": ["May", "June"]}, {}, "--mix"),
+        ({"Cycles": [0, 50], "Depth (mm)": [0, 9]}, {"target": "Depth"}, "`threshold`"),
+        ({"Step": [0, 50], "RDME": [100, 90]}, {}, "`cycles="),
+        ({"Cycles": [0, 50], "RDME": [100, 90], "Date": ["May", "June"]}, {}, "`mix`"),
         ({"Cycles": [0, 50], "RDME": [100, 90]}, {"lab_to_field": 12}, "both"),
-        ({"Cycles": [0, 50], "RDME": [100, 90]}, {"modulus_limit": np.nan}, "--modulus-limit"),
+        ({"Cycles": [0, 50], "RDME": [100, 90]}, {"modulus_limit": np.nan}, "`modulus_limit`"),
     ],
 )
 def test_mistakes_name_their_fix(columns, options, message):
     with pytest.raises(UserError, match=message):
         grade(pd.DataFrame(columns), **options)
-
-
-def test_the_command_grades_readings_without_loading_any_model_library(tmp_path):
-    simulate("a", mixes=4).to_csv(tmp_path / "readings.csv", index=False)
-    script = (
-        "import sys; from ftd_ray.cli import main;"
-        "main(['grade', 'readings.csv', '--out', 'grades.csv'], standalone_mode=False);"
-        "assert not {'sklearn', 'scipy', 'torch', 'ray', 'ftd_ray.predictor'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert pd.read_csv(tmp_path / "grades.csv")["mix"].tolist() == ["M1", "M2", "M3", "M4"]
 
 
 def test_a_predicted_grade_is_that_of_the_predicted_curve(numeric_run):

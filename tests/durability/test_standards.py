@@ -149,7 +149,9 @@ def test_cdf_limits_the_mean():
     assert graded.grades[["scaling", "scaling_sd", "result"]].values.tolist() == [
         [1.4, 0.1581, "pass"]
     ]
-    assert one(table, standard="cdf", area=16500, require="scaling <= 1300 g/m²")["result"] == "fail"
+    assert (
+        one(table, standard="cdf", area=16500, require="scaling <= 1300 g/m²")["result"] == "fail"
+    )
 
 
 def test_a_guessed_standard_passes_nothing():
@@ -216,3 +218,22 @@ def test_a_mistake_in_an_own_standard_is_named(text, message):
 def test_readings_of_another_method_are_refused():
     with pytest.raises(UserError, match="cdf judges scaling"):
         grade(sheet("RDME (%)", {0: 100, 28: 90}), standard="cdf")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("AASHTO T 161-21", "c666"),
+        ("JIS A1148", "c666"),
+        ("GB/T 50082-2024", "gb-rapid"),
+        ("the project specification", None),
+    ],
+)
+def test_a_line_above_the_table_may_name_the_standard(text, name):
+    lines = f"Standard,{text},\n,,\nMix,Cycles,RDME (%)\nA,0,100\nA,150,95\nA,300,90\n"
+    graded = grade_readings(Upload("readings.csv", lines.encode()))
+    assert (graded.standard.name, graded.named) == (name or "c666", name is not None)
+
+
+def test_a_shorter_test_earns_no_slab_class():
+    assert one(slabs({28: AT_28 / 4}), standard="slab", area=22500, test_cycles=28)["class"] == ""

@@ -91,9 +91,15 @@ def test_a_mix_stays_failed_when_its_worst_beam_becomes_an_outlier():
 
 @pytest.mark.parametrize("name", ["modulus", "mass_loss"])
 def test_the_bounds_of_the_three_specimen_rule_hold_for_any_value_of_a_removed_specimen(name):
-    random, standard, (_, start, ruin) = np.random.default_rng(4), STANDARDS["gb-rapid"], MEASURES[name]
+    random, standard, (_, start, ruin) = (
+        np.random.default_rng(4),
+        STANDARDS["gb-rapid"],
+        MEASURES[name],
+    )
     standard = standard.replace(limits={})
-    read = start + (ruin - start) * random.uniform(0, 0.5 if name == "modulus" else 0.05, (5000, 3, 1))
+    read = start + (ruin - start) * random.uniform(
+        0, 0.5 if name == "modulus" else 0.05, (5000, 3, 1)
+    )
     values = np.concatenate([read, read], axis=-1)
     values[:, 2, 1] = np.nan
     curve = Curve(np.array([25.0, 50]), values, ruin, specimens=(0, 1, 2))
@@ -112,7 +118,9 @@ def test_sampled_curves_get_the_grades_of_readings():
     grades = grade(table, require="DF >= 60", accept="dip")
     damage = {Target(name="D", quantity="damage"): 1 - values.reshape(4, 10, -1) / 100}
     sampled = Assessment(STANDARDS["c666"], model_curves(CYCLES, damage))
-    np.testing.assert_allclose(sampled.durability_factor.low.flat, grades["durability_factor"], atol=1e-4)
+    np.testing.assert_allclose(
+        sampled.durability_factor.low.flat, grades["durability_factor"], atol=1e-4
+    )
     assert sampled.frost_grade.ravel().tolist() == grades["frost_grade"].tolist()
     words = verdict(sampled, [parse_requirement("DF >= 60")]).words
     assert words.ravel().tolist() == grades["result"].tolist()

@@ -147,7 +147,10 @@ def test_a_laboratorys_workbook_is_graded_and_reported_in_one_command(tmp_path):
 
 def test_rounding_never_seems_to_contradict_a_verdict():
     table = pd.DataFrame({"Cycles": [0, 300], "RDME (%)": [100, 79.97]})
-    assert "<td>79.97</td><td>Fail</td>" in lab_report(grade_readings(table, require="DF>=80")).decode()
+    assert (
+        "<td>79.97</td><td>Fail</td>"
+        in lab_report(grade_readings(table, require="DF>=80")).decode()
+    )
 
 
 def test_a_template_never_replaces_a_file(tmp_path):
@@ -159,7 +162,11 @@ def test_every_phrase_has_its_chinese_with_the_same_gaps():
     phrases = {*WORDING.values(), *NAMES.values()}
     for file in Path(lab.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            said = isinstance(node, ast.Call) and ast.unparse(node.func) in ("say", "say.inline", "Phrase")
+            said = isinstance(node, ast.Call) and ast.unparse(node.func) in (
+                "say",
+                "say.inline",
+                "Phrase",
+            )
             if said and isinstance(node.args[0], ast.Constant):
                 phrases.add(node.args[0].value)
     assert phrases <= CHINESE.keys()

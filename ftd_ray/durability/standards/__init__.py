@@ -65,15 +65,22 @@ class Standard(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
                 raise ValueError(f"{limit:g} {MEASURES[name].unit} cannot be a limit of {name}")
         if self.graded_by not in (None, "gb-rapid", "gb-slow"):
             raise ValueError("graded_by is gb-rapid or gb-slow")
-        if any(list(self.classes.values())[-1:]):
-            raise ValueError("the last of the classes takes what is left: give it no conditions")
-        for texts in (self.require, *self.classes.values()):
-            parse_requirements(texts)
+        *better, last = self.classes.values() or [("",), ()]
+        if last or not (better and all(better)):
+            raise ValueError("each of the classes needs conditions, but the last, which has none")
+        if any(each.subject == "class" for each in self.class_conditions):
+            raise ValueError("a class cannot be a condition of another")
+        parse_requirements(self.require)
         return self
 
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
         return parse_requirements(self.require)
+
+    @cached_property
+    def class_conditions(self) -> tuple[Requirement, ...]:
+        """Every comparison that a class hangs on."""
+        return parse_requirements(way for ways in self.classes.values() for way in ways)
 
     @cached_property
     def grading(self) -> "Standard":

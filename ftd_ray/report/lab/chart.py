@@ -47,9 +47,8 @@ def curves_chart(
     """Each curve is (2, readings): cycles and values. A specimen's curve ends in its number."""
     everything = np.hstack([*specimens.values(), combined])
     across = _ticks(0, max(end, everything[0].max()))
-    up = _ticks(
-        min(everything[1].min(), *limits, np.inf), max(everything[1].max(), *limits, -np.inf)
-    )
+    room = np.outer(limits, [0.98, 1.02]).ravel()  # keeps a limit off the frame
+    up = _ticks(min([*everything[1], *room]), max([*everything[1], *room]))
 
     def placed(
         cycles: Sequence[float] | np.ndarray, values: Sequence[float] | np.ndarray

@@ -23,11 +23,17 @@ from ftd_ray.report.lab.wording import between, number
 
 Row = dict[Any, Any]
 """One mix's row of the grades."""
+_DISCLAIMER = (
+    "The results hold for the specimens tested. They were calculated by ftd-ray, whose rules come "
+    "from secondary sources: this is no certificate of compliance. Whoever signs checks them "
+    "against the standard."
+)
 
 
 def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabReport:
     standard, grades = graded.standard, graded.grades.to_dict("records")
-    facts = graded.readings.facts.get("", {}) | facts
+    entries = Entries(graded)
+    facts = entries.shared | facts
     to_fill_in = dict.fromkeys(map(say.inline, ["client", "laboratory", "test dates"]), "")
     results = [_results(row, graded, say) for row in grades]
     sentences = method_sentences(standard, graded.readings.frame["quantity"].unique())
@@ -43,7 +49,7 @@ def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabRep
         ),
         Lines([say(_DISCLAIMER)], small=True),
     ]
-    rows, entries = dict(list(graded.readings.frame.groupby("mix"))), Entries(graded)
+    rows = dict(list(graded.readings.frame.groupby("mix")))
     for mix, result in zip(graded.mixes, results, strict=True):
         if mix.curves:
             blocks.append(Heading(f"{say.inline('mix')}: {mix.name}", new_page=True))
@@ -53,13 +59,6 @@ def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabRep
     subtitle = " · ".join(filter(None, [standard.title, *method]))
     language = "en" if say.language == "en" else "zh-CN"
     return LabReport(say("freeze-thaw test report"), subtitle, language, blocks)
-
-
-_DISCLAIMER = (
-    "The results hold for the specimens tested. They were calculated by ftd-ray, whose rules come "
-    "from secondary sources: this is no certificate of compliance. Whoever signs checks them "
-    "against the standard."
-)
 
 
 def _results(row: Row, graded: GradedTests, say: Phrases) -> dict[str, str]:
@@ -100,12 +99,13 @@ def _shows_lent_grade(graded: GradedTests) -> bool:
 
 
 def _remarks(mix: Mix, graded: GradedTests) -> list[Remark]:
-    """Without those on what only another standard's grade lacks."""
+    """Without those that concern only another standard's grade."""
     own = graded.standard.grading if _shows_lent_grade(graded) else graded.standard
     return [
         each
         for each in graded.remarks(mix)
-        if each.kind not in ("unmeasured", "short") or each.values["quantity"] in own.measures
+        if each.kind not in ("unmeasured", "short", "failed")
+        or each.values["quantity"] in (*own.measures, *own.limits)
     ]
 
 
@@ -127,13 +127,18 @@ def _cautions(graded: GradedTests, say: Phrases) -> Iterator[str]:
 
 
 def _mix_blocks(
-    mix: Mix, rows: pd.DataFrame, result: dict[str, str], graded: GradedTests, entries: Entries, say: Phrases
+    mix: Mix,
+    rows: pd.DataFrame,
+    result: dict[str, str],
+    graded: GradedTests,
+    entries: Entries,
+    say: Phrases,
 ) -> Iterator[Block]:
-    standard, readings = graded.standard, graded.readings
+    standard = graded.standard
     tests = Assessment(standard, mix.curves, measured=True)
-    if facts := entries.facts(mix) | readings.facts.get(mix.name, {}):
+    if facts := entries.facts(mix):
         yield Facts(list(facts.items()))
-    yield Grid([list(result), list(result.values())])
+    yield Grid([list(result)[1:], list(result.values())[1:]])
     if standard.require:
         headings = [say("requirement"), say("found"), say("verdict")]
         yield Grid([headings, *(_checked(each, tests, say) for each in standard.requirements)])

@@ -24,14 +24,18 @@ class Entries:
             for column in readings.columns
             if column.role not in _GRADED_ROLES and column.name in columns.keys() - left_out
         }
+        self._above = {mix.name: _above(mix.name, readings.facts) for mix in graded.mixes}
+        first, *others = self._above.values()
+        self.shared = {k: v for k, v in first.items() if all(o.get(k) == v for o in others)}
+        """The facts above the table that hold for every mix."""
         self._design = set(readings.designs.columns)
         self._rows = readings.places.groupby("mix").indices
         self._cycles = readings.places["cycles"].tolist()
         self._specimens = readings.places["specimen"].tolist()
 
     def facts(self, mix: Mix) -> dict[str, str]:
-        """The columns that hold one value for the whole mix."""
-        found = {}
+        """The mix's own facts above the table, and the columns that hold one value for it."""
+        found = {k: v for k, v in self._above[mix.name].items() if k not in self.shared}
         for name, texts in self._texts.items():
             distinct = {texts[row] for row in self._rows[mix.name]}
             distinct -= {""} if name in self._design and texts[self._rows[mix.name][0]] else set()
@@ -64,3 +68,8 @@ class Entries:
             for text, names in specimens.items()
             if text
         )
+
+
+def _above(mix: str, facts: dict[str, dict[str, str]]) -> dict[str, str]:
+    """A mix that was tested under several conditions is named as "A, Medium = brine"."""
+    return facts.get("", {}) | facts.get(mix, facts.get(mix.partition(", ")[0], {}))

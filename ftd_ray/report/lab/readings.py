@@ -1,7 +1,6 @@
 """One mix's readings, as tables and charts."""
 
 from collections.abc import Iterator
-from math import nan
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pandas as pd
 from ftd_ray.durability.combining import mix_bounds, outliers
 from ftd_ray.durability.curves import MEASURES, Bounds
 from ftd_ray.durability.measured import CUBES, Mix
-from ftd_ray.durability.requirements import parse_requirements
 from ftd_ray.durability.standards import Standard
 from ftd_ray.report.lab.blocks import Block, Figures, Grid, Lines
 from ftd_ray.report.lab.chart import Chart, curves_chart
@@ -80,7 +78,7 @@ def _tables(
         columns = ", ".join(rows["column"].unique()[:_SPECIMENS_ACROSS])
         caption = Phrase("{quantity}; in brackets: {columns}", quantity=caption, columns=columns)
         for specimen, cycles, value in rows[["specimen", "cycles", "raw"]].to_numpy(object):
-            raw.setdefault((specimen, cycles), []).append(f"{value:.8g}")
+            raw.setdefault((specimen, cycles), []).append(f"{value:.6g}")
     far = outliers(read.values.clip(0), name, standard)
 
     def cell(row: int, at: int) -> str:
@@ -103,14 +101,15 @@ def _tables(
 def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) -> list[list[str]]:
     """Once a specimen is gone, a mean says nothing, but a rule with outliers still has bounds."""
     robust = name in standard.outlier_share or name in standard.outlier_points
+    combined = _combined(mix, name, standard)
     results = [
         between(low, high, name) if robust or low == high else UNKNOWN
-        for low, high in zip(*_combined(mix, name, standard), strict=True)
+        for low, high in zip(*combined, strict=True)
     ]
     values = mix.readings[name].values
-    count = np.sum(~np.isnan(values), axis=0)
-    squares = np.nansum((values - np.nanmean(values, axis=0)) ** 2, axis=0)
-    spreads = np.sqrt(squares / np.where(count > 1, count - 1, nan))
+    spreads = values.std(axis=0, ddof=1)
+    if standard.destructive or not mix.readings[name].irreversible:  # other specimens each time
+        spreads = pd.DataFrame(values).std().to_numpy()
     return [
         [say("result" if robust else "mean"), *results],
         [say("SD"), *(number(spread, name) for spread in spreads)],
@@ -127,11 +126,8 @@ def _chart(mix: Mix, name: str, standard: Standard) -> Chart:
 
     specimens = dict(zip(read.specimens, map(known, read.values), strict=True))
     limits = {limit for key, limit in standard.limits.items() if key == name}
-    limits |= {
-        r.value for r in standard.requirements if r.subject == name and r.statistic != "ratio"
-    }
-    classes = (r for ways in standard.classes.values() for r in parse_requirements(ways))
-    limits |= {r.value for r in classes if r.subject == name and not r.statistic}
+    for each in (*standard.requirements, *standard.class_conditions):
+        limits |= {each.value} if each.subject == name and each.statistic != "ratio" else set()
     combined = known(_combined(mix, name, standard).settled)
     return curves_chart(
         specimens, combined, sorted(limits), standard.cycles * bool(standard.measures)
