@@ -107,9 +107,8 @@ def _inputs(draft: Draft, measured: np.ndarray) -> tuple[pd.DataFrame, list[Colu
 def _read_input(draft: Draft, name: str) -> np.ndarray:
     column = draft.columns[name]
     if column.kind in ("category", "text") and column.role != "cycles":
-        texts = cells.categories(draft.cells[name])
-        cells.check_length(texts, name)
-        return np.array(texts, object)
+        cells.check_length(draft.categories(name).tolist(), name)
+        return draft.categories(name)
     try:
         values, unit = draft.measured(name)
     except RowError as error:

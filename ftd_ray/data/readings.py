@@ -90,6 +90,9 @@ def load_readings(
 
 def _own_readings(draft: Draft, as_written: bool) -> tuple[pd.DataFrame, dict[str, Target]]:
     """The targets that are taken as they stand: of no known quantity, or all if `as_written`."""
+    if not draft.holding("control_strength", "cube_group"):  # no standard then needs it in MPa
+        for name in set(draft.holding("strength")) & set(chosen(draft, "target")):
+            draft.update(name, quantity=None)
     names = [n for n in chosen(draft, "target") if as_written or not draft.columns[n].quantity]
     if as_written and not names:
         names = draft.named("target") or measuring.reading_names(draft)

@@ -119,7 +119,7 @@ def _names_times(draft: Draft, name: str) -> bool:
     """Whether a column of words holds dates, or ages such as "Day 7" and "D28"."""
     if draft.columns[name].kind != "category":
         return False
-    numbers = [re.findall(r"\d+", level) for level in set(cells.categories(draft.cells[name]))]
+    numbers = [re.findall(r"\d+", level) for level in set(draft.categories(name))]
     ages = {int(found[0]) if len(found) == 1 and len(found[0]) < 4 else -1 for found in numbers}
     is_dated = headers.hints(name, "time") or headers.hints(name, "cycles")
     return is_dated or (28 in ages and ages <= _USUAL_AGES)
@@ -160,9 +160,10 @@ def _starts_intact(values: np.ndarray, outcome: np.ndarray | None, draft: Draft)
         return False
     if not draft.named("target"):
         return bool(draft.holding("frequency", "mass", "transit_time", "scaling"))
-    start, whole = pd.Series(outcome[values == 0]), pd.Series(outcome)
-    intact = min(abs(start.median() - value) for value in (0, 1, 100)) <= 1e-9
-    return bool(intact and start.max() - start.min() <= 0.1 * (whole.max() - whole.min()))
+    known = ~np.isnan(outcome)
+    start = outcome[known & (values == 0)]
+    intact = len(start) and np.median(start) in (0, 1, 100)
+    return bool(intact and np.ptp(start) <= 0.1 * np.ptp(outcome[known]))
 
 
 def _along(
@@ -170,6 +171,8 @@ def _along(
 ) -> _Clock | None:
     """`clock` with its share of rows in curves, if that is most of them."""
     for groups, varying in _groupings(draft, hashes, clock):
+        if (np.bincount(groups)[groups] > 1).mean() < 0.4:
+            continue
         frame = pd.DataFrame(
             {"group": groups, "at": draft.numbers(clock.name), "y": outcome}, dtype=float
         )

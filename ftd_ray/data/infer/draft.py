@@ -48,6 +48,7 @@ class Draft:
         self.simulated = False
         self.index: pd.Index | None = None
         self._numbers: dict[str, np.ndarray] = {}
+        self._categories: dict[str, np.ndarray] = {}
 
     def update(self, name: str, **fields: Any) -> None:
         self.columns[name] = self.columns[name].model_copy(update=fields)
@@ -55,6 +56,7 @@ class Draft:
     def replace_cells(self, name: str, column: list[Any]) -> None:
         self.cells[name] = column
         self._numbers.pop(name, None)
+        self._categories.pop(name, None)
 
     def named(self, *roles: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role in roles]
@@ -99,17 +101,21 @@ class Draft:
         names = self.named("target") or self.holding(*FORMS)
         return self.numbers(names[0]) if names else None
 
+    def categories(self, name: str) -> np.ndarray:
+        """A column's cells as text, each in one spelling."""
+        if name not in self._categories:
+            self._categories[name] = np.array(cells.categories(self.cells[name]), object)
+        return self._categories[name]
+
     def frame(self, names: Iterable[str]) -> pd.DataFrame:
         """Inputs as numbers or as categories, in which to compare rows."""
-        return pd.DataFrame(
-            {
-                name: self.numbers(name)
-                if self.columns[name].kind == "number"
-                else np.array(cells.categories(self.cells[name]), object)
-                for name in names
-            },
-            index=self.rows.index,
-        )
+        values = {
+            name: self.numbers(name)
+            if self.columns[name].kind == "number"
+            else self.categories(name)
+            for name in names
+        }
+        return pd.DataFrame(values, index=self.rows.index)
 
     def echo(self) -> Echo:
         """The user's own rows, but for summaries."""

@@ -235,11 +235,11 @@ def _stand_ins(draft: Draft, design: pd.DataFrame) -> list[str]:
     if design.columns.empty:
         numbered = all(_NUMBERED.fullmatch(label) for label in set(specimens))
         return blank if numbered else specimens
-    mixes = equal_rows(design)
     words = (design[name].tolist() for name in design if draft.columns[name].kind == "category")
     for labels in (specimens, *words):
         distinct = set(labels)
-        one_each = len(set(zip(labels, mixes, strict=True))) == len(distinct) == mixes.max() + 1 > 1
-        if one_each and all(label and cells.number(label) is None for label in distinct):
-            return labels
+        if len(distinct) > 1 and all(label and cells.number(label) is None for label in distinct):
+            mixes = equal_rows(design).tolist()
+            if len(set(zip(labels, mixes, strict=True))) == len(distinct) == max(mixes) + 1:
+                return labels
     return blank

@@ -48,8 +48,10 @@ def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
 
 
 def in_order(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    frame = pd.concat(parts) if parts else pd.DataFrame(columns=COLUMNS)
-    frame = frame.dropna(subset="value").reset_index(drop=True)
+    """The filled rows of `parts` in one frame, sorted along each specimen's curves."""
+    if not parts:
+        return pd.DataFrame(np.empty((0, len(COLUMNS)), object), columns=COLUMNS)
+    frame = pd.concat(parts).dropna(subset="value").reset_index(drop=True)
     codes = [pd.factorize(frame[name])[0] for name in ("specimen", "quantity", "mix")]
     return frame[COLUMNS].take(np.lexsort([frame["cycles"], *codes])).reset_index(drop=True)
 
@@ -93,7 +95,8 @@ def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
     if form == "scaling" or (form == "mass_loss" and (per_area or weighed_debris)):
         measurand, values = "scaling", _scaling(draft, name, part)
     elif measurand in ("strength", "control_strength"):
-        values = _converted(raw, unit or "MPa", "MPa", name)
+        assumed = "MPa" if np.nanmedian(raw) < 500 else ""  # larger ones may be in psi or kPa
+        values = _converted(raw, unit or assumed, "MPa", name)
     elif written.power:
         values = written.start + written.sign * 100 * _ratio(draft, name, part) ** written.power
     else:
@@ -115,7 +118,7 @@ def _ask_unit(name: str, message: str, *units: str) -> UserError:
 def _converted(raw: np.ndarray, unit: str, wanted: str, name: str) -> np.ndarray:
     if not convertible(unit, wanted):
         found = f"is in {unit}, which does not convert to {wanted}" if unit else "has no unit"
-        raise _ask_unit(name, f"{name!r} {found}", wanted)
+        raise _ask_unit(name, f"{name!r} {found}", *["psi"] * (wanted == "MPa"), wanted)
     return convert(raw, unit, wanted)
 
 

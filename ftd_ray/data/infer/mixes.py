@@ -3,6 +3,7 @@
 import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from itertools import compress, pairwise
 
 import numpy as np
@@ -69,17 +70,25 @@ class RowHashes:
     """Finds the rows that are equal in any choice of a frame's columns, in one pass each."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        rng = np.random.default_rng(0)
         self.names: list[str] = list(frame.columns)
-        self.cells: dict[str, np.ndarray] = {}
+        is_float = np.array([dtype.kind == "f" for dtype in frame.dtypes], bool)
+        codes = np.empty(frame.shape[::-1])
+        codes[is_float] = frame.loc[:, is_float].to_numpy().T + 0.0  # which turns -0.0 into 0.0
+        for position in np.flatnonzero(~is_float):
+            codes[position] = pd.factorize(frame.iloc[:, position])[0]
+        codes[np.isnan(codes)] = np.nan  # of which there are many bit patterns
+        salts = np.random.default_rng(0).integers(2**64, size=(len(codes), 1), dtype=np.uint64)
+        salted = codes.view(np.uint64) ^ salts
+        self._hashes = pd.util.hash_array(salted.ravel()).reshape(codes.shape)
+        self._whole = self._hashes.sum(axis=0)
+        self.cells = dict(zip(self.names, self._hashes, strict=True))
         """Per column, a random integer for each value, so that a sum stands for several cells."""
-        self.distinct: dict[str, int] = {}
-        self._whole = np.zeros(len(frame), np.uint64)
-        for name in self.names:
-            codes, values = pd.factorize(frame[name], use_na_sentinel=False)
-            self.cells[name] = rng.integers(2**64, size=len(values), dtype=np.uint64)[codes]
-            self.distinct[name] = len(values)
-            self._whole += self.cells[name]
+
+    @cached_property
+    def distinct(self) -> dict[str, int]:
+        """Per column, how many different values it has."""
+        counts = np.count_nonzero(np.diff(np.sort(self._hashes)), axis=1) + 1
+        return dict(zip(self.names, counts.tolist(), strict=True))
 
     def equal_without(self, names: Iterable[str] = ()) -> np.ndarray:
         """A number per row, from 0 in order of appearance, shared by rows equal in the rest."""

@@ -61,7 +61,7 @@ def _find_cube_groups(draft: Draft) -> None:
     if not draft.holding("strength") or draft.holding("control_strength", "cube_group"):
         return
     for name in [name for name in draft.named("input") if draft.columns[name].kind == "category"]:
-        levels = set(cells.categories(draft.cells[name]))
+        levels = set(draft.categories(name))
         frozen = [level for level in levels if not CONTROL_CUBES.search(level)]
         if len(levels) == 2 and len(frozen) == 1 and _FROZEN_CUBES.search(frozen[0]):
             draft.update(name, quantity="cube_group", condition=True)

@@ -1,6 +1,5 @@
 """One column's cells as numbers in one unit, as categories or as text."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -16,6 +15,7 @@ from ftd_ray.data.spec import Kind
 
 # A Chinese word has about two characters. Codes such as "C666" or "II" are not words.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{2}|\b[^\W\d_]{3,}\b")
+_LARGEST = 1e15
 
 
 def stated_units(names: Collection[str], options: Layout) -> dict[str, str]:
@@ -30,17 +30,28 @@ def stated_units(names: Collection[str], options: Layout) -> dict[str, str]:
     return units | {headers.require(n.strip(), names, "unit"): u.strip() for n, _, u in pairs}
 
 
-def lenient_numbers(column: list[Any]) -> np.ndarray:
-    """A column's values, with NaN for whatever is no finite number."""
+def _plain_numbers(column: list[Any]) -> np.ndarray | None:
+    """The values of a column of bare numerals, all at once; None for any other column."""
     try:
         values = np.array(column, float).reshape(len(column))
     except (TypeError, ValueError, OverflowError):
-        values = np.array([cells.number(cell) for cell in column], float)
-    return np.where(np.abs(values) < 1e15, values, np.nan)
+        return None
+    is_name = type(column[0]) is str and "_" in column[0]  # Python reads "1_2" as 12
+    return None if is_name or (np.abs(values) >= _LARGEST).any() else values
+
+
+def lenient_numbers(column: list[Any]) -> np.ndarray:
+    """A column's values, with NaN for whatever is no finite number."""
+    if (values := _plain_numbers(column)) is None:
+        texts = {cell: cells.number(cell) for cell in {c for c in column if type(c) is str}}
+        values = np.array([texts[c] if type(c) is str else cells.number(c) for c in column], float)
+    return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
 def numbers_in_one_unit(column: list[Any], name: str, stated: str) -> tuple[np.ndarray, str]:
     """A column's values in its `stated` unit, or else in the commonest of those typed in cells."""
+    if len(column) > 20 and (values := _plain_numbers(column)) is not None:
+        return values, stated
     values = cells.numbers(column, name)
     texts = {cell for cell in column if type(cell) is str and not cell[-1:].isdecimal()}
     typed = {text: unit for text in texts if (unit := cells.unit_of([text], name))}
@@ -62,13 +73,15 @@ def kind_of(name: str, column: list[Any], values: np.ndarray) -> Kind:
     """Numbers, also with a few stray words, which then are errors; or categories; or text."""
     if all(isinstance(cell, bool) for cell in column):
         return "category"  # so that True here equals the "TRUE" of a CSV file
-    others = [column[row] for row in np.flatnonzero(np.isnan(values))]
-    parsed = [cells.number(cell) for cell in others]
-    words = [str(cell) for cell, value in zip(others, parsed, strict=True) if value is None]
-    blanks = sum(value is not None and math.isnan(value) for value in parsed)
-    if len(column) - len(words) - blanks > len(words) * (1 if len(set(words)) == 1 else 4):
+    others = Counter(cells.strings(column[row] for row in np.flatnonzero(np.isnan(values))))
+    words = [count for text, count in others.items() if cells.number(text) is None]
+    if len(column) - others.total() > sum(words) * (1 if len(words) == 1 else 4):
         return "number"
-    return "text" if _is_phrases(name, set(cells.categories(column)) - {""}) else "category"
+    return (
+        "text"
+        if _is_phrases(name, set(cells.categories(set(cells.strings(column)))) - {""})
+        else "category"
+    )
 
 
 def _is_phrases(name: str, levels: set[str]) -> bool:
