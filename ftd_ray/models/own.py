@@ -84,7 +84,7 @@ class OwnRegressor(PerTarget):
 
     def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
         self.estimators_, self.fits_ = [], []
-        for t, task in enumerate(self._tasks(X, Y, groups)):
+        for t, task in enumerate(self._target_rows(X, Y, groups)):
             estimator = clone(self.estimator)
             params = estimator.get_params()
             unseeded = [n for n, v in params.items() if n.endswith("random_state") and v is None]
