@@ -22,13 +22,6 @@ def ask(path: str, **body: Any) -> Any:
         return {"status": refusal.code, "answer": refusal.read().decode()}
 
 
-run = ask("/models")
-mix, target = run["example"], run["targets"][0]["name"]
-answers = {
-    "predict": ask("/predict", rows=[mix]),
-    "explain": ask("/explain", rows=[mix]),
-    "grade": ask("/grade", rows=[mix]),
-}
-reading = mix | {target: answers["predict"]["rows"][0][f"{target} predicted"]}
-answers["forecast"] = ask("/forecast", rows=[reading], to=300)
+examples = ask("/models")["examples"]
+answers = {path: ask(path, **body) for path, body in examples.items()}
 print(json.dumps(answers, indent=1, ensure_ascii=False))

@@ -1,1 +1,1 @@
-"""A run's models over HTTP, on Ray Serve. `app.build` is the application."""
+"""The HTTP API and the pages: for one run on Ray Serve, and for a folder in the workbench."""

@@ -8,10 +8,11 @@ from ray import serve
 from ftd_ray.data import UserError
 from ftd_ray.predictor import Predictor
 from ftd_ray.serving.access import token_digest
-from ftd_ray.serving.description import typical_row
-from ftd_ray.serving.explainer import Explainer
+from ftd_ray.serving.api.description import typical_row
+from ftd_ray.serving.explainer import MOST_ONGOING, Explainer
 from ftd_ray.serving.metrics import Tally
-from ftd_ray.serving.routes import Api
+from ftd_ray.serving.replica import Api
+from ftd_ray.serving.served import Served
 
 _EVERY: dict[str, Any] = {
     "logging_config": {"enable_access_log": False},
@@ -35,7 +36,7 @@ class Arguments(BaseModel, frozen=True, extra="forbid"):
 
 def build(args: Arguments) -> serve.Application:
     """A run that cannot answer fails here, before Serve touches the replicas it has."""
-    run = _checked(args.run)
+    run = Served(_checked(args.run))
     api = serve.deployment(
         serve.ingress()(Api),
         name="api",
@@ -53,7 +54,7 @@ def build(args: Arguments) -> serve.Application:
     explainer = serve.deployment(
         Explainer,
         name="explainer",
-        max_ongoing_requests=2,
+        max_ongoing_requests=MOST_ONGOING,
         max_queued_requests=8,
         autoscaling_config={"min_replicas": 1, "max_replicas": 2, "target_ongoing_requests": 2},
         **_ANSWERING,

@@ -3,15 +3,13 @@
 import logging
 import os
 import signal
-import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from ray import serve
 
-from ftd_ray.data import UserError
-from ftd_ray.serving.access import check_address, token_digest
+from ftd_ray.serving.access import listen
 from ftd_ray.serving.app import Arguments, build
 from ftd_ray.study.cluster import connect
 
@@ -20,8 +18,7 @@ _QUIET = {"log_level": "WARNING", "enable_access_log": False}
 
 def serve_until_stopped(args: Arguments, host: str, port: int, ready: Callable[[], None]) -> None:
     """Ctrl-C and SIGTERM both stop Serve and Ray, and return."""
-    check_address(host, token_digest())
-    _check_free(host, port)
+    listen(host, port).close()
     application = build(args)
     os.environ.pop("RAY_ADDRESS", None)  # stopping must not take a shared cluster's Serve along
     logging.getLogger("ray.serve").setLevel(logging.WARNING)
@@ -36,11 +33,3 @@ def serve_until_stopped(args: Arguments, host: str, port: int, ready: Callable[[
                 time.sleep(1)
         finally:
             serve.shutdown()
-
-
-def _check_free(host: str, port: int) -> None:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        raise UserError(f"cannot listen on {host} port {port}: {error.strerror}") from error

@@ -1,9 +1,13 @@
 """Prometheus metrics of all replicas, kept in one place so that a scrape sees them all."""
 
 import asyncio
+import time
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from ray.serve.handle import DeploymentHandle
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ftd_ray.serving.site import site_path
 
 _SEND_AFTER = 0.25
 _BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -56,3 +60,30 @@ class Recorder:
     def _send(self) -> None:
         events, self._events = self._events, []
         self._tally.add.remote(events)
+
+
+class Measured:
+    """Middleware that records each request, under its path if that is one of `paths`."""
+
+    def __init__(self, app: ASGIApp, recorder: Recorder, paths: set[str]) -> None:
+        self._app, self._recorder, self._paths = app, recorder, paths
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or (path := site_path(scope)).startswith("/page/"):
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 500
+
+        async def watch(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, watch)
+        except asyncio.CancelledError:
+            status = 499  # the client left
+            raise
+        finally:
+            route = path if path in self._paths else "other"
+            flagged = scope.get("state", {}).get("flagged", 0)
+            self._recorder.record((route, status, time.perf_counter() - started, flagged))

@@ -2,15 +2,15 @@ import pytest
 
 from ftd_ray.data import load_rows, simulate
 from ftd_ray.predictor import Predictor
-from ftd_ray.serving.batching import Job, predict_batch
-from ftd_ray.serving.bodies import records
+from ftd_ray.serving.api.batching import Prediction, predict_batch
+from ftd_ray.serving.api.bodies import records
 
 
 def test_one_call_per_model_and_a_failure_stays_with_its_own_request(numeric_run, monkeypatch):
     predictor, table = Predictor(numeric_run), simulate("b", seed=3, mixes=3)
     parts = [(table[1:3], "winner"), (table[10:11], "ridge"), (table[20:24], "winner")]
-    jobs = [Job(load_rows(rows, predictor.spec), model) for rows, model in parts]
-    expected = [[pytest.approx(row) for row in records(predictor.answer(*job))] for job in jobs]
+    batch = [Prediction(load_rows(rows, predictor.spec), model) for rows, model in parts]
+    expected = [[pytest.approx(row) for row in records(predictor.answer(*each))] for each in batch]
     columns, calls = predictor.columns, []
 
     def fragile(X, model):
@@ -20,10 +20,18 @@ def test_one_call_per_model_and_a_failure_stays_with_its_own_request(numeric_run
         return columns(X, model)
 
     monkeypatch.setattr(predictor, "columns", fragile)
-    assert predict_batch(predictor, jobs) == expected
+    assert predict_batch(predictor, batch) == expected
     assert calls == [6, 1]
 
     unlucky = load_rows(table[:1].assign(**{predictor.spec.cycles: 13}), predictor.spec)
-    failure, *others = predict_batch(predictor, [Job(unlucky, "winner"), *jobs])
+    failure, *others = predict_batch(predictor, [Prediction(unlucky, "winner"), *batch])
     assert isinstance(failure, FloatingPointError)
     assert others == expected
+
+
+def test_a_users_own_flags_column_survives_a_batch(numeric_run):
+    predictor = Predictor(numeric_run)
+    rows = load_rows(simulate("b", mixes=2)[:2].assign(flags="mine"), predictor.spec)
+    [answer] = predict_batch(predictor, [Prediction(rows, "winner")])
+    assert answer == [pytest.approx(row) for row in records(predictor.answer(rows))]
+    assert answer[0]["flags"] == "mine"

@@ -1,30 +1,28 @@
-"""The HTTP API, against one real server."""
+"""The HTTP API, against a real workbench. tests/system/test_serve.py has what needs Ray Serve."""
 
 import io
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from ftd_ray import design
 from ftd_ray.cli import main
-from ftd_ray.data import simulate, write_table
+from ftd_ray.data import excel_bytes, simulate, write_table
 from ftd_ray.predictor import Predictor
-from ftd_ray.serving.bodies import FILE_TYPES, MOST_BYTES, records
-from tests.serving.server import metric, serving
+from ftd_ray.serving.api.bodies import EXCEL, FILE_TYPES, MOST_BYTES
+from ftd_ray.serving.api.endpoints import ENDPOINTS
 
 CSV = {"Content-Type": "text/csv"}
 
 
 @pytest.fixture(scope="module")
-def client(text_run):
-    with serving(text_run) as (process, client):
-        yield client
-    assert process.returncode == 0
+def client(run_client):
+    return run_client
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +97,7 @@ def test_explain_equals_the_command_and_gives_token_weights(client, command, tex
     assert "tokens" not in response.json()
     tokens = pd.DataFrame(post(client, "/explain", table[4:5]).json()["tokens"])
     np.testing.assert_allclose(tokens.groupby("column")["weight"].sum(), 1, atol=1e-4)
+    assert tokens["RDME effect"].notna().any()
 
 
 def test_forecast_equals_the_command(client, command, text_run, table):
@@ -110,8 +109,9 @@ def test_grade_takes_readings_as_measured_and_a_bare_mix_as_predicted(
     client, command, text_run, table, spec
 ):
     assert_same(post(client, "/grade", table), command("grade", table=table))
+    bare = table.drop(columns=spec.target_names)
+    assert_same(post(client, "/grade", bare), command("grade", "--run", text_run, table=bare))
     expected = command("grade", "--run", text_run, table=table)
-    assert_same(post(client, "/grade", table.drop(columns=spec.target_names)), expected)
     assert_same(post(client, "/grade", table, basis="predicted"), expected)
 
 
@@ -140,11 +140,16 @@ def test_a_malformed_body_gets_422(client, body):
     assert client.post("/predict", content=body).status_code == 422
 
 
-def test_no_request_can_name_a_file(client, mix, table, tmp_path):
+@pytest.mark.parametrize("path", ENDPOINTS)
+def test_no_request_can_name_a_file(client, table, tmp_path, path):
     write_table(table, file := tmp_path / "table.csv")
-    for path in ("/predict", "/explain", "/forecast", "/grade"):
-        for body in ({"rows": str(file)}, {"run": str(tmp_path)}, {"model": str(file)}):
-            assert client.post(path, json={"rows": [mix]} | body).status_code == 422
+    (own := tmp_path / "own.toml").write_text('based_on = "c666"')
+    example = client.get("/models").json()["examples"][path]
+    files = dict.fromkeys(["rows", "run", "model", "factors", "candidates"], file)
+    for option, name in (files | {"spec": own, "standard": own}).items():
+        response = client.post(path, json=example | {option: str(name)})
+        assert response.status_code == 422
+        assert "based_on" not in response.text
 
 
 def test_too_much_gets_413_before_it_is_parsed(client, mix):
@@ -157,45 +162,58 @@ def test_too_much_gets_413_before_it_is_parsed(client, mix):
     assert client.post("/predict", json={"rows": [mix | {"a": "{" * 11_000}]}).status_code == 200
 
 
-def test_concurrent_requests_each_get_their_own_answer(client, mix, spec, text_run):
-    rows = [mix | {spec.cycles: "bad" if n % 5 == 0 else n} for n in range(60)]
-    with ThreadPoolExecutor(30) as pool:
-        answers = list(pool.map(lambda row: client.post("/predict", json={"rows": [row]}), rows))
-    assert [answer.status_code for answer in answers] == [422, 200, 200, 200, 200] * 12
-    expected = records(Predictor(text_run).predict([r for n, r in enumerate(rows) if n % 5]))
-    found = [answer.json()["rows"][0] for answer in answers if answer.is_success]
-    assert found == [pytest.approx(row, abs=1e-3) for row in expected]
+def test_openapi_shows_the_runs_columns_and_working_examples(client, spec):
+    document = client.get("/openapi.json").json()
+    columns = document["components"]["schemas"]["PredictRow"]["properties"]
+    assert all(c.unit in columns[c.name]["description"] for c in spec.inputs)
+    for path in ENDPOINTS:
+        content = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]
+        response = client.post(path, json=content["examples"]["typical"]["value"])
+        assert response.status_code == 200, response.text
 
 
-def test_too_many_explanations_get_503_while_predictions_go_on(client, mix):
-    with ThreadPoolExecutor(40) as pool:
-        pending = [
-            pool.submit(client.post, "/explain?model=ridge", json={"rows": [mix]})
-            for _ in range(40)
-        ]
-        assert client.post("/predict", json={"rows": [mix]}).status_code == 200
-    assert {each.result().status_code for each in pending} == {200, 503}
+def test_design_whatif_and_suggest_equal_the_library(client, text_run):
+    predictor, examples = Predictor(text_run), client.get("/models").json()["examples"]
+    asked = examples["/design"] | {"count": 2}
+    expected = {
+        "/design": (asked, design.design(predictor, **asked)),
+        "/whatif": (examples["/whatif"], design.whatif(predictor, examples["/whatif"]["rows"])),
+    }
+    asked = examples["/suggest"] | {"count": 2}
+    expected["/suggest"] = (asked, design.next_tests(predictor.run.table, **asked))
+    for path, (body, advice) in expected.items():
+        response = client.post(path, json=body)
+        assert_same(response, pd.read_csv(io.StringIO(advice.rows.to_csv(index=False))))
+        assert "simulated" in [finding["kind"] for finding in response.json()["findings"]]
 
 
-def test_openapi_shows_the_runs_columns_and_a_working_example(client, spec):
-    for path, operations in client.get("/openapi.json").json()["paths"].items():
-        if "post" in operations:
-            content = operations["post"]["requestBody"]["content"]["application/json"]
-            columns = content["schema"]["properties"]["rows"]["items"]["properties"]
-            assert all(c.unit in columns[c.name]["description"] for c in spec.inputs)
-            assert client.post(path, json=content["example"]).status_code == 200
+def test_tested_and_untested_mixes_are_each_graded_their_own_way(client, table, spec):
+    mixed = table.copy()
+    mixed.loc[mixed["Mix"] == "M2", spec.target_names] = np.nan
+    mixed.loc[mixed["Mix"] == "M2", spec.cycles] = np.nan
+    mixed = mixed.drop_duplicates()
+    found = post(client, "/grade", mixed, model="ridge").json()["rows"]
+    measured = post(client, "/grade", table, model="ridge").json()["rows"]
+    predicted = post(client, "/grade", mixed[mixed["Mix"] == "M2"], model="ridge").json()["rows"]
+    assert [row["basis"] for row in found] == ["measured", "predicted", "measured"]
+    for row, expected in zip(found, [measured[0], predicted[0], measured[2]], strict=True):
+        assert row["mix"] == expected["mix"]
+        assert row["durability_factor"] == pytest.approx(expected["durability_factor"])
 
 
-def test_metrics_count_requests_errors_and_flagged_rows(client, mix, spec):
-    def counts():
-        names = ("requests_total", "request_seconds_count", "errors_total")
-        found = [metric(client, f"ftd_{name}", route="/predict") for name in names]
-        return np.array([*found, metric(client, "ftd_flagged_rows_total")])
+def test_a_remedy_is_an_option_and_never_a_flag(client, mix, spec):
+    problem = client.post("/predict", json={"rows": [mix | {spec.cycles: "1,234"}]}).json()
+    assert "`decimal" in problem["detail"] and "--" not in problem["detail"]
+    assert problem["remedies"][0]["option"] == "decimal"
+    body = {"rows": [mix | {spec.cycles: "1,234"}], "decimal": ","}
+    assert client.post("/predict", json=body).status_code == 200
 
-    before = counts()
-    client.post("/predict", json={"rows": [mix, *[mix | {spec.cycles: 9999}] * 2]})
-    client.post("/predict", json={})
-    assert list(counts() - before) == [2, 2, 1, 2]
+
+def test_a_long_workbook_is_refused_by_its_size(client):
+    content = excel_bytes(pd.DataFrame({"a": range(300)}))
+    assert (
+        client.post("/explain", content=content, headers={"Content-Type": EXCEL}).status_code == 413
+    )
 
 
 def test_without_a_token_only_local_names_are_answered(client):
@@ -204,6 +222,6 @@ def test_without_a_token_only_local_names_are_answered(client):
 
 
 def test_example_requests_run(client):
-    command = [sys.executable, "serve/example_requests.py", str(client.base_url)]
+    command = [sys.executable, "serve/example_requests.py", str(client.base_url).rstrip("/")]
     answers = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert all(answers[name]["rows"] for name in ("predict", "explain", "forecast", "grade"))
+    assert all(answers[path]["rows"] for path in ENDPOINTS)

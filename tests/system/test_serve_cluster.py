@@ -10,25 +10,14 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 import yaml
 
 from ftd_ray.predictor import Run
-from tests.serving.server import BIN, client_for, free_port, metric
-
-
-def until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(httpx.HTTPError, KeyError):
-            if condition():
-                return
-        time.sleep(0.3)
-    pytest.fail("the cluster never reached the expected state")
+from tests.serving.server import BIN, client_for, free_port, metric, until
 
 
 class Cluster:

@@ -1,0 +1,124 @@
+"""The pages that design a mix, and that choose what to test next."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+from starlette.responses import Response
+
+from ftd_ray import design
+from ftd_ray.data import Roles, TableSpec, Upload
+from ftd_ray.design.options import EXAMPLE_FACTORS, DesignOptions, SuggestOptions
+from ftd_ray.serving.api.description import typical_requirement
+from ftd_ray.serving.pages import charts
+from ftd_ray.serving.pages.cards import without_cautions
+from ftd_ray.serving.pages.forms import Control, Form, typed_cell, typed_number
+from ftd_ray.serving.pages.results import Card, Grid, Result
+from ftd_ray.serving.pages.run import input_control, run_page
+from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.served import Served
+
+_TOTALS = {"co2": "CO₂", "cost": "Cost"}
+_PARTS = {"fix": "fixed at", "low": "from", "high": "to"}
+
+
+class SearchForm:
+    """What to look for, and each input's fixed value or range."""
+
+    def __init__(
+        self, visit: Visit, options: type[BaseModel], spec: TableSpec, **choices: Any
+    ) -> None:
+        self._spec = spec
+        inputs = [column for column in spec.inputs if column.name in spec.design_names]
+        numbers = {
+            c.name: c.name
+            for c in (*spec.targets, *inputs)
+            if getattr(c, "kind", "number") == "number"
+        }
+        names = options.model_fields.keys() - {"fix", "range", *Roles.model_fields}
+        self.form = form = Form(
+            visit,
+            options,
+            names - (set() if spec.cycles else {"at"}),
+            minimise={"": "Nothing"} | _TOTALS | numbers,
+            maximise={"": "Nothing"} | numbers,
+            **choices,
+        )
+        hint = "Published figures for typical materials. Your suppliers' will differ."
+        form["example"] = Control(
+            "example", "Use the example factors", "switch", hint, visit.all("example")
+        )
+        self.limits: dict[str, list[Control]] = {}
+        for column in inputs:
+            names_of_parts = [f"{part}.{column.name}" for part in _PARTS][
+                : 3 if column.kind == "number" else 1
+            ]
+            row = [input_control(column, name, visit.get(name)) for name in names_of_parts]
+            self.limits[row[0].label] = row
+            for control, words in zip(row, _PARTS.values(), strict=False):
+                control.label += f", {words}"
+
+    @property
+    def controls(self) -> dict[str, Control]:
+        return {control.name: control for row in self.limits.values() for control in row}
+
+    def options(self) -> dict[str, Any]:
+        given, fixed, ranges = self.form.options(), {}, {}
+        if given.pop("example", None):
+            given.setdefault("factors", Upload(EXAMPLE_FACTORS.name, EXAMPLE_FACTORS.read_bytes()))
+        for name, (fix, *ends) in zip(self._spec.design_names, self.limits.values(), strict=True):
+            if fix.value:
+                fixed[name] = typed_cell(fix.value, fix.name)
+            if any(end.value for end in ends):
+                ranges[name] = [typed_number(e.value, e.name) if e.value else None for e in ends]
+        return given | {"fix": fixed, "range": ranges}
+
+    def context(self) -> dict[str, Any]:
+        return {"form": self.form, "limits": self.limits, "labelled": self.controls}
+
+
+def design_page(served: Served, visit: Visit) -> Response:
+    predictor = served.predictor
+    search = SearchForm(visit, DesignOptions, predictor.spec, model=predictor.names)
+    search.form["require"].placeholder = f"such as {typical_requirement(predictor)}"
+
+    def ask() -> Result:
+        advice = design.design(predictor, **search.options())
+        result = _result("designs", "Mixes", advice, predictor.spec)
+        if advice.tradeoff is not None and len(advice.tradeoff):
+            result.cards.append(
+                Card("The trade-off", charts=[charts.tradeoff(advice.tradeoff, advice.chance)])
+            )
+        return result
+
+    return run_page(
+        predictor, visit, "design.html", ask if visit.posted else None, **search.context()
+    )
+
+
+def suggest_page(served: Served, visit: Visit) -> Response:
+    predictor = served.predictor
+    search = SearchForm(visit, SuggestOptions, predictor.spec)
+    ask = suggesting(visit, search, predictor.run.table)
+    return run_page(predictor, visit, "suggest.html", ask, **search.context())
+
+
+def suggesting(visit: Visit, search: SearchForm, table: Any) -> Callable[[], Result] | None:
+    """What answers the form for the next tests, once it has been sent."""
+
+    def ask() -> Result:
+        advice = design.next_tests(table, **search.options())
+        return _result("next-tests", "Test these next", advice, table.spec)
+
+    return ask if visit.posted else None
+
+
+def _result(name: str, title: str, advice: design.Advice, spec: TableSpec) -> Result:
+    """The mixes as columns, with what is predicted of them above their ingredients."""
+    rows = advice.rows.drop(columns="notes", errors="ignore")
+    inputs = [column for column in rows if column in spec.input_names]
+    first = [column for column in ("chance", *_TOTALS) if column in rows]
+    others = [column for column in rows if column not in (*inputs, *first)]
+    grid = Grid.across(rows[[*first, *inputs, *others]], "Mix")
+    card = Card(title, "The best comes first.", without_cautions(advice.findings), grid=grid)
+    return Result(name, advice.rows, [card])

@@ -1,0 +1,130 @@
+"""The page that sets mixes side by side, each against the first."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from starlette.responses import Response
+
+from ftd_ray import design
+from ftd_ray.data import RowError, UserError
+from ftd_ray.design.options import WhatIfOptions
+from ftd_ray.predictor import WINNER, Predictor
+from ftd_ray.serving.api.bodies import Records
+from ftd_ray.serving.api.description import typical_row
+from ftd_ray.serving.pages import charts
+from ftd_ray.serving.pages.cards import span, without_cautions
+from ftd_ray.serving.pages.forms import Control, Form, typed_cell
+from ftd_ray.serving.pages.results import Card, Cell, Grid, Result, cell_of
+from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
+from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.pages.wording import chance, figure, titled
+from ftd_ray.serving.served import Served
+
+_MIXES = "ABCD"
+
+
+def page(served: Served, visit: Visit) -> Response:
+    predictor = served.predictor
+    spec, typical = predictor.spec, typical_row(predictor)
+    form = Form(visit, WhatIfOptions, ("require", "model"), model=predictor.names)
+    controls: dict[str, list[Control]] = {}
+    for column in spec.inputs:
+        names = [f"{mix}.{column.name}" for mix in _MIXES]
+        values = [visit.get(names[0], typical[column.name]), *map(visit.get, names[1:])]
+        controls[column.name] = [
+            input_control(column, *pair) for pair in zip(names, values, strict=True)
+        ]
+        for mix, control in zip(_MIXES, controls[column.name], strict=True):
+            control.label = f"Mix {mix}, {control.label}"
+            control.placeholder = "" if mix == "A" else "as A"
+
+    def ask() -> Result:
+        mixes = _mixes(controls)
+        try:
+            return _result(predictor, mixes, form.options())
+        except RowError as error:
+            raise UserError(error.cause, option=f"{[*mixes][error.row]}.{error.column}") from None
+
+    every = [control for row in controls.values() for control in row]
+    return run_page(
+        predictor,
+        visit,
+        "compare.html",
+        ask if visit.pairs else None,
+        mixes=_MIXES,
+        inputs={titled(column): controls[column.name] for column in spec.inputs},
+        form=form,
+        labelled={control.name: control for control in every},
+        post=not fits_address(every),
+    )
+
+
+def _mixes(controls: dict[str, list[Control]]) -> dict[str, dict[str, Any]]:
+    """A, and each other mix that has an entry. What it leaves empty is as in A."""
+    changes = [
+        {
+            name: typed_cell(row[n].value, row[n].name)
+            for name, row in controls.items()
+            if row[n].value or not n
+        }
+        for n in range(len(_MIXES))
+    ]
+    mixes = {name: changes[0] | own for name, own in zip(_MIXES, changes, strict=True) if own}
+    if len(mixes) < 2:
+        raise UserError("enter what differs in mix B, C or D")
+    return mixes
+
+
+def _result(
+    predictor: Predictor, mixes: dict[str, dict[str, Any]], options: dict[str, Any]
+) -> Result:
+    rows, names = list(mixes.values()), [f"Mix {name}" for name in mixes]
+    advice = design.whatif(predictor, rows, **options)
+    answer, lines = advice.rows.to_dict("records"), []
+
+    def add(heading: str, texts: list[str], style: str = "number") -> None:
+        if any(texts):
+            lines.append([Cell(heading), *(Cell(text, style) for text in texts)])
+
+    for target in predictor.spec.targets:
+        name = target.name
+        add(titled(target), [_estimate(row, f"{name} predicted", name) for row in answer])
+        against = [_estimate(row, *[f"{name} difference"] * 2) for row in answer[1:]]
+        add("Difference from A", ["", *against])
+        add(
+            "Chance that it is better",
+            ["", *(chance(r.get(f"{name} chance better")) for r in answer[1:])],
+        )
+    add("Chance of meeting the requirements", [chance(row.get("chance")) for row in answer])
+    add("Take care", [cell_of(row.get("flags")).text for row in answer], "words")
+    grid = Grid([Cell("Result"), *(Cell(name, "number") for name in names)], lines)
+    card = Card("Side by side", findings=without_cautions(advice.findings), grid=grid)
+    card.note = "In brackets: the 90% interval."
+    card.charts = _curves(predictor, names, rows, options.get("model", WINNER))
+    return Result("comparison", advice.rows, [card])
+
+
+def _estimate(row: dict[Any, Any], column: str, stem: str) -> str:
+    interval = span(row.get(f"{stem} lower"), row.get(f"{stem} upper"))
+    return figure(row.get(column)) + f" ({interval})" * bool(interval)
+
+
+def _curves(
+    predictor: Predictor, names: list[str], rows: Records, model: str
+) -> list[charts.Chart]:
+    if not (axis := predictor.spec.cycles):
+        return []
+    X = predictor.read(rows).inputs
+    steps = curve_steps(predictor, X)
+    grid = X.drop(columns=axis).merge(pd.Series(steps, name=axis), how="cross")[X.columns]
+    found = predictor.distribution(grid, model)
+    parts = np.reshape([found.predicted, *found.interval()], (3, len(X), len(steps), -1))
+    return [
+        charts.curves(
+            [charts.Curve(name, steps, *parts[:, n, :, t]) for n, name in enumerate(names)],
+            axis,
+            titled(target),
+        )
+        for t, target in enumerate(predictor.spec.targets)
+    ]

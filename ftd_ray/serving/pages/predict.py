@@ -1,0 +1,163 @@
+"""The page for one mix: its prediction, or its forecast from early readings, and its grade."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from starlette.responses import Response
+
+from ftd_ray.data import Finding, RowError, UserError
+from ftd_ray.predictor import WINNER, Predictor
+from ftd_ray.predictor.flags import SIMULATED
+from ftd_ray.serving.api.bodies import Records
+from ftd_ray.serving.api.description import typical_row
+from ftd_ray.serving.api.endpoints import GradeRequest
+from ftd_ray.serving.pages import charts
+from ftd_ray.serving.pages.cards import grade_card, span
+from ftd_ray.serving.pages.forms import Control, Form, typed_cell
+from ftd_ray.serving.pages.results import Card, Result, Tile
+from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
+from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.pages.wording import figure, titled
+from ftd_ray.serving.served import Served
+
+_LEAST_READINGS, _SPARE_READINGS = 5, 3
+_LIMITS = ("standard", "require", "threshold", "test_cycles", "modulus_limit", "mass_loss_limit")
+
+
+class MixForm:
+    """A mix, the readings of its running test, and the options."""
+
+    def __init__(self, predictor: Predictor, visit: Visit) -> None:
+        spec, typical = predictor.spec, typical_row(predictor)
+        self.inputs = {
+            c.name: input_control(c, f"x.{c.name}", visit.get(f"x.{c.name}", typical[c.name]))
+            for c in spec.inputs
+        }
+        self.read_columns = [spec.cycles, *spec.target_names] if spec.cycles else []
+        typed = zip(*(visit.all(f"r.{name}") for name in self.read_columns), strict=False)
+        self.readings = [row for row in typed if any(row)]
+        limits = (*_LIMITS, *["target"] * (len(spec.targets) > 1)) if spec.cycles else ()
+        self.options = Form(
+            visit, GradeRequest, ("model", *limits), model=predictor.names, target=spec.target_names
+        )
+
+    def reading_controls(self) -> list[list[Control]]:
+        count = max(_LEAST_READINGS - len(self.readings), _SPARE_READINGS)
+        rows = [*self.readings, *[("",) * len(self.read_columns)] * count]
+        return [
+            [
+                Control(f"r.{name}", f"Reading {number}, {name}", values=[text])
+                for name, text in zip(self.read_columns, row, strict=True)
+            ]
+            for number, row in enumerate(rows, 1)
+        ]
+
+    def rows(self) -> Records:
+        """The mix, and then the mix at each reading."""
+        rows = [{name: typed_cell(c.value, c.name) for name, c in self.inputs.items()}]
+        for controls in self.reading_controls()[: len(self.readings)]:
+            cells = (typed_cell(c.value, c.label) for c in controls)
+            rows.append(rows[0] | dict(zip(self.read_columns, cells, strict=True)))
+        return rows
+
+    @contextmanager
+    def naming_fields(self) -> Iterator[None]:
+        """Word a bad cell by the control that it was typed in."""
+        try:
+            yield
+        except UserError as error:
+            found = error.finding
+            cause = error.cause if isinstance(error, RowError) else found.message
+            row = found.rows[0] if found.rows else None
+            if row and row <= len(self.readings) and found.column in self.read_columns:
+                raise UserError(cause, option=f"Reading {row}, {found.column}") from None
+            if row is not None and found.column in self.inputs:
+                raise UserError(cause, option=self.inputs[found.column].name) from None
+            raise
+
+
+def page(served: Served, visit: Visit) -> Response:
+    predictor = served.predictor
+    mix = MixForm(predictor, visit)
+
+    def ask() -> Result:
+        with mix.naming_fields():
+            return _result(served, mix.rows(), mix.options.options())
+
+    inputs, readings = list(mix.inputs.values()), mix.reading_controls()
+    labels = {c.name: c for c in inputs} | {c.label: c for row in readings for c in row}
+    return run_page(
+        predictor,
+        visit,
+        "predict.html",
+        ask,
+        mix=mix,
+        readings=readings,
+        form=mix.options,
+        labelled=labels,
+        post=not fits_address(inputs),
+    )
+
+
+def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
+    """`rows` are the mix and its readings. The download also has the steps of its curve."""
+    predictor, has_readings = served.predictor, len(rows) > 1
+    spec, asked = predictor.spec, predictor.read(rows, targets=True)
+    steps = curve_steps(predictor, asked.inputs)
+    everything = [*rows, *(rows[0] | {spec.cycles: step} for step in steps)]
+    if has_readings:
+        answer = served.forecaster.forecast(everything, **options)
+    else:
+        answer = predictor.predict(everything, options.get("model", WINNER))
+    here = answer.iloc[0]
+    tiles = [_tile(titled(target), here, target.name) for target in spec.targets]
+    card = Card("Forecast" if has_readings else "Prediction", findings=_flags(here), tiles=tiles)
+    result = Result(card.title.lower(), answer, [card])
+    if spec.cycles:
+        grade, limits = _grade(served, rows, options)
+        result.cards.append(grade)
+        cycles = asked.inputs[spec.cycles]
+        card.lead = f"At {spec.cycles} = {figure(cycles[0], 6)}."
+        card.note = "The band is the 90% interval." + " Dots are your readings." * has_readings
+        card.charts = [
+            charts.curves(
+                [_curve(answer[len(rows) :], steps, t.name, (cycles, asked.targets[t.name]))],
+                spec.cycles,
+                titled(t),
+                limits.get(t.name),
+            )
+            for t in spec.targets
+        ]
+    return result
+
+
+def _flags(row: pd.Series) -> list[Finding]:
+    flags = [flag for flag in row["flags"].split("; ") if flag not in ("", SIMULATED)]
+    return [Finding(level="warning", message=f"Take care: {'; '.join(flags)}")] * bool(flags)
+
+
+def _tile(label: str, row: pd.Series, name: str) -> Tile:
+    interval = span(row[f"{name} lower"], row[f"{name} upper"])
+    note = f"90% interval: {interval}" if interval else "no interval"
+    return Tile(label, figure(row[f"{name} predicted"]), note)
+
+
+def _curve(answer: pd.DataFrame, steps: np.ndarray, name: str, readings: Any) -> charts.Curve:
+    line = (answer[f"{name} {part}"].to_numpy(float) for part in ("predicted", "lower", "upper"))
+    return charts.Curve(name, steps, *line, readings=readings)
+
+
+def _grade(served: Served, rows: Records, options: dict[str, Any]) -> tuple[Card, dict[str, float]]:
+    """The grade's card, and each target's limit. A run that cannot grade says why."""
+    try:
+        found = served.forecaster.graded(rows, **options)
+    except UserError as error:
+        if options.keys() - {"model"}:
+            raise
+        return Card("Grade", findings=[error.finding.model_copy(update={"level": "warning"})]), {}
+    card = grade_card(dict(found.mixes.iloc[0]))
+    card.findings = [f for f in found.findings if f.kind in ("no-skill", "forecast")]
+    return card, found.limits

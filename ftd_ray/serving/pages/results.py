@@ -1,0 +1,136 @@
+"""An answer as a page shows it, and as a file."""
+
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import pandas as pd
+from starlette.responses import Response
+
+from ftd_ray.data import Finding, UserError
+from ftd_ray.data.cells import is_empty
+from ftd_ray.serving.api.bodies import WRITERS
+from ftd_ray.serving.pages import wording
+from ftd_ray.serving.pages.charts import Chart
+from ftd_ray.serving.pages.visit import Visit, attachment
+
+MOST_SHOWN = 200
+_LONG_TEXT = 40
+_LABELS = {"xlsx": "Excel", "csv": "CSV"}
+_TONES = {"pass": "good", "very likely to pass": "good", "fail": "error", "failed": "error"}
+_TONES |= {"very likely to fail": "error", "undecided": "warning", "keep testing": "warning"}
+
+
+class Tile(NamedTuple):
+    label: str
+    value: str
+    note: str = ""
+
+
+class Cell(NamedTuple):
+    text: str
+    style: str = ""
+    tone: str = ""
+    """Of a badge, if the cell is a verdict: good, warning or error."""
+
+
+class Grid(NamedTuple):
+    """A table to show. The first cell of each row is its heading."""
+
+    headers: list[Cell]
+    rows: list[list[Cell]]
+    more: int = 0
+    """How many further rows are left out."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Grid":
+        """The first rows, without empty columns."""
+        columns = [
+            (str(name), [cell_of(value, str(name)) for value in column])
+            for name, column in frame.head(MOST_SHOWN).items()
+            if not all(map(is_empty, column))
+        ]
+        headers = [
+            Cell(wording.heading(name), "number" * any(cell.style == "number" for cell in cells))
+            for name, cells in columns
+        ]
+        rows = [list(row) for row in zip(*(cells for _, cells in columns), strict=True)]
+        return cls(headers, rows, max(len(frame) - MOST_SHOWN, 0))
+
+    @classmethod
+    def across(cls, frame: pd.DataFrame, title: str) -> "Grid":
+        """The same with rows as numbered columns, for a few rows of many columns."""
+        down = cls.of(frame)
+        numbers = [Cell(f"{title} {row + 1}", "number") for row in range(len(down.rows))]
+        rows = [[Cell(h.text), *cells] for h, *cells in zip(down.headers, *down.rows, strict=True)]
+        return cls([Cell(""), *numbers], rows, down.more)
+
+
+@dataclass
+class Card:
+    title: str
+    lead: str = ""
+    findings: Sequence[Finding] = ()
+    tiles: Sequence[Tile] = ()
+    grid: Grid | None = None
+    charts: Sequence[Chart] = ()
+    note: str = ""
+
+
+class Download(NamedTuple):
+    label: str
+    name: str
+    media_type: str
+    write: Callable[[], bytes]
+
+
+@dataclass
+class Result:
+    name: str
+    """Of the downloads, without a suffix."""
+    rows: pd.DataFrame
+    """What is downloaded: what the command of the same name writes."""
+    cards: list[Card]
+    documents: dict[str, Download] = field(default_factory=dict)
+
+    @property
+    def downloads(self) -> dict[str, Download]:
+        return self.documents | {
+            suffix: Download(
+                _LABELS[suffix], f"{self.name}.{suffix}", media, partial(write, self.rows)
+            )
+            for suffix, (write, media) in WRITERS.items()
+        }
+
+    def links(self, visit: Visit) -> list[tuple[Download, str]]:
+        """Each download's address. A posted question is not kept, so its answer is the address."""
+        return [
+            (each, f"data:{each.media_type};base64,{b64encode(each.write()).decode()}")
+            if visit.posted
+            else (each, visit.query(download=key))
+            for key, each in self.downloads.items()
+        ]
+
+
+def answer_page(
+    visit: Visit, template: str, ask: Callable[[], Result] | None, **context: Any
+) -> Response:
+    """A form, with the answer of `ask` or the reason why there is none; or the answer's file."""
+    try:
+        result = ask() if ask else None
+        if result and (wanted := result.downloads.get(visit.get("download"))):
+            return attachment(wanted.name, wanted.write(), wanted.media_type)
+    except UserError as error:
+        return visit.render(template, 422, problem=error.finding, **context)
+    return visit.render(template, result=result, **context)
+
+
+def cell_of(value: Any, column: str = "") -> Cell:
+    if isinstance(value, Real) and not is_empty(value):
+        is_chance = "chance" in column.replace("_", " ").split() and 0 <= float(value) <= 1
+        return Cell(wording.chance(value) if is_chance else wording.figure(value), "number")
+    text = wording.figure(value)
+    return Cell(text, "words" * (len(text) > _LONG_TEXT), _TONES.get(text, ""))

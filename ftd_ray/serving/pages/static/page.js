@@ -1,0 +1,87 @@
+// Every page works as plain forms. This adds charts, parts that load later, and warnings.
+const root = new URL("..", document.currentScript.src);
+const all = (selector, parent = document) => [...parent.querySelectorAll(selector)];
+const LOST = "The server does not answer. Your entries are kept: try again when it is back.";
+let plotly;
+
+async function draw(parent) {
+  for (const element of all("[data-chart]", parent)) {
+    await (plotly ??= new Promise((onload) => {
+      const src = new URL("page/plotly.min.js", root);
+      document.head.append(Object.assign(document.createElement("script"), { src, onload }));
+    }));
+    const { data, layout } = JSON.parse(element.dataset.chart);
+    await Plotly.newPlot(element, data, layout, { displayModeBar: false, responsive: true });
+  }
+}
+
+/** Fills an element from its `data-load` address, and again while it holds a `data-again`. */
+async function load(element) {
+  const { load: address, post } = element.dataset;
+  try {
+    const response = await fetch(address, post && { method: "POST", body: new URLSearchParams(post) });
+    if (response.status === 205 || response.status === 401) return location.reload();
+    if (response.status >= 502) throw new Error();
+    const html = response.ok ? await response.text() : '<p class="notice error">This part could not be made.</p>';
+    if (html !== element.html) {
+      element.innerHTML = element.html = html;
+      draw(element);
+    }
+    if (element.querySelector("[data-again]")) setTimeout(load, 1000, element);
+  } catch {
+    element.innerHTML = element.html = '<p class="notice warning">The server does not answer. Trying again…</p>';
+    setTimeout(load, 3000, element);
+  }
+}
+
+/** Keeps a question in the address, so that Back and Reload bring it back. */
+function remember(form) {
+  if (form?.id !== "question" || form.method !== "get") return;
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+}
+
+/** Why sending a form would end on the browser's own error page, if it would. */
+async function obstacle(form) {
+  for (const input of all("[type=file]", form)) {
+    const [file] = input.files;
+    if ((await file?.slice(0, 1).arrayBuffer().catch(() => null)) === null) {
+      input.value = "";
+      return `${file.name} has changed since you chose it. Choose it again.`;
+    }
+  }
+  return fetch(new URL("healthz", root)).then((response) => (response.ok ? "" : LOST), () => LOST);
+}
+
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (form.cleared) return;
+  event.preventDefault();
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  const problem = await obstacle(form);
+  document.querySelector("#warning").textContent = problem;
+  if (problem) return void (form.ariaBusy = "false");
+  remember(form);
+  form.cleared = true;
+  form.requestSubmit(submitter);
+  form.cleared = false;
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.id !== "question") return;
+  target.form.ariaBusy = "false";
+  document.querySelector("#answer")?.classList.add("stale");
+});
+
+document.addEventListener("change", ({ target }) => {
+  remember(target.form);
+  if (target.matches(".drop input") && target.files.length) target.form.requestSubmit();
+});
+
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("a[download]")) event.preventDefault();
+});
+
+addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = "false")));
+all("[data-load]").forEach(load);
+draw(document);

@@ -1,0 +1,58 @@
+"""The page that answers for a whole table."""
+
+from pathlib import PurePath
+from typing import Any
+
+from starlette.responses import Response
+
+from ftd_ray.data import Upload, UserError
+from ftd_ray.data.errors import checked
+from ftd_ray.serving.api.answers import ANSWERS
+from ftd_ray.serving.api.endpoints import ENDPOINTS, ForecastRequest
+from ftd_ray.serving.pages.cards import grade_grid, without_cautions
+from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form
+from ftd_ray.serving.pages.results import Card, Grid, Result
+from ftd_ray.serving.pages.run import run_page
+from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.served import Served
+
+_QUESTIONS = {"predict": "Predictions", "forecast": "Forecasts", "grade": "Grades"}
+_LIMITS = ("standard", "require", "threshold", "test_cycles", "to", "step")
+
+
+def page(served: Served, visit: Visit) -> Response:
+    predictor = served.predictor
+    names = ("model", *(_LIMITS if predictor.spec.cycles else ()), *READING_OPTIONS)
+    form = Form(visit, ForecastRequest, names, model=predictor.names)
+    questions = _QUESTIONS if predictor.spec.cycles else {"predict": "Predictions"}
+    hint = "Excel, CSV or Parquet, with this run's columns. Readings may be left empty."
+    form["file"] = Control("file", "File", "file", hint)
+    form["question"] = Control("question", "Answer", "select", "", visit.all("question"), questions)
+
+    def ask() -> Result:
+        options = form.options()
+        if "file" not in options:
+            raise UserError("choose a file", option="file")
+        return _result(served, options.pop("file"), options.pop("question", "predict"), options)
+
+    return run_page(predictor, visit, "upload.html", ask if visit.posted else None, form=form)
+
+
+def _result(served: Served, file: Upload, question: str, given: dict[str, Any]) -> Result:
+    predictor, endpoint = served.predictor, ENDPOINTS[f"/{question}"]
+    given = {name: value for name, value in given.items() if name in endpoint.options.model_fields}
+    if question == "forecast":
+        end = predictor.run.table.inputs[predictor.spec.cycles].max()
+        given.setdefault("to", given.get("test_cycles", end))
+    table = file._replace(most_rows=endpoint.most_rows)
+    answer = ANSWERS[f"/{question}"](served, table, checked(endpoint.options, given))
+    title, rows = f"{_QUESTIONS[question]} for {file.name}", answer.rows
+    card = Card(title, findings=without_cautions(answer.findings))
+    if question == "predict":
+        card.grid = Grid.of(rows.drop(columns=predictor.spec.design_names, errors="ignore"))
+        card.note = "The downloads also hold each row's inputs."
+    else:
+        card.grid = grade_grid((answer.extra or {}).get("mixes", rows))
+    if question == "forecast":
+        card.note = f"The downloads hold every row, up to {given['to']:g}."
+    return Result(f"{PurePath(file.name).stem}-{question}", rows, [card])

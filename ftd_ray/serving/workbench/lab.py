@@ -1,0 +1,76 @@
+"""The pages that need no study: grades with their test report, and forecasts."""
+
+from functools import partial
+
+from starlette.responses import Response
+
+from ftd_ray.data import Roles
+from ftd_ray.durability import Forecaster, GradedTests, grade_readings
+from ftd_ray.durability.options import Forecasting, MeasuredGrading
+from ftd_ray.durability.templates import template
+from ftd_ray.report.lab import ReportOptions, lab_report
+from ftd_ray.serving.api.bodies import EXCEL
+from ftd_ray.serving.pages.cards import forecast_cards, grade_grid, reading_charts
+from ftd_ray.serving.pages.forms import Form
+from ftd_ray.serving.pages.results import Card, Download, Result
+from ftd_ray.serving.pages.visit import Visit, attachment
+from ftd_ray.serving.workbench.tables import OpenTable
+from ftd_ray.serving.workbench.workspace import Workspace
+
+_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_REPORTS = {"html": ("Test report", "text/html"), "docx": ("Test report in Word", _WORD)}
+_LANGUAGES = {"": "As the standard", "en": "English", "zh": "Chinese", "both": "Both"}
+
+
+def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
+    table = OpenTable(workspace, name)
+    form = Form(
+        visit, MeasuredGrading, MeasuredGrading.model_fields.keys() - Roles.model_fields.keys()
+    )
+    form |= Form(visit, ReportOptions, ReportOptions.model_fields, language=_LANGUAGES)
+    form["fact"].placeholder = "such as Client=Roads Ltd"
+
+    def ask() -> Result:
+        options = form.options()
+        of_report = {key: options.pop(key) for key in ReportOptions.model_fields if key in options}
+        graded = grade_readings(table.file, **table.roles, **options)
+        reports = {
+            kind: Download(
+                label,
+                f"{table.stem}-test-report.{kind}",
+                media_type,
+                partial(lab_report, graded, kind, **of_report),
+            )
+            for kind, (label, media_type) in _REPORTS.items()
+        }
+        return Result(f"{table.stem}-grades", graded.grades, _grade_cards(graded), reports)
+
+    return table.page(visit, "grade.html", ask, form=form)
+
+
+def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
+    table = OpenTable(workspace, name)
+    form = Form(
+        visit, Forecasting, Forecasting.model_fields.keys() - {*Roles.model_fields, "model"}
+    )
+
+    def ask() -> Result:
+        found = Forecaster().in_full(table.file, **table.roles, **form.options())
+        return Result(f"{table.stem}-forecast", found.rows, forecast_cards(found))
+
+    return table.page(visit, "forecast.html", ask, form=form)
+
+
+def template_file(standard: str) -> Response:
+    return attachment(f"{standard}-readings.xlsx", template(standard), EXCEL)
+
+
+def _grade_cards(graded: GradedTests) -> list[Card]:
+    standard = graded.standard
+    lead = f"By {standard.title}: {standard.method}." if standard.method else standard.title
+    grades = grade_grid(graded.grades.drop(columns="standard", errors="ignore"))
+    charts = reading_charts(graded.readings.frame, standard.grading.limits)
+    cards = [Card("Grades", lead, graded.findings, grid=grades), Card("Readings", charts=charts)]
+    if len(graded.specimens) > len(graded.grades):
+        cards.append(Card("Specimens", grid=grade_grid(graded.specimens)))
+    return cards

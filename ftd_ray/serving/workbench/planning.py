@@ -1,0 +1,68 @@
+"""The pages that learn from a table: a study, and the next mixes to test."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from ftd_ray.data import Upload, UserError, csv_bytes, simulate
+from ftd_ray.data.errors import checked
+from ftd_ray.design.options import SuggestOptions
+from ftd_ray.models import REGISTRY
+from ftd_ray.serving.pages.advice import SearchForm, suggesting
+from ftd_ray.serving.pages.forms import Control, Form
+from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.workbench.tables import OpenTable
+from ftd_ray.serving.workbench.workspace import Workspace
+from ftd_ray.study.plan import Plan
+from ftd_ray.study.settings import Settings
+
+_PRESETS = {
+    "quick": "Quick: a first look",
+    "standard": "Standard",
+    "thorough": "Thorough: many times longer",
+    "paper-mdl": "As in the multimodal deep learning paper",
+    "paper-ssa": "As in the Sparrow Search paper",
+}
+_HOLDOUTS = {"mix": "Whole mixes", "source": "Whole sources", "rows": "Single rows (flatters)"}
+_SETTINGS = ("preset", "models", "holdout", "folds", "repeats", "trials", "time_limit", "seed")
+
+
+def study_page(
+    workspace: Workspace, name: str, visit: Visit
+) -> Response | tuple[dict[str, Any], str]:
+    """The form; or once it is sent and sound, the study's options and its name."""
+    table = OpenTable(workspace, name)
+    models = {key: entry.title for key, entry in REGISTRY.items()}
+    form = Form(visit, Settings, _SETTINGS, preset=_PRESETS, holdout=_HOLDOUTS, models=models)
+    form["models"].label, form["models"].hint = (
+        "Models",
+        "With none ticked, all that suit the table.",
+    )
+    form["folds"].kind = "text"
+    form["name"] = Control("name", "Name of the run", values=[visit.get("name", table.stem)])
+    try:
+        loaded = table.proposal.settled()
+        if not visit.posted:
+            return visit.render("start.html", table=table, form=form, loaded=loaded)
+        options = table.roles | form.options()
+        run = options.pop("name", table.stem)
+        Plan.of(loaded, checked(Settings, options | {"out": run}))
+    except UserError as error:
+        return visit.render("start.html", 422, table=table, form=form, problem=error.finding)
+    return options, run
+
+
+def suggest_page(workspace: Workspace, name: str, visit: Visit) -> Response:
+    table = OpenTable(workspace, name)
+    try:
+        loaded = table.proposal.settled()
+    except UserError as error:
+        return visit.render("suggest.html", 422, table=table, problem=error.finding)
+    search = SearchForm(visit, SuggestOptions, loaded.spec)
+    return table.page(visit, "suggest.html", suggesting(visit, search, loaded), **search.context())
+
+
+def demo_table() -> Upload:
+    """Simulated mixes, of which the last few are still being tested."""
+    mixes = simulate("b", mixes=48)
+    return Upload("demo-simulated.csv", csv_bytes(mixes))

@@ -1,0 +1,80 @@
+"""A table of the workspace, with what the user has said about it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_origin
+
+from starlette.responses import Response
+
+from ftd_ray.data import Proposal, Roles, Upload, UserError, propose, sheet_names
+from ftd_ray.data.errors import checked
+from ftd_ray.data.read.files import fetch
+from ftd_ray.serving.pages.forms import READING_OPTIONS
+from ftd_ray.serving.pages.results import Result, answer_page
+from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.workbench.workspace import Workspace
+
+COLUMN_OPTIONS = Roles.model_fields.keys() - {*READING_OPTIONS, "spec", "unit"}
+"""The options whose values are columns."""
+
+
+@dataclass
+class OpenTable:
+    workspace: Workspace
+    name: str
+
+    @cached_property
+    def file(self) -> Upload:
+        return fetch(self.workspace.table(self.name))
+
+    @cached_property
+    def roles(self) -> dict[str, Any]:
+        return self.workspace.roles(self.name)
+
+    @cached_property
+    def proposal(self) -> Proposal:
+        return propose(self.file, **self.roles)
+
+    @property
+    def stem(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    def keep(self, roles: dict[str, Any]) -> None:
+        given = checked(Roles, roles).model_dump(mode="json", exclude_defaults=True)
+        self.workspace.keep_roles(self.name, given)
+
+    def keeps(self, option: str) -> bool:
+        """Whether `option` is one of the table's own settings."""
+        return option in Roles.model_fields and option != "spec"
+
+    def choices(self, option: str) -> list[str]:
+        """The values that one of those can take, if they can be listed."""
+        try:
+            if option == "sheet":
+                return sheet_names(self.file)
+            return list(self.proposal.sheet.columns) if option in COLUMN_OPTIONS else []
+        except UserError:
+            return []
+
+    def page(
+        self, visit: Visit, template: str, ask: Callable[[], Result] | None, **context: Any
+    ) -> Response:
+        return answer_page(visit, template, ask, table=self, **context)
+
+
+def with_option(roles: dict[str, Any], option: str, value: Any) -> dict[str, Any]:
+    """`roles` with `value` set, or added if the option takes several."""
+    several = get_origin(Roles.model_fields[option].annotation) is tuple
+    return roles | {option: [*dict.fromkeys([*roles.get(option, ()), value])] if several else value}
+
+
+def without_column(roles: dict[str, Any], column: str, options: Any) -> dict[str, Any]:
+    """`roles` with `column` taken out of each of `options`."""
+    kept = {}
+    for option, value in roles.items():
+        if option not in options:
+            kept[option] = value
+        elif value != column:
+            kept[option] = [v for v in value if v != column] if isinstance(value, list) else value
+    return kept

@@ -1,0 +1,124 @@
+"""A run's pages, as plain forms."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ftd_ray.data import csv_bytes, simulate
+from ftd_ray.predictor import Predictor, verdict_lines
+from ftd_ray.serving.api.description import typical_row
+from ftd_ray.serving.pages.cards import span
+from ftd_ray.serving.pages.wording import chance
+from tests.serving.forms import Page
+
+
+@pytest.fixture(scope="module")
+def predictor(text_run):
+    return Predictor(text_run)
+
+
+@pytest.fixture(scope="module")
+def page(run_client):
+    return Page.open(run_client, "/")
+
+
+@pytest.fixture(scope="module")
+def table():
+    return simulate("a", seed=5, mixes=3, words=12)
+
+
+def readings(predictor, cycles, rdme):
+    blank = [""] * len(cycles)
+    return {f"r.{predictor.spec.cycles}": cycles, "r.RDME": rdme, "r.MLR (%)": blank}
+
+
+@pytest.mark.parametrize("address", ["/", "/compare", "/new-mix", "/next-tests", "/table"])
+def test_the_verdict_heads_every_page(run_client, predictor, address):
+    page = Page.open(run_client, address)
+    assert page.response.status_code == 200
+    assert all(line in page.text("header") for line in verdict_lines(predictor.verdicts))
+    assert "Simulated data" in page.text("h1")
+
+
+def test_the_typical_mix_is_predicted_as_the_library_does(page, predictor):
+    expected = predictor.predict([typical_row(predictor)])["RDME predicted"][0]
+    assert float(page.text(".tile strong").split()[1]) == pytest.approx(expected, rel=0.01)
+    assert page.rows()["RDME predicted"][0] == pytest.approx(expected)
+    in_excel = pd.read_excel(io.BytesIO(page.download("Excel")))
+    assert in_excel["RDME predicted"][0] == pytest.approx(expected)
+
+
+def test_a_decimal_comma_is_forecast_and_drawn_as_that_number(page, predictor):
+    comma = page.send(readings(predictor, ["25", "50"], ["0,93", "0,85"]))
+    point = page.send(readings(predictor, ["25", "50"], ["0.93", "0.85"]))
+    assert comma.charts() == point.charts()
+    assert comma.charts()[1]["data"][-1]["y"][-2:] == [0.93, 0.85]
+
+
+def test_a_mix_that_has_failed_is_never_shown_as_passing(page, predictor):
+    found = page.send(readings(predictor, ["25", "50", "75"], ["0.85", "0.7", "0.5"]))
+    assert "at least F300" not in found.text()
+    assert "under 1%" in found.text(".tile")
+
+
+def test_a_limit_takes_a_decimal_comma_and_gives_a_chance(page):
+    found = page.send({"threshold": "0,7", "target": "RDME"})
+    assert found.response.status_code == 200, found.text("#answer")
+    assert "Chance" in found.text(".tile")
+    assert found.charts()[1]["layout"]["shapes"][0]["y0"] == 0.7
+
+
+def test_a_bad_entry_is_named_by_its_control_and_stays_text(page, predictor):
+    found = page.send(readings(predictor, ["25", "50"], ["0.9", "<b>low</b>"]))
+    assert "Reading 2, RDME: '<b>low</b>' is not a number" in found.text("#problem")
+    assert [each["value"] for each in found.soup.select("[aria-invalid]")] == ["<b>low</b>"]
+    assert "decimal comma" in page.send({"x.W/B": "1,234"}).text("#problem")
+    assert "Fails at: 'x' is not a number" in page.send({"threshold": "x"}).text("#problem")
+
+
+def test_drivers_show_inputs_and_the_effects_of_words(run_client, predictor):
+    part = Page.open(run_client, "/drivers", data={"model": "mdl-gru"})
+    assert len(part.charts()) == 4 and "Words that matter" in part.text("h2")
+    lacking = [v.headline for v in predictor.verdicts.values() if not v.has_skill]
+    assert all(headline in part.text(".notice") for headline in lacking)
+
+
+def test_compare_takes_only_what_differs(run_client, predictor):
+    form = Page.open(run_client, "/compare")
+    assert "enter what differs" in form.send().text("#problem").lower()
+    rows = form.send({"C.W/B": "0,55"}).rows()
+    assert list(rows["W/B"]) == pytest.approx([typical_row(predictor)["W/B"], 0.55])
+    assert rows["RDME difference"][1] == pytest.approx(np.diff(rows["RDME predicted"])[0], abs=0.02)
+
+
+def test_design_holds_the_limits_that_were_typed(run_client):
+    asked = {"require": "RDME >= 0.5", "at": "100", "minimise": "W/B", "count": "2"}
+    found = Page.open(run_client, "/new-mix").send(asked | {"low.W/B": "0,4"})
+    assert found.response.status_code == 200, found.text("#answer")
+    assert found.rows()["W/B"].min() >= 0.4
+
+
+def test_a_whole_table_is_graded_and_forecast_by_the_chosen_model(run_client, predictor, table):
+    form, axis = Page.open(run_client, "/table"), predictor.spec.cycles
+    files = {"file": ("my tests.csv", csv_bytes(table[table[axis] <= 75]))}
+    graded = form.send({"question": "grade", "model": "ridge"}, files=files)
+    assert list(graded.rows()["mix"]) == ["M1", "M2", "M3"]
+    ridge, svm = (
+        graded.send({"question": "forecast", "model": m}).rows() for m in ("ridge", "svm")
+    )
+    assert ridge[axis].max() == 300
+    assert not ridge["RDME predicted"].equals(svm["RDME predicted"])
+
+
+def test_a_bad_file_is_called_by_its_own_name(run_client):
+    found = Page.open(run_client, "/table").send(files={"file": ("mine.xlsx", b"PK\x03\x04 cut")})
+    assert "mine.xlsx" in found.text("#problem")
+    assert not found.soup.select("[name^=kept]")
+
+
+def test_open_ranges_and_extreme_chances_are_english():
+    assert span(20.3, np.nan) == "20.3 or more"
+    assert (span(np.nan, 5), span(1, 2), span(0, 0)) == ("up to 5", "1 to 2", "0")
+    assert (chance(0.9999), chance(0.5)) == ("over 99%", "50%")

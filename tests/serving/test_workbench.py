@@ -1,0 +1,152 @@
+"""The workbench's tables and guards, as plain forms."""
+
+import io
+import zipfile
+
+import pandas as pd
+import pytest
+
+import ftd_ray
+from ftd_ray.data import csv_bytes
+from tests.serving.forms import Page
+
+
+def beams(**names):
+    """Three beams of a sound mix, and three of one that fails."""
+    rows = [
+        (mix, f"B{beam}", cycles, round(2000 * (1 - loss * cycles / 300) ** 0.5) - beam)
+        for mix, loss in {"<i>sound</i>": 0.1, "weak": 0.7}.items()
+        for beam in (1, 2, 3)
+        for cycles in range(0, 301, 25)
+    ]
+    columns = ["Mix", "Specimen", "Cycles", "Frequency (Hz)"]
+    return pd.DataFrame(rows, columns=columns).rename(columns=names)
+
+
+@pytest.fixture
+def upload(workbench, request):
+    def send(table, name=f"{request.node.originalname[:40]}.csv"):
+        content = table if isinstance(table, bytes) else csv_bytes(table)
+        return Page.open(workbench, "/upload", files={"file": (name, content)})
+
+    return send
+
+
+def tab(page, name):
+    return Page.open(page.client, page.response.url.join(name))
+
+
+def test_a_dropped_table_is_drawn_graded_and_reported(upload):
+    read = upload(beams())
+    assert not read.soup.select(".notice.error, .notice.question"), read.text(".notice")
+    assert read.fields()["quantity.Frequency (Hz)"] == ["frequency"]
+    assert {trace["name"] for trace in read.charts()[0]["data"]} == {
+        "&lt;i&gt;sound&lt;/i&gt;",
+        "weak",
+    }
+    graded = tab(read, "grade").send({"require": "DF >= 80", "fact": "Client=Roads Ltd"})
+    expected = ftd_ray.grade(beams(), require="DF >= 80")
+    assert list(graded.rows()["durability_factor"]) == pytest.approx(
+        list(expected["durability_factor"])
+    )
+    assert graded.text("#answer .badge").startswith("pass fail") and not graded.soup.select("i")
+    assert b"Roads Ltd" in graded.download("Test report")
+    assert zipfile.is_zipfile(io.BytesIO(graded.download("Test report in Word")))
+
+
+def test_a_running_test_is_forecast_with_no_study(upload):
+    found = tab(upload(beams().query("Cycles <= 150")), "forecast")
+    assert found.rows()["Cycles"].max() == 300
+    assert "very likely to fail" in found.text("#answer").lower()
+
+
+def test_a_guess_is_a_control_and_holds_on_every_tab(upload):
+    read = upload(beams(**{"Frequency (Hz)": "Wert"}))
+    assert tab(read, "grade").response.status_code == 422
+    assert "--" not in tab(read, "grade").text("#problem")
+    read = read.send({"quantity.Wert": "frequency"})
+    assert len(tab(read, "grade").rows()) == 2
+    read.send({"forget": "1"})
+    assert tab(read, "grade").response.status_code == 422
+
+
+def test_a_finding_points_at_its_cell_and_its_button_settles_it(upload):
+    table = pd.DataFrame(
+        {"Mix": "A", "Cycles": range(0, 301, 50), "RDME (%)": [100, 98, 96, 55, 93, 91, 90]}
+    )
+    read = upload(table)
+    assert read.text("td.marked") == "55"
+    asked = tab(read, "grade")
+    button = asked.soup.select_one("form[action=settle] button[name=value]")
+    settled = asked.send({"value": button["value"]}, form="form[action=settle]")
+    assert settled.response.url.path.endswith("/grade") and len(settled.rows()) == 1
+
+
+def test_another_sheet_can_be_chosen(upload):
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        beams().to_excel(writer, sheet_name="Frost", index=False)
+        pd.DataFrame({"w/c": [0.4, 0.5], "Strength": [50, 40]}).to_excel(
+            writer, sheet_name="Cubes", index=False
+        )
+    read = upload(book.getvalue(), "sheets.xlsx").send({"sheet": "Cubes"})
+    assert "role.w/c" in read.fields()
+
+
+def test_the_demo_and_the_templates_open(workbench, upload):
+    demo = Page.open(workbench, "/demo", data={})
+    assert "simulated" in demo.text(".notice").lower() and demo.charts()
+    assert len(tab(demo, "next-tests").send({"require": "DF >= 80", "count": "3"}).rows()) == 3
+    template = workbench.get("/templates/c666").content
+    assert upload(template, "blank.xlsx").response.status_code in (200, 422)
+    assert zipfile.is_zipfile(io.BytesIO(template))
+
+
+def test_a_study_that_cannot_run_is_refused_on_its_form(workbench, folder):
+    form = tab(Page.open(workbench, "/demo", data={}), "study")
+    assert "Folds" in form.send({"folds": "1"}).text("#problem")
+    assert "choose from the list" in form.send({"models": "my_module:Model"}).text("#problem")
+    assert not (folder / ".ftd" / "studies").exists()
+
+
+def test_runs_are_listed_with_their_verdicts(workbench):
+    part = Page.open(workbench, "/").soup.select_one("[data-load]")["data-load"]
+    assert "The ingredients" in workbench.get(part).text
+
+
+@pytest.mark.parametrize(
+    "name", ["../out.csv", "..\\out.csv", "/tmp/out.csv", ".ftd.csv", "a#?%.csv", "試験.csv"]
+)
+def test_an_upload_stays_in_the_folder(upload, folder, name):
+    page = upload(beams(), name)
+    assert (folder / page.text("h1")).is_file()
+    assert [path.name for path in folder.parent.iterdir()] == [folder.name]
+
+
+def test_an_upload_replaces_no_file(upload, folder):
+    names = [upload(beams()[:rows], "same.csv").text("h1") for rows in (13, 26, 13)]
+    assert names == ["same.csv", "same (2).csv", "same.csv"]
+    assert len(pd.read_csv(folder / "same.csv")) == 13
+    assert "is not a table" in upload(b"print(1)", "script.py").text(".notice")
+
+
+@pytest.mark.parametrize(
+    "path", ["/tables/%2e%2e/", "/runs/%2e%2e/", "/studies/%2e%2e/", "/runs/text/tables/%2e%2e"]
+)
+def test_only_listed_names_are_opened(workbench, path):
+    assert workbench.get(path).status_code == 404
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://site.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "site.example"},
+    ],
+)
+def test_another_site_cannot_post(workbench, folder, headers):
+    files = {"file": ("foreign.csv", b"a\n1\n")}
+    assert workbench.post("/upload", files=files, headers=headers).status_code == 403
+    assert workbench.post("/runs/text/predict", json={}, headers=headers).status_code == 403
+    assert not (folder / "foreign.csv").exists()
