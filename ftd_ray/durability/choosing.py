@@ -17,6 +17,8 @@ def choose_standard(options: Limits, names: Collection[str]) -> Standard:
     Where no standard suits them, it has no name, and no limits but those in `options`.
     """
     asked = parse_requirements(options.require)
+    if options.threshold is not None and options.standard:
+        raise UserError("a threshold replaces the standard: give only one", option="threshold")
     if options.threshold is not None:
         limits = {_only_column(options, names): options.threshold}
         standard = _NO_LIMITS.replace(name="threshold", limits=limits)

@@ -25,7 +25,7 @@ from ftd_ray.durability.remarks import (
     specimen_remarks,
 )
 from ftd_ray.durability.standards import STANDARDS, Standard
-from ftd_ray.durability.verdicts import class_verdict, verdict
+from ftd_ray.durability.verdicts import class_verdict, classes, verdict
 
 
 def grade(table: Source, **options: Any) -> pd.DataFrame:
@@ -144,7 +144,7 @@ def _open_questions(tests: Assessment) -> Iterator[tuple[int, Remark]]:
     longest = max((each.at or 0 for each in standard.class_conditions), default=0)
     if standard.cycles <= end < longest:
         lowest = class_verdict(tests, list(standard.classes)[-2])
-        for position in np.flatnonzero(lowest.words == "undecided"):
+        for position in np.flatnonzero((lowest.words == "undecided") & (classes(tests) != "")):
             yield int(position), remark("extendable", cycles=longest)
     # A test for a grade ends wherever its client's grade does.
     if end < standard.cycles and (standard.require or (standard.measures and not standard.grades)):

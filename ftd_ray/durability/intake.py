@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,21 +34,36 @@ def read_test(table: Source, options: MeasuredGrading) -> tuple[Readings, Standa
 
     names = set(readings.frame["quantity"].unique())
     names |= {"strength_loss"} if names.issuperset(CUBES) else set()
-    named = options.standard or (_in_facts(readings, names) if options.threshold is None else None)
-    chosen = {"standard": named or _in_readings(readings.frame, names), "require": tuple(require)}
+    named: Any = options.standard
+    guessed = None
+    if options.threshold is None:
+        named, guessed = named or _in_facts(readings, names), _in_readings(readings.frame, names)
+    chosen = {"standard": named or guessed, "require": tuple(require)}
     standard = choose_standard(options.model_copy(update=chosen), sorted(names))
+    _check_judged(standard, names, options)
+    return readings, standard, named is not None
+
+
+def _check_judged(standard: Standard, names: set[str], options: MeasuredGrading) -> None:
+    """Refuse readings that would go unjudged, or be judged at a moment that nobody chose."""
+    if standard.destructive and "strength_loss" not in names and names & {*CUBES}:
+        raise UserError(
+            "a loss of strength needs frozen cubes and control cubes of the same age",
+            Remedy("name the frozen cubes' column", "strength"),
+            Remedy("name the control cubes' column", "control_strength"),
+            kind="no-controls",
+        )
     for each in standard.requirements if not standard.measures else ():
         if each.at is None and options.test_cycles is None:
             raise refusal(
                 each.text, f"no standard says when: write '{each.text} at 28', or the like"
             )
-    if not (standard.measures or standard.limits or require):
+    if not (standard.measures or standard.limits or standard.require):
         raise UserError(
             f"no standard judges {headers.listed(sorted(names))}",
             Remedy("find the cycles at which it reaches a value", "threshold"),
             kind="no-standard",
         )
-    return readings, standard, named is not None
 
 
 def _load(table: Source, options: MeasuredGrading) -> Readings:

@@ -237,3 +237,9 @@ def test_a_line_above_the_table_may_name_the_standard(text, name):
 
 def test_a_shorter_test_earns_no_slab_class():
     assert one(slabs({28: AT_28 / 4}), standard="slab", area=22500, test_cycles=28)["class"] == ""
+
+
+def test_frozen_cubes_without_controls_are_not_graded_by_their_mass_alone():
+    table = cubes({50: ([40] * 3, [20] * 3)}).drop(columns="Control strength (MPa)")
+    with pytest.raises(UserError, match="control cubes"):
+        grade(table, standard="gb-slow")

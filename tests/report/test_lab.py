@@ -172,3 +172,10 @@ def test_every_phrase_has_its_chinese_with_the_same_gaps():
     assert phrases <= CHINESE.keys()
     for english, chinese in CHINESE.items():
         assert set(re.findall("{.*?}", english)) == set(re.findall("{.*?}", chinese))
+
+
+def test_a_threshold_is_reported_with_no_standard():
+    table = pd.DataFrame({"Mix": "{a}\x0b", "Cycles": [0, 50, 100], "Depth (mm)": [0, 3, 5]})
+    graded = grade_readings(table, target="Depth", threshold=4)
+    assert "The limit of Depth (mm) is 4" in words(lab_report(graded, "docx"))
+    assert "<td>75</td>" in lab_report(graded, language="both").decode()

@@ -15,7 +15,8 @@ from ftd_ray.report.lab.phrases import Phrases
 
 __all__ = ["ReportOptions", "lab_report", "write_lab_report"]
 
-_MOST_MIXES, _MOST_SPECIMENS = 500, 5_000
+_MOST_MIXES = {"html": 1_000, "docx": 200}
+_MOST_SPECIMENS = 10_000
 
 
 class ReportOptions(BaseModel, frozen=True, extra="forbid"):
@@ -30,9 +31,9 @@ class ReportOptions(BaseModel, frozen=True, extra="forbid"):
 def lab_report(graded: GradedTests, kind: str = "html", **options: Any) -> bytes:
     """The report as an "html" or a "docx" file. `options` are the fields of `ReportOptions`."""
     settings = checked(ReportOptions, options)
-    if kind not in ("html", "docx"):
+    if kind not in _MOST_MIXES:
         raise UserError(f"a test report is .html or .docx, not .{kind}", option="report")
-    limits.check_limit(len(graded.mixes), _MOST_MIXES, "mixes for one report")
+    limits.check_limit(len(graded.mixes), _MOST_MIXES[kind], f"mixes for one .{kind} report")
     count = sum(len(mix.specimens) for mix in graded.mixes)
     limits.check_limit(count, _MOST_SPECIMENS, "specimens for one report")
     language = settings.language or ("both" if graded.standard.chinese_method else "en")

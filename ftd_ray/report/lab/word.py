@@ -6,9 +6,11 @@ from itertools import zip_longest
 from typing import Any
 
 from docx.document import Document
+from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Mm, Pt, RGBColor
+from docx.text.paragraph import Paragraph
 from PIL import Image, ImageDraw, ImageFont
 
 from ftd_ray.report.documents import add_table, new_document, plain, word_bytes
@@ -32,8 +34,8 @@ _PIXELS = 4
 def word_report(report: LabReport) -> bytes:
     document = new_document(report.title)
     _set_styles(document)
-    document.add_heading(report.title, 0)
-    document.add_paragraph(plain(report.subtitle)).runs[0].font.size = Pt(11)
+    _paragraph(document, report.title, "Title")
+    _paragraph(document, report.subtitle).runs[0].font.size = Pt(11)
     for block in report.blocks:
         _add(document, block)
     return word_bytes(document)
@@ -49,7 +51,7 @@ def _set_styles(document: Document) -> None:
     spacing = document.styles["Normal"].paragraph_format
     spacing.line_spacing, spacing.space_after = 1, Pt(2)
     footer = document.sections[0].footer.paragraphs[0]
-    footer.alignment = 2
+    footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     for field in ("PAGE", "NUMPAGES"):
         footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="{field}"/>'))
         footer.add_run(" / " * (field == "PAGE"))
@@ -58,11 +60,12 @@ def _set_styles(document: Document) -> None:
 def _add(document: Document, block: Block) -> None:
     match block:
         case Heading(text, level, new_page):
-            document.add_heading(plain(text), level).paragraph_format.page_break_before = new_page
+            heading = _paragraph(document, text, f"Heading{level}")
+            heading.paragraph_format.page_break_before = new_page
         case Lines(texts, small):
             for text in texts:
-                line = document.add_paragraph(style=None if small else "List Bullet")
-                line.add_run(plain(text)).font.size = Pt(8 if small else 9.5)
+                line = _paragraph(document, text, None if small else "ListBullet")
+                line.runs[0].font.size = Pt(8 if small else 9.5)
         case Facts(pairs):
             lines = zip_longest(pairs[::2], pairs[1::2], fillvalue=("", ""))
             for names_and_values in _layout(document, [[*a, *b] for a, b in lines]):
@@ -70,7 +73,7 @@ def _add(document: Document, block: Block) -> None:
                     name.runs[0].bold = True
         case Grid(rows, caption, numeric):
             if caption:
-                document.add_paragraph(plain(caption), "Caption")
+                _paragraph(document, caption, "Caption")
             add_table(document, rows, [numeric] * len(rows[0]))
         case Figures(charts, key):
             for start in range(0, len(charts), 2):
@@ -85,7 +88,14 @@ def _add(document: Document, block: Block) -> None:
             _layout(document, [[f"\n{role}\n\n{rule}\n{date}\n{rule}\n" for role in roles]])
 
 
-def _layout(document: Document, rows: list[list[str]]) -> list[list[Any]]:
+def _paragraph(document: Document, text: str, style: str | None = None) -> Paragraph:
+    paragraph = document.add_paragraph()
+    paragraph.add_run(plain(text))
+    paragraph._p.style = style  # by its id: python-docx takes a millisecond to look up a name
+    return paragraph
+
+
+def _layout(document: Document, rows: list[list[str]]) -> list[list[Paragraph]]:
     """Texts in equal columns without rules, and the paragraphs that hold them."""
     table, paragraphs = document.add_table(0, len(rows[0])), []
     for texts in rows:
