@@ -16,6 +16,7 @@ from ftd_ray.durability.requirements import INDICES, Requirement, parse_requirem
 from ftd_ray.durability.standards import STANDARDS, Standard, load_standard
 
 _NAMES_A_STANDARD = re.compile(r"standard|method|procedure|norm\b|标准|依据|方法", re.I)
+_REVERSED = str.maketrans("<>", "><")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
@@ -145,8 +146,8 @@ def _in_standard_units(requirement: Requirement, frame: pd.DataFrame) -> Require
         np.polyval(line, rows["raw"]), rows["value"]
     ):
         return requirement
-    sign = requirement.sign if line[0] > 0 else requirement.sign.translate({60: ">", 62: "<"})
-    value = round(np.polyval(line, requirement.value), 8)
+    sign = requirement.sign if line[0] > 0 else requirement.sign.translate(_REVERSED)
+    value = round(line[0] * requirement.value + line[1], 8)
     at = "" if requirement.at is None else f" at {requirement.at:g}"
     text = f"{requirement.statistic} {rows['quantity'].iloc[0]} {sign} {value:.8g}{at}"
     return parse_requirements([text.replace("_", " ")])[0]

@@ -73,7 +73,7 @@ def _verdict(tests: Assessment, requirement: Requirement) -> Verdict:
     passed, failed = requirement.holds(worst), ~requirement.holds(best) & ~np.isnan(best)
     if passed.shape == tests.shape:
         return Verdict(passed, failed)
-    return Verdict(passed.all(axis=-1), failed.any(axis=-1))
+    return Verdict(np.asarray(passed.all(axis=-1)), np.asarray(failed.any(axis=-1)))
 
 
 def class_verdict(tests: Assessment, name: str) -> Verdict:

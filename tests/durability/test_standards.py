@@ -240,6 +240,7 @@ def test_a_shorter_test_earns_no_slab_class():
 
 
 def test_frozen_cubes_without_controls_are_not_graded_by_their_mass_alone():
-    table = cubes({50: ([40] * 3, [20] * 3)}).drop(columns="Control strength (MPa)")
+    table = cubes({50: ([40] * 3, [37, 38, 39]), 100: ([40] * 3, [19, 20, 21])})
+    table = table.drop(columns="Control strength (MPa)")
     with pytest.raises(UserError, match="control cubes"):
         grade(table, standard="gb-slow")

@@ -53,9 +53,9 @@ def curves_chart(
     def placed(
         cycles: Sequence[float] | np.ndarray, values: Sequence[float] | np.ndarray
     ) -> Points:
-        x = np.interp(cycles, across[[0, -1]], [_LEFT, _RIGHT]).round(1)
-        y = np.interp(values, up[[0, -1]], [_BOTTOM, _TOP]).round(1)
-        return list(zip(x.tolist(), y.tolist(), strict=True))
+        x = np.interp(cycles, across[[0, -1]], [_LEFT, _RIGHT])
+        y = np.interp(values, up[[0, -1]], [_BOTTOM, _TOP])
+        return list(map(tuple, np.column_stack([x, y]).round(1).tolist()))
 
     chart = Chart()
     for value, (_, y) in zip(up, placed(up, up), strict=True):

@@ -180,13 +180,13 @@ def _beside_limit(low: float, high: float, name: str, requirement: Requirement) 
 
 def _factors(mix: Mix, tests: Assessment, say: Phrases) -> Grid:
     """Each beam's durability factor, with their mean and spread."""
-    name, factors = "durability_factor", tests.specimen_factors
+    name, factors, mean = "durability_factor", tests.specimen_factors, tests.durability_factor
     rows = [
         [specimen_label(mix, specimen), between(low, high, name)]
         for specimen, low, high in zip(mix.curves["modulus"].specimens, *factors, strict=True)
     ]
     if len(rows) > 1:
-        rows.append([say.inline("mean"), between(*map(float, tests.durability_factor), name)])
+        rows.append([say.inline("mean"), between(float(mean.low), float(mean.high), name)])
         rows.append([say.inline("SD"), number(factors.settled.std(ddof=1), name)])
     table = [[say("specimen"), say("durability factor")], *rows]
     across = len(rows) <= 8

@@ -75,8 +75,8 @@ def _tables(
     read, caption = mix.readings[name], with_unit(name)
     raw: dict[tuple[str, float], list[str]] = {}
     if not np.allclose(rows["raw"], rows["value"]):
-        columns = ", ".join(rows["column"].unique()[:_SPECIMENS_ACROSS])
-        caption = Phrase("{quantity}; in brackets: {columns}", quantity=caption, columns=columns)
+        headers = ", ".join(rows["column"].unique()[:_SPECIMENS_ACROSS])
+        caption = Phrase("{quantity}; in brackets: {columns}", quantity=caption, columns=headers)
         for specimen, cycles, value in rows[["specimen", "cycles", "raw"]].to_numpy(object):
             raw.setdefault((specimen, cycles), []).append(f"{value:.6g}")
     far = outliers(read.values.clip(0), name, standard)
