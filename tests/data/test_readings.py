@@ -71,6 +71,8 @@ def test_every_form_gives_the_same_curve(quantity, columns, options):
         ({"Damage (%)": LOSS / 10}, "unit", "unit"),
         ({"Mass change (%)": LOSS}, "mass-sign", "mass_loss"),
         ({"Scaling (g)": LOSS}, "area", "area"),
+        ({"Area": 22_500, "Scaled mass (g)": LOSS}, "scaling", "scaling_as"),
+        ({"Area": 22_500, "Scaling (g)": [0, 1, 1.1, 1.2, 1.3]}, "scaling", "scaling_as"),
         ({"Debris (g/m2)": LOSS}, "scaling", "scaling_as"),
         ({"Scaling (g/m2)": [0, 10, 200, 30, 40]}, "scaling", "scaling_as"),
         ({"RDME": MODULUS, "Perte de masse": LOSS}, "unknown-readings", "mass_loss"),

@@ -37,7 +37,7 @@ def apply_options(draft: Draft) -> None:
         role = "target" if form in DAMAGE and not options.target else "reading"
         give(chosen(draft, form), role=role, quantity=form)
     give(targets := chosen(draft, "target"), role="target")
-    taken = dict.fromkeys(targets, "target")
+    taken = dict.fromkeys([*targets, *draft.holding(*FORMS)], "target")
     for role in _SINGLE:
         if wanted := getattr(options, role):
             name = headers.require(wanted, draft.cells, role)

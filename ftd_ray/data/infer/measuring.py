@@ -1,18 +1,18 @@
 """Each column of readings, in whichever form it is written, as its measurand in one unit."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.quantities import FORMS, MEASURANDS
 from ftd_ray.concrete.units import convert, convertible, dimension
-from ftd_ray.data import cells, headers
+from ftd_ray.data import cells
 from ftd_ray.data.errors import Remedy, RowError, UserError
+from ftd_ray.data.infer.debris import cumulative_scaling
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.given import chosen
+from ftd_ray.data.infer.references import reference
 from ftd_ray.data.infer.roles import CONTROL_CUBES
-from ftd_ray.data.infer.scales import WHOLE, is_share, scale_of
+from ftd_ray.data.infer.scales import WHOLE, ask_unit, is_share, scale_of
 from ftd_ray.data.infer.specimens import number_replicates
 
 COLUMNS = ["mix", "specimen", "cycles", "quantity", "value", "raw", "unit", "column", "row"]
@@ -90,10 +90,12 @@ def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
         return part
     per_area = dimension(unit) == "mass per area"
     weighed_debris = (
-        dimension(unit) == "mass" and _has_area(draft) and not draft.options.initial_mass
+        dimension(unit) == "mass"
+        and reference(draft, "area", "mm2") is not None
+        and not draft.options.initial_mass
     )
     if form == "scaling" or (form == "mass_loss" and (per_area or weighed_debris)):
-        measurand, values = "scaling", _scaling(draft, name, part)
+        measurand, values = "scaling", cumulative_scaling(draft, name, part)
     elif measurand in ("strength", "control_strength"):
         assumed = "MPa" if np.nanmedian(raw) < 500 else ""  # larger ones may be in psi or kPa
         values = _converted(raw, unit or assumed, "MPa", name)
@@ -108,17 +110,10 @@ def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
     return part
 
 
-def _ask_unit(name: str, message: str, *units: str) -> UserError:
-    remedy = Remedy(
-        "state its unit", "unit", f"{name}={units[0]}", tuple(f"{name}={u}" for u in units)
-    )
-    return UserError(message, remedy, kind="unit", column=name, level="question")
-
-
 def _converted(raw: np.ndarray, unit: str, wanted: str, name: str) -> np.ndarray:
     if not convertible(unit, wanted):
         found = f"is in {unit}, which does not convert to {wanted}" if unit else "has no unit"
-        raise _ask_unit(name, f"{name!r} {found}", *["psi"] * (wanted == "MPa"), wanted)
+        raise ask_unit(name, f"{name!r} {found}", *["psi"] * (wanted == "MPa"), wanted)
     return convert(raw, unit, wanted)
 
 
@@ -130,7 +125,7 @@ def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
         str(draft.columns[name].quantity),
     )
     if FORMS[form].measurand == "mass_loss" and dimension(unit) == "mass":
-        initial = _reference(draft, "initial_mass", "g")
+        initial = reference(draft, "initial_mass", "g")
         if initial is None or not (initial[~np.isnan(raw)] > 0).all():
             message = (
                 f"{name!r} is in {unit}, but the limit is a share of each specimen's initial mass"
@@ -148,7 +143,7 @@ def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
     if (scale is None and top >= _HARMLESS) or (scale == "%" and fails_as_fraction):
         row = int(np.nanargmax(np.abs(raw)))
         largest = f"its largest value is {raw[row]:g}, in {draft.sheet.place(row, name)}"
-        raise _ask_unit(name, f"{name!r} could be in % or a fraction: {largest}", "%", "fraction")
+        raise ask_unit(name, f"{name!r} could be in % or a fraction: {largest}", "%", "fraction")
     return np.asarray(100 * raw / WHOLE[scale or "%"])
 
 
@@ -158,7 +153,7 @@ def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
     start = part["raw"].where(part["cycles"] == 0)
     initial = start.groupby([part["mix"], part["specimen"]]).transform("mean").to_numpy()
     if np.isnan(initial[~np.isnan(raw)]).any():
-        stated = 100.0 if unit == "%" else _reference(draft, f"initial_{form}", unit)
+        stated = 100.0 if unit == "%" else reference(draft, f"initial_{form}", unit)
         initial = initial if stated is None else np.where(np.isnan(initial), stated, initial)
     least = 1e-9 if form == "transit_time" else 0
     for row in np.flatnonzero((raw < least) | (~np.isnan(raw) & ~(initial > 0)))[:1]:
@@ -166,89 +161,6 @@ def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
         cause = f"a raw reading cannot be {raw[row]:g}" if raw[row] < least else cause
         raise RowError(int(row), name, cause, kind="raw-reading")
     return np.asarray(raw / initial)
-
-
-def _has_area(draft: Draft) -> bool:
-    return _reference(draft, "area", "mm2") is not None
-
-
-def _reference(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
-    """Per row, an area or an initial reading in `unit`: an option's, a column's or a fact's."""
-
-    def in_unit(values: np.ndarray, own: str) -> np.ndarray:
-        return convert(values, own, unit) if convertible(own, unit) else values
-
-    if given := getattr(draft.options, quantity, None):
-        return in_unit(np.full(len(draft.sheet), given), "mm2" if quantity == "area" else "g")
-    specimens = [draft.rows["curve"], draft.rows["specimen"]]
-    for name in draft.holding(quantity):
-        values = pd.Series(in_unit(*draft.measured(name)))
-        values = values.fillna(values.groupby(specimens).transform("first"))
-        return np.asarray(values.fillna(values.groupby(specimens[0]).transform("first")))
-    for name in draft.holding("mass") if quantity == "initial_mass" else ():
-        values = pd.Series(in_unit(*draft.measured(name))).where(draft.cycles == 0)
-        if values.notna().any() and dimension(draft.columns[name].unit) == "mass":
-            return np.asarray(values.groupby(specimens).transform("mean"))
-    by_mix = {}
-    for mix, facts in draft.sheet.facts.items():
-        for name in headers.find(facts, quantity):
-            if match := re.fullmatch(
-                r"([1-9]\d{0,2}(?:[, ]\d{3})+|\d+(?:[.,]\d+)?) ?(\D\S*)?", facts[name]
-            ):
-                value = float(re.sub(r"(?<!^0)[, ](?=\d{3}\b)", "", match[1]).replace(",", "."))
-                by_mix[mix] = in_unit(np.array(value), match[2] or headers.split_unit(name)[1])
-    if not by_mix:
-        return None
-    return np.array([by_mix.get(mix, by_mix.get("", np.nan)) for mix in draft.rows["mix"]])
-
-
-def _scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
-    """Cumulative scaled material in kg/m²."""
-    raw, unit = part["raw"].to_numpy(), part["unit"].iloc[0]
-    if dimension(unit) == "mass" or (not unit and draft.options.area):
-        area = _reference(draft, "area", "mm2")
-        if area is None or not (area[~np.isnan(raw)] >= 100).all():
-            message = f"{name!r} was weighed, but scaling is graded per area of test surface"
-            remedy = Remedy("give a specimen's test surface in mm²", "area")
-            raise UserError(message, remedy, kind="area", column=name, level="question")
-        values = 1000 * convert(raw, unit or "g", "g") / area
-    elif convertible(unit, "kg/m2"):
-        values = convert(raw, unit, "kg/m2")
-    else:
-        raise _ask_unit(name, f"{name!r} could be in g, g/m² or kg/m²", "kg/m2", "g/m2", "g")
-    along = part.assign(value=values).dropna(subset="value").sort_values("cycles", kind="stable")
-    if _is_cumulative(draft, name, along):
-        return values
-    return np.asarray(along.groupby(["mix", "specimen"])["value"].cumsum().reindex(part.index))
-
-
-def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
-    """As the user or the header says; or else not if most specimens' readings fall somewhere."""
-    said = draft.options.scaling_as or next(
-        (key for key in ("per-reading", "cumulative") if headers.hints(name, key)), None
-    )
-    specimens = [along["mix"], along["specimen"]]
-    steps = along["value"].where(along["cycles"] > 0).groupby(specimens).diff()
-    if said == "per-reading" or steps.isna().all():
-        return said != "per-reading"
-    falls = steps < -0.02 * along["value"].groupby(specimens).transform("max")
-    cumulative = Remedy("take each as the total so far", "scaling_as", "cumulative")
-    summed = Remedy("add the readings up", "scaling_as", "per-reading")
-    if not said and falls.sum() > 1 and falls.groupby(specimens).any().mean() > 0.5:
-        message = f"Added up the readings of {name!r}: they fall, which a running total cannot."
-        draft.say("note", "scaling", message, column=name)
-        return False
-    if falls.any() and not draft.options.scaling_as:
-        row = int(falls.idxmax())
-        cause = "scaling falls here, which a running total cannot. Correct the cell if it is wrong"
-        raise RowError(row, name, cause, summed, cumulative, kind="scaling", level="question")
-    if not said and headers.hints(name, "collected"):
-        message = f"{name!r} could hold each reading's own debris, or the total so far"
-        raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")
-    if not said:
-        message = f"Took each reading of {name!r} as the total so far, since none falls."
-        draft.say("warning", "scaling", message, summed, column=name)
-    return True
 
 
 def reading_names(draft: Draft) -> list[str]:

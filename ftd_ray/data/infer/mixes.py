@@ -145,10 +145,3 @@ def count_up(labels: Collection[str]) -> bool:
     ends = {label[-1:].casefold() for label in labels}
     counted = any(ends == set(counting[: len(labels)]) for counting in _COUNTING)
     return counted and len({label[:-1] for label in labels}) == 1
-
-
-def drifting_inputs(design: pd.DataFrame, cycles: np.ndarray) -> list[str]:
-    """For durability/specimens.py, until that goes."""
-    from ftd_ray.data.infer import splitters
-
-    return splitters.drifting_inputs(design, cycles, ())

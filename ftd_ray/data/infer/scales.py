@@ -5,7 +5,7 @@ import numpy as np
 from ftd_ray.concrete.quantities import DAMAGE, Target
 from ftd_ray.concrete.units import find_unit
 from ftd_ray.data import headers
-from ftd_ray.data.errors import RowError
+from ftd_ray.data.errors import Remedy, RowError, UserError
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.specimens import neighbours
 
@@ -18,6 +18,14 @@ def is_share(unit: str, form: str) -> bool:
     """Whether a column with this unit may hold a share. "MLR" abbreviates, and is no unit."""
     known = find_unit(unit)
     return known.symbol in WHOLE if known else unit in ("", "-") or headers.meaning(unit) == form
+
+
+def ask_unit(name: str, message: str, *units: str) -> UserError:
+    """The question which of `units` a column is in."""
+    remedy = Remedy(
+        "state its unit", "unit", f"{name}={units[0]}", tuple(f"{name}={u}" for u in units)
+    )
+    return UserError(message, remedy, kind="unit", column=name, level="question")
 
 
 def scale_of(draft: Draft, name: str, values: np.ndarray, unit: str) -> str | None:

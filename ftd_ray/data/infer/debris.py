@@ -1,0 +1,71 @@
+"""The material that scales off a surface, as a running total per area."""
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.units import convert, convertible, dimension
+from ftd_ray.data import headers
+from ftd_ray.data.errors import Remedy, RowError, UserError
+from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.references import reference
+from ftd_ray.data.infer.scales import ask_unit
+
+
+def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
+    """Cumulative scaled material in kg/m²."""
+    raw, unit = part["raw"].to_numpy(), part["unit"].iloc[0]
+    if dimension(unit) == "mass" or (not unit and draft.options.area):
+        area = reference(draft, "area", "mm2")
+        if area is None or not (area[~np.isnan(raw)] >= 100).all():
+            message = f"{name!r} was weighed, but scaling is graded per area of test surface"
+            remedy = Remedy("give a specimen's test surface in mm²", "area")
+            raise UserError(message, remedy, kind="area", column=name, level="question")
+        values = 1000 * convert(raw, unit or "g", "g") / area
+    elif convertible(unit, "kg/m2"):
+        values = convert(raw, unit, "kg/m2")
+    else:
+        raise ask_unit(name, f"{name!r} could be in g, g/m² or kg/m²", "kg/m2", "g/m2", "g")
+    along = part.assign(value=values).dropna(subset="value").sort_values("cycles", kind="stable")
+    if _is_cumulative(draft, name, along):
+        return values
+    return np.asarray(along.groupby(["mix", "specimen"])["value"].cumsum().reindex(part.index))
+
+
+def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
+    """As the user or the header says; or else not if most specimens' readings fall somewhere."""
+    said = draft.options.scaling_as or next(
+        (key for key in ("per-reading", "cumulative") if headers.hints(name, key)), None
+    )
+    specimens = [along["mix"], along["specimen"]]
+    steps = along["value"].where(along["cycles"] > 0).groupby(specimens).diff()
+    if said == "per-reading" or steps.isna().all():
+        return said != "per-reading"
+    falls = steps < -0.02 * along["value"].groupby(specimens).transform("max")
+    cumulative = Remedy("take each as the total so far", "scaling_as", "cumulative")
+    summed = Remedy("add the readings up", "scaling_as", "per-reading")
+    if not said and falls.sum() > 1 and falls.groupby(specimens).any().mean() > 0.5:
+        message = f"Added up the readings of {name!r}: they fall, which a running total cannot."
+        draft.say("note", "scaling", message, column=name)
+        return False
+    if falls.any() and not draft.options.scaling_as:
+        row = int(falls.idxmax())
+        cause = "scaling falls here, which a running total cannot. Correct the cell if it is wrong"
+        raise RowError(row, name, cause, summed, cumulative, kind="scaling", level="question")
+    if said:
+        return True
+    # Standards define scaling, and any mass per area, as a total. Other grams may be one weighing.
+    per_area = dimension(along["unit"].iloc[0]) == "mass per area"
+    by_header = "scaling" in name.casefold() and not _is_steady_per_reading(along)
+    if headers.hints(name, "collected") or not (per_area or by_header):
+        message = f"{name!r} could hold each reading's own debris, or the total so far"
+        raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")
+    message = f"Took each reading of {name!r} as the total so far, since none falls."
+    draft.say("note" if per_area else "warning", "scaling", message, summed, column=name)
+    return True
+
+
+def _is_steady_per_reading(along: pd.DataFrame) -> bool:
+    """Whether the values, as each interval's own debris, would show no rise in its rate."""
+    means = along[along["cycles"] > 0].groupby("cycles")["value"].mean()
+    rates = means.to_numpy() / np.diff(means.index, prepend=0)
+    return bool(rates[-1] < 1.4 * rates[0])
