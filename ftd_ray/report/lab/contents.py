@@ -33,12 +33,15 @@ _DISCLAIMER = (
 def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabReport:
     standard, grades = graded.standard, graded.grades.to_dict("records")
     entries = Entries(graded)
+    area = (
+        {say.inline("test area (mm²)"): f"{graded.options.area:g}"} if graded.options.area else {}
+    )
     facts = entries.shared | facts
     to_fill_in = dict.fromkeys(map(say.inline, ["client", "laboratory", "test dates"]), "")
     results = [_results(row, graded, say) for row in grades]
     sentences = method_sentences(standard, graded.readings.frame["quantity"].unique())
     blocks: list[Block] = [
-        Facts(list((facts or to_fill_in).items())),
+        Facts([*(facts or to_fill_in).items(), *area.items()]),
         Heading(say.inline("results")),
         Grid([list(results[0]), *(list(row.values()) for row in results)]),
         Lines(list(_cautions(graded, say))),
@@ -74,11 +77,11 @@ def _results(row: Row, graded: GradedTests, say: Phrases) -> dict[str, str]:
     if has_durability_factor(standard):
         found[say("durability factor")] = index("durability_factor", 1)
     if standard.grades:
-        found[say("frost grade")] = say(wording.grade_words(row["frost_grade"]))
+        found[say(wording.grade_title(standard))] = say(wording.grade_words(row["frost_grade"]))
     elif _shows_lent_grade(graded):
         heading = say("frost grade by {title}", title=standard.grading.title)
         found[heading] = say(wording.grade_words(row["frost_grade"]))
-    if standard.limits and not has_durability_factor(standard):
+    if standard.limits and not (standard.destructive or has_durability_factor(standard)):
         found[say("cycles to failure")] = index("cycles_to_failure", 1)
     for name in standard.measures if "scaling" in standard.measures else ():
         heading = say(

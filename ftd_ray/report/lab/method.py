@@ -69,7 +69,7 @@ def _outlier_rule(standard: Standard) -> Iterator[Phrase]:
             subject = Phrase("strength") if name == "strength" else quantity(name)
             yield Phrase(rule, quantity=subject, far=as_given(f"{100 * share:g}%"))
     for name, points in standard.outlier_points.items():
-        far = Phrase("{points:g} percentage point(s)", points=points)
+        far = Phrase("{points:g}% (absolute)", points=points)
         yield Phrase(rule, quantity=quantity(name), far=far)
     if "mass_loss" in standard.measures:
         yield Phrase("a gain in mass counts as a loss of 0")

@@ -5,7 +5,7 @@ from math import inf, isnan
 
 from ftd_ray.durability.curves import MEASURES
 from ftd_ray.durability.remarks import WORDING, Remark
-from ftd_ray.durability.requirements import Requirement
+from ftd_ray.durability.requirements import INDICES, Requirement
 from ftd_ray.durability.standards import Standard
 from ftd_ray.report.lab.phrases import Phrase
 
@@ -19,7 +19,6 @@ NAMES = {
     "control_strength": "strength of the control cubes",
     "durability_factor": "durability factor",
     "cycles_to_failure": "cycles to failure",
-    "frost_grade": "frost grade",
     "class": "class",
 }
 _STATISTICS = {
@@ -79,6 +78,11 @@ def grade_words(grade: str) -> Phrase:
     return Phrase(grade) if grade == "too early to grade" else as_given(grade or UNKNOWN)
 
 
+def grade_title(standard: Standard) -> Phrase:
+    """Chinese has one word for F grades and another for D grades."""
+    return Phrase("frost grade (slow method)") if standard.destructive else Phrase("frost grade")
+
+
 def class_words(name: str) -> Phrase:
     return Phrase(name) if name in _USUAL_CLASSES else as_given(name or UNKNOWN)
 
@@ -86,7 +90,7 @@ def class_words(name: str) -> Phrase:
 def requirement_words(requirement: Requirement, standard: Standard) -> Phrase:
     """Such as "scaling of each specimen ≤ 1.5 kg/m² at 28 cycles"."""
     name, statistic = requirement.subject, requirement.statistic
-    subject = quantity(name)
+    subject = grade_title(standard) if name == "frost_grade" else quantity(name)
     if statistic:
         subject = Phrase(_STATISTICS[statistic], quantity=subject)
     unit = MEASURES[name].unit if name in MEASURES and statistic != "ratio" else ""
@@ -96,7 +100,7 @@ def requirement_words(requirement: Requirement, standard: Standard) -> Phrase:
     }.get(name, as_given(f"{requirement.value:g} {unit}".strip()))
     sign = _SIGNS.get(requirement.sign, requirement.sign)
     words = Phrase("{quantity} {sign} {value}", quantity=subject, sign=sign, value=value)
-    if name in ("frost_grade", "class", "durability_factor", "cycles_to_failure"):
+    if name in INDICES:
         return words
     return Phrase(
         "{what} at {cycles:g} cycles", what=words, cycles=requirement.at or standard.cycles
