@@ -1,6 +1,7 @@
 """The winner on unseen groups, judged from outside: each study sees four of the five fixed folds.
 
 Takes about 20 minutes. The runs stay in --runs, where forecast.py can use them.
+Coverage and width are those of the 90% intervals after cycle 0.
 """
 
 import argparse
@@ -63,6 +64,7 @@ def one_fold(table: pd.DataFrame, name: str, fold: int, runs: Path, limit: float
         | {model: single_model(saved, model, test) for model in papers}
     ).assign(
         measured=test[target].to_numpy(),
+        exposed=(test[saved.spec.cycles] > 0).to_numpy() if saved.spec.cycles else True,
         catboost=default_catboost(train, test, target),
         expected=own["winner", saved.run.summary.holdout],
         seconds=float(files["seconds"].read_text()),
@@ -75,7 +77,7 @@ def single_model(saved: Predictor, model: str, test: pd.DataFrame) -> np.ndarray
     if model in saved.names:
         return saved.values(X, model)[:, 0]
     estimator = ftd_ray.models.model_class(model)(**saved.run.summary.params[model])
-    estimator.fit(table.inputs, table.targets, table.groups(saved.run.summary.holdout))
+    estimator.for_saving().fit(table.inputs, table.targets, table.groups(saved.run.summary.holdout))
     return Curves.through(X, saved.spec, saved.knots).predict(estimator)[:, 0]
 
 
@@ -87,8 +89,13 @@ def default_catboost(train: pd.DataFrame, test: pd.DataFrame, target: str) -> np
     return model.fit(X[: len(train)], train[target]).predict(X[len(train) :])
 
 
+def rmse_by_column(rows: pd.DataFrame) -> pd.Series:
+    return (rows.sub(rows["measured"], axis=0) ** 2).mean(skipna=False) ** 0.5
+
+
 def summarise(name: str, rows: pd.DataFrame) -> dict[str, object]:
-    rmse = (rows.sub(rows["measured"], axis=0) ** 2).mean(skipna=False) ** 0.5
+    exposed = rows[rows.pop("exposed")]
+    rmse, width = rmse_by_column(rows), (exposed["upper"] - exposed["lower"]).mean()
     papers = rmse.filter(items=PAPER_MODELS.split()).dropna()
     return {
         "Table": name,
@@ -97,9 +104,10 @@ def summarise(name: str, rows: pd.DataFrame) -> dict[str, object]:
         "Ratio": rmse["predicted"] / DATASETS[name].autogluon,
         "CatBoost": rmse["catboost"],
         "Best paper model": f"{papers.min():.4g} ({papers.idxmin()})",
-        "Expected": (rows["expected"] ** 2).mean() ** 0.5,
-        "Coverage": rows["measured"].between(rows["lower"], rows["upper"]).mean(),
-        "Width": (rows["upper"] - rows["lower"]).mean(),
+        "Own estimate (after cycle 0)": (rows["expected"] ** 2).mean() ** 0.5,
+        "Coverage": exposed["measured"].between(exposed["lower"], exposed["upper"]).mean(),
+        "Width": width,
+        "Width / RMSE": width / rmse_by_column(exposed)["predicted"],
         "Longest (s)": rows["seconds"].max(),
     }
 

@@ -3,8 +3,9 @@
 speed     per fit at the paper's size, from a few epochs of each scaled to 700
 distinct  per epoch when no text repeats
 memory    one epoch of 20,000 rows in which no text repeats
-error     held-out RMSE at equal epochs, on uhpc_text.csv in --data or else on simulated rows
-planted   where the word that drives the simulated damage ranks by token weight
+error     held-out RMSE at equal epochs, on uhpc_text.csv in --data or else on simulated rows;
+          with --no-repeats, every row's texts are reworded so that no two are equal
+planted   where the word that drives the simulated damage ranks, by its effect and by its weight
 """
 
 import argparse
@@ -21,6 +22,7 @@ from plain_networks import PlainNetwork
 
 from ftd_ray.data import PLANTED_WORD, load_table, simulate
 from ftd_ray.data.splits import grouped_folds
+from ftd_ray.explain.words import occlusion
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.dnn import PAPER_A, PAPER_EPOCHS
 from ftd_ray.models.mdl import MDLRegressor
@@ -37,12 +39,16 @@ def paper_sized(rows: int, *, repeats: bool = True) -> tuple[pd.DataFrame, np.nd
     frame = simulate("a", mixes=max(206, rows // 8), sources=44)
     table = load_table(frame)
     X = table.inputs.assign(**frame[TEXTS]).sample(rows, random_state=0)
-    if not repeats:
-        rng = np.random.default_rng(0)
-        for name in TEXTS:
-            shuffled = (" ".join(rng.permutation(text.split())[1:]) for text in X[name])
-            X[name] = [f"{text} n{row}" for row, text in enumerate(shuffled)]
-    return X, table.targets.loc[X.index].to_numpy()
+    return X if repeats else reworded(X, TEXTS), table.targets.loc[X.index].to_numpy()
+
+
+def reworded(X: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """`X` with each text's words shuffled and its row number added, so that no text repeats."""
+    rng, X = np.random.default_rng(0), X.copy()
+    for name in columns:
+        shuffled = (" ".join(rng.permutation(text.split())) for text in X[name])
+        X[name] = [f"{text} n{row}" for row, text in enumerate(shuffled)]
+    return X
 
 
 def cpu_seconds(model: Any, X: pd.DataFrame, Y: np.ndarray) -> float:
@@ -61,9 +67,9 @@ def side_by_side(encoder: str, X: pd.DataFrame, Y: np.ndarray, epochs: int) -> t
     model = MDLRegressor(encoder, epochs=epochs, validate=False, text_columns=TEXTS)
     in_loop = []
 
-    def timed(job: Training) -> Trained:
+    def timed(training: Training) -> Trained:
         started = time.process_time()
-        trained = train(job)
+        trained = train(training)
         in_loop.append(time.process_time() - started)
         return trained
 
@@ -106,34 +112,43 @@ def error(options: argparse.Namespace) -> Lines:
     else:
         table = load_table(simulate("a", mixes=88, words=12))
     X, Y, texts = table.inputs, table.targets.to_numpy()[:, -1:], table.spec.text_names
+    if options.no_repeats:
+        X = reworded(X, texts)
     for encoder in options.encoders:
         for holdout in options.holdouts:
-            groups, misses = table.groups(holdout), []
+            groups, errors = table.groups(holdout), []
             for seed, (kept, test) in enumerate(grouped_folds(groups, 5, 0)[: options.seeds]):
                 rows = X.iloc[kept], Y[kept]
                 same = {"epochs": options.epochs, "text_columns": texts, "random_state": seed}
                 models = [
                     PlainNetwork(options.epochs, seed, encoder, texts).fit(*rows),
                     MDLRegressor(encoder, **same, **PAPER_A, validate=False).fit(*rows),
-                    MDLRegressor(encoder, **same).fit(*rows, groups[kept]),
+                    MDLRegressor(encoder, **same, validate=False).fit(*rows, groups[kept]),
                 ]
-                misses.append(np.hstack([m.predict(X.iloc[test]) - Y[test] for m in models]))
-            pooled = np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))
+                errors.append(np.hstack([m.predict(X.iloc[test]) - Y[test] for m in models]))
+            pooled = np.sqrt(np.mean(np.vstack(errors) ** 2, axis=0))
             yield [encoder, holdout, *(f"{value:.3g}" for value in pooled)]
 
 
 def planted(options: argparse.Namespace) -> Lines:
-    yield ["Encoder", "Rank among the column's words by mean weight, for each seed"]
+    """Words are ranked by their mean over the texts that hold them, one row per text."""
+    yield ["Encoder", "Rank by effect on RDME, for each seed", "Rank by token weight"]
     for encoder in options.encoders:
-        ranks = []
+        by_effect, by_weight = [], []
         for seed in range(options.seeds):
             table = load_table(simulate("a", seed))
-            model = MDLRegressor(encoder, cycles=table.spec.cycles, random_state=seed)
+            model = MDLRegressor(encoder, cycles=table.spec.cycles, random_state=seed).for_saving()
             model.fit(table.inputs, table.targets, table.groups("mix"))
-            weights = model.token_weights(table.inputs.drop_duplicates("Method"))
-            means = weights[weights["column"] == "Method"].groupby("token")["weight"].mean()
-            ranks.append(f"{means.rank(ascending=False)[PLANTED_WORD]:.0f} of {len(means)}")
-        yield [encoder, ", ".join(ranks)]
+            rows = table.inputs.drop_duplicates("Method", keep="last")
+            effects = occlusion(model.predict, rows, ["Method"]).query("target == 1")
+            by_effect.append(rank(effects.groupby("word")["effect"].mean().abs()))
+            weights = model.token_weights(rows).query("column == 'Method'")
+            by_weight.append(rank(weights.groupby("token")["weight"].mean()))
+        yield [encoder, ", ".join(by_effect), ", ".join(by_weight)]
+
+
+def rank(scores: pd.Series) -> str:
+    return f"{scores.rank(ascending=False)[PLANTED_WORD]:.0f} of {len(scores)}"
 
 
 def main() -> None:
@@ -146,6 +161,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds uhpc_text.csv")
     parser.add_argument("--holdouts", nargs="+", default=["rows", "source"], help="for the error")
     parser.add_argument("--epochs", type=int, default=50, help="for the error")
+    parser.add_argument("--no-repeats", action="store_true", help="for the error")
     parser.add_argument("--seeds", type=int, default=3, choices=range(1, 6))
     options = parser.parse_args()
     torch.set_num_threads(1)

@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ftd_ray.models.network.tokens import distinct_texts
+
 Recipe = dict[str, Any]
 """Arrays and JSON values, so that a model can save it."""
 Scaling = Literal["standard", "minmax"]
@@ -97,7 +99,7 @@ def _columns_by_kind(numbers: list[str], ingredients: Ingredients) -> dict[str, 
 
 
 def _common_levels(column: pd.Series) -> list[str]:
-    counts = column.fillna("").astype(str).value_counts().sort_index()
+    counts = column.astype(object).fillna("").astype(str).value_counts().sort_index()
     return list(counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])
 
 
@@ -139,6 +141,6 @@ def _indicators(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
     if recipe["blanks"]:
         blocks.append(np.isnan(_numbers(recipe, X)[:, recipe["blanks"]]))
     for name, levels in recipe["levels"].items():
-        codes, seen = pd.factorize(X[name].fillna(""))
-        blocks.append(np.equal.outer([str(s) for s in seen], levels)[codes])
+        codes, seen = distinct_texts(X[name])
+        blocks.append(np.equal.outer(np.array(seen, str), levels)[codes])
     return np.hstack(blocks)

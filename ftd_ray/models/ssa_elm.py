@@ -62,7 +62,7 @@ class SSAELMRegressor(ELMRegressor):
     def _begin_search(self, task: TargetRows) -> tuple[Sparrows, ELMFitness]:
         rng, Z, y = np.random.default_rng(self.random_state), task.Z, task.y
         parts = slice(None), slice(None)
-        if self.fitness != "training":
+        if self.fitness != "training" and len(y) > 1:
             train, test = inner_folds(task.groups, 3, int(rng.integers(2**31)))[0]
             rows, parts = np.append(train, test), (slice(len(train)), slice(len(train), None))
             Z, y = Z[rows].astype(np.float32 if self.ridge else np.float64), y[rows]

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn import ensemble, linear_model, preprocessing, svm
 
 from ftd_ray import models
-from ftd_ray.models.features import encode, learn_recipe
+from ftd_ray.models.features import added_inputs, encode, learn_recipe
 from ftd_ray.models.gp import Likelihood
 
 rng = np.random.default_rng(1)
@@ -77,6 +77,20 @@ def test_extra_trees():
     )
 
 
+def test_random_forest():
+    model = models.RandomForestRegressor(100, random_state=0).fit(X, y)
+    peer = ensemble.RandomForestRegressor(100, max_features=0.5, random_state=0).fit(X, y)
+    assert np.std(model.predict(NEW) - peer.predict(NEW)) < 0.1 * y.std()
+
+
+def test_random_forest_resamples_whole_groups():
+    """A tree misses 37% of the groups. By rows it would see every group, and fit them all."""
+    groups = np.repeat(np.arange(40), 10)
+    level = np.random.default_rng(0).normal(size=40)[groups]
+    tree = models.RandomForestRegressor(1, random_state=0).fit(groups[:, None], level, groups)
+    assert 0.5 < np.isclose(tree.predict(groups[:, None]), level).mean() < 0.8
+
+
 def test_gp_finds_the_function_and_the_idle_input():
     model = models.GPRegressor().fit(X, y)
     np.testing.assert_allclose(model.predict(NEW), known(NEW), atol=0.2)
@@ -99,6 +113,15 @@ def test_engineered_ratios_are_an_engineers():
     water_to_binder = np.array([0.4, 0.45, 150 / 370])
     assert max(np.corrcoef(column, water_to_binder)[0, 1] for column in Z.T) > 0.99
     assert learn_recipe(mixes, engineered=True)["width"] == 3  # headers alone say nothing
+
+
+def test_each_addition_gets_its_share_of_the_binder():
+    mixes = pd.DataFrame({"w": [160.0, 180], "c": [300.0, 200], "ash": [100.0, 0], "slag": 0.0})
+    kinds = {"w": "water", "c": "cement", "ash": "addition", "slag": "addition"}
+    recipe = learn_recipe(mixes, ingredients=kinds, engineered=True)
+    means = dict(zip(added_inputs(recipe), recipe["centre"][4:], strict=True))
+    assert means["share of ash in the binder"] == 0.25 / 2
+    assert means["total mass"] == (560 + 380) / 2
 
 
 def test_unseen_category_is_none_of_the_seen():

@@ -74,6 +74,13 @@ def test_saved_without_pickle_and_loaded(fitted, data):
     np.testing.assert_array_equal(loaded.predict(data[0]), fitted.predict(data[0]))
 
 
+def test_single_precision_agrees_and_leaves_the_model_alone(fitted, data):
+    before, state = fitted.predict(data[0]), pack(fitted.state())
+    np.testing.assert_allclose(fitted.single_precision().predict(data[0]), before, atol=2e-3)
+    np.testing.assert_array_equal(fitted.predict(data[0]), before)
+    assert len(pack(fitted.state())) == len(state)
+
+
 def test_row_is_independent_of_other_rows_and_of_column_order(fitted, data):
     X = data[0]
     alone = [fitted.predict(X.iloc[[row], ::-1])[0] for row in (3, 77, 150)]

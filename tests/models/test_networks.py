@@ -1,5 +1,6 @@
 """The training loop and the numeric networks."""
 
+import gc
 import subprocess
 import sys
 
@@ -29,7 +30,7 @@ def curves(mixes=40, seed=0):
     return X, (1 - np.exp(-X["n"] / 300 * (2 - 1.5 * X["air"]))).to_numpy(), groups
 
 
-def test_adamw_takes_the_steps_of_torch():
+def test_the_flat_buffer_takes_the_steps_of_adamw():
     start = np.random.default_rng(0).normal(size=(3, 4)).astype(np.float32)
     ours, theirs = Parameters({"w": start}, CPU), torch.tensor(start, requires_grad=True)
     reference = torch.optim.AdamW([theirs], lr=0.05, weight_decay=0.1)
@@ -48,6 +49,13 @@ def test_dropout_keeps_the_mean_and_changes_its_mask():
     assert (first == 0).float().mean() == pytest.approx(0.3, abs=0.01)
     assert first.mean() == pytest.approx(1, abs=0.02)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.09, abs=0.01)
+
+
+def test_input_noise_has_its_deviation_and_changes():
+    noise, rng = Noise(0, 0.2, seed=0), np.random.default_rng(0)
+    first, second = (noise.jitter(torch.zeros(3, 64, 30), rng).ravel() for _ in range(2))
+    assert first.std() == pytest.approx(0.2, abs=0.01)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.05
 
 
 def test_the_recurrent_head_is_an_lstm():
@@ -111,6 +119,27 @@ def test_validation_rows_are_whole_groups_that_nothing_trains_on(kind, distinct_
     assert len({tuple(rows) for rows in jobs[0].validation_rows}) == distinct_splits
     assert set(model.history_) == {"loss", "validation_loss", "seconds"}
     assert all(curve.shape == (5,) and (curve > 0).all() for curve in model.history_.values())
+
+
+@pytest.mark.parametrize("kind", [DNNRegressor, MDLRegressor])
+def test_a_network_that_is_saved_trains_on_every_row(kind):
+    X, y, groups = curves()
+    trainings = []
+    backend = Backend(train=lambda training: trainings.append(training) or train(training))
+    kind(epochs=1, text_columns=["note"]).for_saving().fit(X.assign(note="wet"), y, groups, backend)
+    assert all(len(set(rows)) == len(X) for rows in trainings[0].train_rows)
+
+
+def test_gpu_memory_is_given_back_once_no_tensor_of_the_fit_is_left(monkeypatch):
+    alive = []
+    monkeypatch.setattr(
+        torch.cuda,
+        "empty_cache",
+        lambda: alive.append(sum(type(each) is Parameters for each in gc.get_objects())),
+    )
+    gc.collect()
+    DNNRegressor(epochs=1).fit(*curves())
+    assert alive == [0]
 
 
 def test_a_row_with_one_target_still_trains_it():
