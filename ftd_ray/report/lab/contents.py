@@ -1,4 +1,4 @@
-"""What a test report says, in its order: facts, results, method, each mix, and signatures."""
+"""What a test report says, in its order: facts, results, method, signatures, and each mix."""
 
 from collections.abc import Iterator
 from math import isnan
@@ -33,15 +33,10 @@ _DISCLAIMER = (
 def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabReport:
     standard, grades = graded.standard, graded.grades.to_dict("records")
     entries = Entries(graded)
-    area = (
-        {say.inline("test area (mm²)"): f"{graded.options.area:g}"} if graded.options.area else {}
-    )
-    facts = entries.shared | facts
-    to_fill_in = dict.fromkeys(map(say.inline, ["client", "laboratory", "test dates"]), "")
     results = [_results(row, graded, say) for row in grades]
     sentences = method_sentences(standard, graded.readings.frame["quantity"].unique())
     blocks: list[Block] = [
-        Facts([*(facts or to_fill_in).items(), *area.items()]),
+        _facts(entries.shared | facts, graded.options.area, say),
         Heading(say.inline("results")),
         Grid([list(results[0]), *(list(row.values()) for row in results)]),
         Lines(list(_cautions(graded, say))),
@@ -57,11 +52,19 @@ def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabRep
         if mix.curves:
             blocks.append(Heading(f"{say.inline('mix')}: {mix.name}", new_page=True))
             blocks += _mix_blocks(mix, rows[mix.name], result, graded, entries, say)
-    methods = {"en": [standard.method], "zh": [standard.chinese_method or standard.method]}
-    method = methods.get(say.language, [standard.chinese_method, standard.method])
-    subtitle = " · ".join(filter(None, [standard.title, *method]))
+    chinese = standard.chinese_method if say.language != "en" else ""
+    english = standard.method if say.language != "zh" or not chinese else ""
+    subtitle = " · ".join(filter(None, [standard.title, chinese, english]))
     language = "en" if say.language == "en" else "zh-CN"
     return LabReport(say("freeze-thaw test report"), subtitle, language, blocks)
+
+
+def _facts(given: dict[str, str], area: float | None, say: Phrases) -> Facts:
+    """With none given, lines to fill in by hand."""
+    facts = given or dict.fromkeys(map(say.inline, ["client", "laboratory", "test dates"]), "")
+    return Facts(
+        [*facts.items(), *([(say.inline("test area (mm²)"), f"{area:g}")] if area else [])]
+    )
 
 
 def _results(row: Row, graded: GradedTests, say: Phrases) -> dict[str, str]:
@@ -117,7 +120,7 @@ def _cautions(graded: GradedTests, say: Phrases) -> Iterator[str]:
     if graded.readings.simulated:
         yield say("simulated data")
     if not graded.named and graded.standard.title:
-        yield say("no standard was named: this one was chosen to suit the readings")
+        yield say("this standard was not named, but chosen to suit the readings")
     remarks = {mix.name: {each.kind for each in _remarks(mix, graded)} for mix in graded.mixes}
     for kinds, words in (
         (("failed",), "specimens that failed, in: {mixes}"),
