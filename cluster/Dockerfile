@@ -11,9 +11,12 @@ RUN apt-get update \
 USER ray
 
 WORKDIR /home/ray/ftd
-COPY --chown=ray pyproject.toml README.md ./
+COPY --chown=ray pyproject.toml constraints.txt README.md ./
 COPY --chown=ray ftd_ray ftd_ray
-RUN pip install --no-cache-dir . && rm -rf ftd_ray build ./*.egg-info
+# The head's autoscaler needs the cloud libraries. The last line refuses a torch without CUDA.
+RUN pip install --no-cache-dir --constraint constraints.txt ".[cloud]" \
+    && rm -rf ftd_ray build ./*.egg-info \
+    && python -c "import torch; assert torch.version.cuda, torch.__version__"
 COPY --chown=ray jobs jobs
 
 ENV RAY_USAGE_STATS_ENABLED=0

@@ -23,7 +23,10 @@ available_node_types:
     resources: { CPU: 0 }
     node_config:
       InstanceType: m6i.2xlarge
-      ImageId: latest_dlami
+      # A current Deep Learning Base AMI. Ray's own default is Ubuntu 18.04, with CUDA 11.
+      ImageId: &image YOUR_AMI
+      # With aws-head-policy.json. The role that Ray would make cannot pass the workers theirs.
+      IamInstanceProfile: { Name: YOUR_HEAD_PROFILE }
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: { VolumeSize: 256 }
@@ -33,16 +36,18 @@ available_node_types:
     resources: { CPU: 8 }
     node_config: &worker
       InstanceType: m6i.2xlarge
-      ImageId: latest_dlami
+      ImageId: *image
       BlockDeviceMappings: *disk
       InstanceMarketOptions: { MarketType: spot }
-      IamInstanceProfile: { Name: YOUR_INSTANCE_PROFILE } # may read and write the runs' bucket
+      IamInstanceProfile: { Name: YOUR_WORKER_PROFILE } # may read and write the runs' bucket
   gpu:
     min_workers: 0
     max_workers: 2
     resources: { CPU: 4, GPU: 1 }
     docker:
       worker_run_options: [--gpus=all]
+    worker_setup_commands: # a node whose driver is too old for torch fails here, not quietly later
+      - python -c "import torch; torch.ones(1, device='cuda').sum().item()"
     node_config:
       <<: *worker
       InstanceType: g5.xlarge

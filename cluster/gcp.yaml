@@ -42,7 +42,9 @@ available_node_types:
         provisioningModel: SPOT
         instanceTerminationAction: DELETE
         onHostMaintenance: TERMINATE
-      serviceAccounts: # the one that the launcher makes for the head; it can reach the runs' bucket
+      # The one that the launcher makes for the head. It can write to the runs' bucket, but Ray
+      # Train also needs storage.buckets.get there, which docs/clusters.md grants.
+      serviceAccounts:
         - email: ray-autoscaler-sa-v1@YOUR_PROJECT.iam.gserviceaccount.com
           scopes: ["https://www.googleapis.com/auth/devstorage.read_write"]
   gpu:
@@ -51,6 +53,8 @@ available_node_types:
     resources: { CPU: 4, GPU: 1 }
     docker:
       worker_run_options: [--gpus=all]
+    worker_setup_commands: # a node whose driver is too old for torch fails here, not quietly later
+      - python -c "import torch; torch.ones(1, device='cuda').sum().item()"
     node_config:
       <<: *worker
       machineType: g2-standard-4 # comes with one L4

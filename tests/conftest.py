@@ -16,7 +16,7 @@ def _study_in_process(table, out, **options):
 def study_in_process():
     """`run_study` with its fits run here, for tests that are not about Ray.
 
-    tests/study/test_on_ray.py shows that the results are those of a study on Ray.
+    tests/study/test_tune.py shows that the results are those of a study on Ray.
     """
     return _study_in_process
 

@@ -20,7 +20,7 @@ spec:
       rayStartParams: { num-cpus: "0" }
       template:
         spec:
-          serviceAccountName: YOUR_SERVICE_ACCOUNT # may read and write the bucket
+          serviceAccountName: YOUR_SERVICE_ACCOUNT # may write to the bucket, and get it
           containers:
             - &container
               name: ray

@@ -43,34 +43,17 @@ spec:
                 - { name: metrics, containerPort: 8080 }
                 - { name: serve, containerPort: 8000 }
     workerGroupSpecs:
-      - groupName: cpu
-        replicas: 0
-        minReplicas: 0
+      - groupName: cpu # two pods on demand at all times; Serve spreads its replicas over them
+        replicas: 2
+        minReplicas: 2
         maxReplicas: 4
         rayStartParams: {}
         template:
-          spec: &spot
+          spec:
             serviceAccountName: YOUR_SERVICE_ACCOUNT
-            nodeSelector: # on EKS, eks.amazonaws.com/capacityType: SPOT
-              cloud.google.com/gke-spot: "true"
-            tolerations:
-              - { key: cloud.google.com/gke-spot, operator: Exists, effect: NoSchedule }
-              - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
             containers:
               - <<: *container
-                ports: []
+                ports:
+                  - { name: serve, containerPort: 8000 }
                 resources:
                   limits: { cpu: "2", memory: 12Gi }
-      - groupName: gpu # starts only for a study with --gpu-share
-        replicas: 0
-        minReplicas: 0
-        maxReplicas: 2
-        rayStartParams: {}
-        template:
-          spec:
-            <<: *spot
-            containers:
-              - <<: *container
-                ports: []
-                resources:
-                  limits: { cpu: "4", memory: 14Gi, nvidia.com/gpu: 1 }

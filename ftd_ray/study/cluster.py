@@ -10,9 +10,9 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from ftd_ray.data import Folder, UserError
+from ftd_ray.study.fits import TUNE_VARIABLES
 
 PRIVATE_RAY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds loopback only, on Linux too
@@ -21,8 +21,6 @@ PRIVATE_RAY = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
 }
 """The environment of a Ray that serves this machine alone."""
-_TUNE_ACTORS = {"PL_DISABLE_FORK": "1"}
-"""Tune sets this for its trials. Ray pools workers by environment, so sharing it shares them."""
 
 
 @contextmanager
@@ -38,14 +36,19 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
         yield
         return
     with ExitStack() as stack:
-        options: dict[str, Any] = {"logging_level": logging.WARNING, "log_to_driver": False}
+        variables = TUNE_VARIABLES
         if is_embedded(address):
             address = stack.enter_context(_embedded(cpus))
-            options["runtime_env"] = {"env_vars": _home(Path.home()) | _TUNE_ACTORS}
+            variables = variables | _home(Path.home())
         address = address or os.environ["RAY_ADDRESS"]
         stack.callback(ray.shutdown)
         try:
-            ray.init(address, **options)
+            ray.init(
+                address,
+                runtime_env={"env_vars": variables},
+                logging_level=logging.WARNING,
+                log_to_driver=False,
+            )
         except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
             raise UserError(f"cannot reach the Ray cluster at {address}: {error}") from error
         yield

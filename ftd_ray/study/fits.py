@@ -13,6 +13,11 @@ FINAL, PAPER = "final", "paper"
 """The splits besides the holdouts: the fit on all rows, and a paper's own train and test rows."""
 CONFIG_KEYS = ("model", "trial", "repeat", "deadline")
 """What a trial's config holds besides its hyperparameters. `deadline` needs a time limit."""
+TUNE_VARIABLES = {"PL_DISABLE_FORK": "1"}
+"""The environment that Tune gives its trials, and so their tasks.
+
+Ray pools workers by environment. Other tasks name the same one, or they would load torch anew.
+"""
 
 
 def as_json(arguments: Any) -> str:

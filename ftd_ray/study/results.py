@@ -16,9 +16,10 @@ from ftd_ray.predictor import SOURCE_CONTROL, WINNER
 from ftd_ray.study.fits import FINAL, PAPER, FitSpec, Outcome
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.schedule import Schedule
-from ftd_ray.study.work import FEWER_INPUTS
+from ftd_ray.study.work import FEWER_INPUTS, wants_ray_train
 
 _MOST_SOURCES = 500  # for the control, which takes an indicator for each
+_RAY_TRAIN_START_SECONDS = 15.0
 
 
 class Results:
@@ -59,6 +60,11 @@ class Results:
         errors = (each.error for trial in self.searches[model].trials for each in trial.outcomes)
         return next(filter(None, errors), "")
 
+    def seconds(self, fit: FitSpec) -> float:
+        """An estimate for a finishing fit."""
+        on_ray_train = not self.plan.settings.in_process and wants_ray_train(self.plan, fit)
+        return self._schedule.seconds(fit) + _RAY_TRAIN_START_SECONDS * on_ray_train
+
     def finishing_fits(self) -> list[FitSpec]:
         """Those not yet done: longest first or, against the clock, most needed first."""
         plan, schedule = self.plan, self._schedule
@@ -68,7 +74,7 @@ class Results:
             return [fit for each in variants for fit in self.fits(*each) if not self.outcome(fit)]
 
         if schedule.deadline == math.inf:
-            return sorted(undone(), key=schedule.seconds, reverse=True)
+            return sorted(undone(), key=self.seconds, reverse=True)
         if plan.search == plan.holdout != "rows":
             spare = (schedule.deadline - time.time()) * schedule.cpus
             while self.folds["rows"] > 1 and spare < 1.3 * sum(

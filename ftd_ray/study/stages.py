@@ -110,11 +110,11 @@ class Study:
             outcomes = self.workers.outcomes(deadlines, self.check)
         else:
             outcomes = ((fit, self._fit_here(fit, deadline)) for fit, deadline in deadlines)
-        work_left = sum(map(self.schedule.seconds, fits))
+        work_left = sum(map(results.seconds, fits))
         self.display.stage("refit", "Refitting the chosen models", self._seconds_left(work_left))
         for done, (fit, outcome) in enumerate(outcomes, 1):
             results.record(fit, outcome)
-            work_left -= self.schedule.seconds(fit)
+            work_left -= results.seconds(fit)
             self.display.monitor.stage("refit")  # which counts as progress
             self.display.update(f"Refitting: {done}/{len(fits)}", self._seconds_left(work_left))
 

@@ -140,10 +140,11 @@ class MedianPruner(_Unsaved, FIFOScheduler):
         return self.NOOP
 
     def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
-        if self._ended and self._release_actor():
-            tune_controller.stop_trial(self._ended.pop())
         live = tune_controller.get_live_trials()
-        return next((trial for trial in live if trial.status == TuneTrial.PENDING), None)
+        pending = next((trial for trial in live if trial.status == TuneTrial.PENDING), None)
+        if self._ended and not pending and self._release_actor():
+            tune_controller.stop_trial(self._ended.pop())
+        return pending
 
     def _release_actor(self) -> bool:
         """Whether a trial may stop now. If so, its actor counts as free until the next is added."""

@@ -47,7 +47,7 @@ def work(plan: Plan, fit: FitSpec, backend: Backend) -> Outcome:
         return Outcome("failed", time.time() - started, error=f"{type(error).__name__}: {error}")
 
 
-def needs_ray_train(plan: Plan, fit: FitSpec, gpu: bool) -> bool:
+def wants_ray_train(plan: Plan, fit: FitSpec, gpu: bool = False) -> bool:
     """Whether Ray Train, which takes seconds to start, is asked for or would repay them."""
     settings = plan.settings
     if not entry(fit.model).network:

@@ -14,7 +14,7 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError
 
 from ftd_ray.models import entry, model_class
-from ftd_ray.study.fits import FINAL, FitSpec, Outcome
+from ftd_ray.study.fits import FINAL, TUNE_VARIABLES, FitSpec, Outcome
 from ftd_ray.study.sparrows import Flock, flock
 
 if TYPE_CHECKING:
@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 1.0
 """How long after its deadline a fit is stopped by force."""
 _APPLE_CHIP = re.compile(r"M\d(-\w+)?")  # Ray counts it as a GPU, but it has no CUDA
+_TASK: dict[str, Any] = {
+    "num_cpus": 1,
+    "max_retries": 5,
+    "scheduling_strategy": "DEFAULT",  # not within the placement group of the trial that waits
+    "runtime_env": {"env_vars": TUNE_VARIABLES},
+}
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ class Workers:
                 yield fit, self.outcome(task, deadline)
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-        task = ray.remote(function)
+        task = ray.remote(**_TASK)(function)
         return list(ray.get([task.remote(item) for item in items]))
 
 
@@ -134,7 +140,7 @@ def _off_gpu_nodes() -> dict[str, Any]:
     return {"label_selector": {"ray.io/node-id": f"!in({','.join(with_gpu)})"}}
 
 
-@ray.remote
+@ray.remote(**_TASK)
 def _warm_up(models: tuple[str, ...]) -> None:
     gc.set_threshold(50_000)  # or collections walk the libraries' objects over and over
     import_module("ftd_ray.study.work")
@@ -149,10 +155,10 @@ def _fit(plan: "Plan", fit: FitSpec, deadline: float, gpu: bool, sparrows: Flock
     # Imported here, so that a Tune trial can submit this task without loading scikit-learn.
     from ftd_ray.data import Folder
     from ftd_ray.models.backend import Backend
-    from ftd_ray.study.work import needs_ray_train, work
+    from ftd_ray.study.work import wants_ray_train, work
 
     train = None
-    if needs_ray_train(plan, fit, gpu):
+    if wants_ray_train(plan, fit, gpu):
         from ftd_ray.study.train import ray_train
 
         train = ray_train(Folder(plan.settings.out), fit.key, plan.settings.train_workers, gpu)
@@ -160,6 +166,5 @@ def _fit(plan: "Plan", fit: FitSpec, deadline: float, gpu: bool, sparrows: Flock
     return work(plan, fit, Backend(deadline, spread, train, "cuda" if gpu else "cpu"))
 
 
-_TASK: dict[str, Any] = {"num_cpus": 1, "max_retries": 5, "scheduling_strategy": "DEFAULT"}
 _fit_on_cpu = ray.remote(**_TASK)(_fit)
 _fit_on_gpu = ray.remote(max_calls=1, **_TASK)(_fit)  # only a process's end frees GPU memory

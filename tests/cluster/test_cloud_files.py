@@ -1,5 +1,6 @@
 """What can be checked of the cloud files without a cloud."""
 
+import json
 import re
 import shlex
 from importlib.metadata import version
@@ -56,8 +57,8 @@ class Head(Group):
 
 class Workers(Group):
     groupName: str
-    replicas: Literal[0]
-    minReplicas: Literal[0]
+    replicas: StrictInt
+    minReplicas: StrictInt
     maxReplicas: StrictInt
 
 
@@ -106,15 +107,30 @@ def test_a_launcher_file_is_valid_capped_and_private(cloud, spot):
     assert section not in types.pop(config["head_node_type"])["node_config"]
     assert sorted("GPU" in group["resources"] for group in types.values()) == [False, True]
     assert sum(group["max_workers"] for group in types.values()) == config["max_workers"]
+    assert "device='cuda'" in types["gpu"]["worker_setup_commands"][0]
     for group in types.values():
         assert (group["min_workers"], group["node_config"][section][key]) == (0, value)
 
 
-@pytest.mark.parametrize(
-    ("kind", "field"), [(RayJob, "rayClusterSpec"), (RayService, "rayClusterConfig")]
-)
-def test_a_kuberay_cluster_has_spot_groups_for_cpus_and_gpus(kind, field):
-    cluster = getattr(spec(kind), field)
+def test_the_aws_head_may_pass_its_workers_their_role_and_the_image_is_chosen():
+    nodes = [each["node_config"] for each in load("aws.yaml")["available_node_types"].values()]
+    assert all("IamInstanceProfile" in node and node["ImageId"] == "YOUR_AMI" for node in nodes)
+    policy = json.loads((CLUSTER / "aws-head-policy.json").read_text())
+    (passing,) = (each for each in policy["Statement"] if each["Action"] == "iam:PassRole")
+    assert passing["Resource"].endswith("role/YOUR_WORKER_ROLE")
+
+
+def test_the_rayservice_keeps_a_pod_on_demand_for_each_of_two_replicas():
+    service = spec(RayService)
+    (group,) = service.rayClusterConfig.workerGroupSpecs
+    (application,) = yaml.safe_load(service.serveConfigV2)["applications"]
+    assert group.replicas == group.minReplicas == application["args"]["min_replicas"] == 2
+    assert not group.template["spec"].nodeSelector
+
+
+def test_the_rayjob_has_spot_groups_for_cpus_and_gpus():
+    cluster = spec(RayJob).rayClusterSpec
+    assert {group.minReplicas for group in cluster.workerGroupSpecs} == {0}
     assert f"FROM rayproject/ray:{cluster.rayVersion}-" in (CLUSTER / "Dockerfile").read_text()
     assert not cluster.headGroupSpec.template["spec"].nodeSelector
     pods = [group.template["spec"] for group in cluster.workerGroupSpecs]
@@ -146,5 +162,5 @@ def test_the_image_starts_from_this_ray_and_copies_what_exists():
     dockerfile = (CLUSTER / "Dockerfile").read_text()
     assert f"FROM rayproject/ray:{version('ray').rpartition('.')[0]}." in dockerfile
     copied = " ".join(re.findall(r"^COPY --chown=ray (.*) \S+$", dockerfile, re.M)).split()
-    assert "ftd_ray" in copied
+    assert {"ftd_ray", "constraints.txt"} <= set(copied)
     assert all((CLUSTER.parent / name).exists() for name in copied)

@@ -59,19 +59,8 @@ def listening_addresses(study):
     return [ipaddress.ip_address(each.removeprefix("::ffff:")) for each in found]
 
 
-def test_one_cpu_and_one_actor_give_the_in_process_result(table, expected, tmp_path):
-    arguments = command(table, tmp_path, "--cpus=1", "--sparrow-actors=1")
-    done = subprocess.run(arguments, capture_output=True, text=True, timeout=400)
-    assert done.returncode == 0, done.stderr
-    pd.testing.assert_frame_equal(ftd_ray.load(tmp_path).leaderboard, expected)
-    assert all(word in done.stdout for word in ("Unseen mixes", "Random rows", "winner", "NFTC"))
-    assert "best score" in done.stderr
-    assert "WARNING" not in done.stderr
-    assert (tmp_path / "ray.log").exists()
-
-
 def test_ctrl_c_then_kill_then_resume_on_loopback_only(table, expected, tmp_path):
-    arguments = command(table, tmp_path, "--cpus=2", "--sparrow-actors=3")
+    arguments = command(table, tmp_path, "--cpus=2", "--sparrow-actors=2")
     study = start_until(arguments, tmp_path, finished_jobs=1)
     addresses = listening_addresses(study)
     os.killpg(study.pid, signal.SIGINT)
@@ -84,9 +73,17 @@ def test_ctrl_c_then_kill_then_resume_on_loopback_only(table, expected, tmp_path
 
     finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("ledger/*.npz")}
     study = start_until(arguments, tmp_path, len(finished) + 1)
-    os.killpg(study.pid, signal.SIGKILL)
+    started = psutil.Process(study.pid).children(recursive=True)
+    study.kill()  # this process alone: its Ray must notice
     study.wait()
+    for process in psutil.wait_procs(started, timeout=60)[1]:
+        assert process.status() == psutil.STATUS_ZOMBIE
 
-    subprocess.run(arguments, check=True, capture_output=True, timeout=400)
+    arguments = command(table, tmp_path, "--cpus=1", "--sparrow-actors=1")
+    done = subprocess.run(arguments, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.index("simulated, so") < done.stdout.index("Unseen mixes")
+    assert "best score" in done.stderr
+    assert "WARNING" not in done.stderr
     pd.testing.assert_frame_equal(ftd_ray.load(tmp_path).leaderboard, expected)
     assert all(path.stat().st_mtime_ns == then for path, then in finished.items())
