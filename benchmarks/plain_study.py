@@ -2,7 +2,8 @@
 
 Optuna tunes each model in turn, one process per core, with plain NumPy, scikit-learn and torch.
 It has the study's models, spaces, folds, trial counts and training lengths, and like the study it
-then scores each best configuration on random rows and refits it. It does not blend or save.
+then scores each best configuration on random rows and refits it. It does not prune, blend
+or save.
 Both sides leave out `gp`, which scikit-learn would fit with far more work than the study does.
 """
 
@@ -92,7 +93,7 @@ def trained(network: nn.Module, X: Array, y: Array, new: Array, **training: floa
 
 def bagged(name: str, X: Array, y: Array, new: Array, p: Params) -> Array:
     ours = model_class(name)(**model_class(name).arguments(p))
-    schedule = ours._training(pd.DataFrame(X))
+    schedule = ours._hyperparameters(pd.DataFrame(X))
     training = {"epochs": schedule.epochs, "batch": schedule.batch_size, "rate": p["learning_rate"]}
     build = dense if name == "dnn" else Recurrent
     copies = [trained(build(X.shape[1], ours), X, y, new, **training) for _ in range(ours.copies)]

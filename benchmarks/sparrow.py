@@ -45,19 +45,21 @@ def with_ours(X: np.ndarray, y: np.ndarray, population: int, iterations: int) ->
     def counted(fitness: Fitness) -> Fitness:
         return lambda positions: (calls.append(len(positions[0])), fitness(positions))[1]
 
-    model = SSAELMRegressor(HIDDEN, population, iterations, engineered=False, random_state=0)
+    model = SSAELMRegressor(
+        HIDDEN, population=population, iterations=iterations, engineered=False, random_state=0
+    )
     started = time.process_time()
     model.fit(X, y, backend=Backend(spread=counted))
     return (time.process_time() - started) / sum(calls)
 
 
 def on_actors(X: np.ndarray, y: np.ndarray, population: int, actors: int) -> float:
-    """Seconds for 20 iterations, once the actors are up."""
-    model, times = SSAELMRegressor(HIDDEN, population, 20, random_state=0), []
+    """Seconds for 20 iterations, once the actors are up. With none, in this process."""
+    model, times = SSAELMRegressor(HIDDEN, population=population, random_state=0), []
     with flock(actors) as sparrows:
         for _ in range(3):
             started = time.perf_counter()
-            model.fit(X, y, backend=Backend(spread=sparrows.spread))
+            model.fit(X, y, backend=Backend(spread=sparrows.spread if actors else None))
             times.append(time.perf_counter() - started)
     return min(times)
 
@@ -78,11 +80,15 @@ def main() -> None:
             )
             times = f"{theirs * 1e3:.2f} | {ours * 1e3:.2f}"
             print(f"| {count} | {population} | {times} | {theirs / ours:.1f}x |")
-    print("\n| Rows | Population | 1 actor (s) | 2 actors (s) | Gain |\n|---|---|---|---|---|")
+    print(
+        "\n| Rows | Population | No actor (s) | 1 (s) | 2 (s) | Gain over none |\n|---|---|---|---|---|---|"
+    )
     with connect(cpus=2):
-        for count, population in ((576, 5), (5000, 50)):
-            one, two = (on_actors(*rows(count), population, actors) for actors in (1, 2))
-            print(f"| {count} | {population} | {one:.2f} | {two:.2f} | {one / two:.2f}x |")
+        for count, population in ((576, 5), (2000, 5), (5000, 5), (5000, 50)):
+            none, one, two = (on_actors(*rows(count), population, n) for n in (0, 1, 2))
+            print(
+                f"| {count} | {population} | {none:.2f} | {one:.2f} | {two:.2f} | {none / two:.2f}x |"
+            )
 
 
 if __name__ == "__main__":

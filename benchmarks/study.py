@@ -15,6 +15,11 @@ import psutil
 from plain_study import MODELS
 
 import ftd_ray
+from ftd_ray.data import Folder
+from ftd_ray.models import MDLRegressor
+from ftd_ray.models.backend import Backend
+from ftd_ray.study.cluster import connect
+from ftd_ray.study.train import ray_train
 
 FTD = Path(sys.executable).with_name("ftd")
 
@@ -92,7 +97,30 @@ def driver(trials: int = 5000) -> str:
     return f"{1000 * t.driver / trials:.1f} ms of driver time per trial; {t.seconds:.0f} s in all"
 
 
+def demo() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.time()
+        subprocess.run([FTD, "demo", "--out", folder], check=True, stdout=subprocess.DEVNULL)
+        return f"{time.time() - started:.0f} s"
+
+
+def train_workers(epochs: int = 40) -> str:
+    """Seconds in the epochs of one text model's fit on paper A's size, and around them."""
+    table, found = ftd_ray.load_table(ftd_ray.simulate("a")), []
+    with connect(cpus=2), tempfile.TemporaryDirectory() as folder:
+        for workers in (1, 2):
+            backend, started = Backend(train=ray_train(Folder(folder), "fit", workers)), time.time()
+            model = MDLRegressor(encoder="lstm", epochs=epochs, text_columns=table.spec.text_names)
+            model.fit(table.inputs, table.targets, table.groups("mix"), backend)
+            training = model.history_["seconds"].sum()
+            around = time.time() - started - training
+            found.append(f"{workers}: {training:.1f} s in the epochs, {around:.1f} s around them")
+    return "; ".join(found)
+
+
 MEASURES = {
+    "demo": demo,
+    "train-workers": train_workers,
     "default": lambda: default(ftd_ray.simulate(mixes=111)),
     "quick": lambda: default(ftd_ray.simulate(mixes=111), "--preset=quick"),
     "text": lambda: default(ftd_ray.simulate("a")),

@@ -124,7 +124,8 @@ class Study:
         from ftd_ray.report.build import write_report
 
         self.display.stage("report", "Writing the report", _REPORT_SECONDS)
-        workers = vars(self).get("workers")  # not worth starting Ray for
+        # It is not worth starting Ray for, and other machines do not trust the user's own models.
+        workers = None if self.plan.own else vars(self).get("workers")
         write_report(Predictor(self.folder), workers.map if workers else map)
 
     def _fit_here(self, fit: FitSpec, deadline: float) -> Outcome:

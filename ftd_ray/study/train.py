@@ -22,8 +22,8 @@ from torch import Tensor, distributed
 
 from ftd_ray.data.storage import Folder, pack, unpack
 from ftd_ray.models.backend import OutOfTimeError
-from ftd_ray.models.network.job import Job, Trained
 from ftd_ray.models.network.loop import train
+from ftd_ray.models.network.training import Trained, Training
 from ftd_ray.models.network.worker import Checkpoint, Worker
 
 CHECKPOINT_SECONDS = 20.0
@@ -41,7 +41,7 @@ def ray_train(
     workers: int = 1,
     gpu: bool = False,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
-) -> Callable[[Job], Trained]:
+) -> Callable[[Training], Trained]:
     """A `Backend.train` that keeps checkpoints in `storage`, under checkpoints/`name`.
 
     The workers run on the caller's node and borrow what the caller holds: ideally one CPU each,
@@ -50,14 +50,14 @@ def ray_train(
     short resumes when it is asked for again under the same name.
     """
 
-    def run(job: Job) -> Trained:
+    def run(training: Training) -> Trained:
         for variable, value in QUICK_START.items():
             os.environ.setdefault(variable, value)
         root = f"{_reachable_path(storage)}/checkpoints/{name}"
-        # Ray Train resumes whatever it finds under a run's name, so the name must tell jobs apart.
-        digest = joblib.hash(replace(job, deadline=0, device=""))
+        # Ray Train resumes whatever it finds under a run's name, so the name must tell fits apart.
+        digest = joblib.hash(replace(training, deadline=0, device=""))
         trainer = TorchTrainer(
-            partial(_work, job, checkpoint_seconds),
+            partial(_work, training, checkpoint_seconds),
             torch_config=_SelfConnecting(),
             scaling_config=ScalingConfig(
                 num_workers=workers,
@@ -99,12 +99,12 @@ def _lend_gpus() -> dict[str, str]:
     }
 
 
-def _work(job: Job, checkpoint_seconds: float) -> Trained | None:
+def _work(training: Training, checkpoint_seconds: float) -> Trained | None:
     worker = _TrainWorker(checkpoint_seconds)
-    if job.device == "cuda" and torch.cuda.is_available():
+    if training.device == "cuda" and torch.cuda.is_available():
         torch.cuda.set_device(worker.rank % torch.cuda.device_count())
     try:
-        return train(job, worker)
+        return train(training, worker)
     except OutOfTimeError:
         return None  # an error would make Ray Train try again
 

@@ -28,6 +28,7 @@ def work(plan: Plan, fit: FitSpec, backend: Backend) -> Outcome:
     try:
         backend.check_time()
         estimator = plan.estimator(fit.model, fit.trial, fit.point)
+        estimator = estimator.for_saving() if fit.split == FINAL else estimator
         started = time.time()  # loading a library is no part of what a trial costs
         with threadpool_limits(1):
             X = _inputs(plan, fit)

@@ -22,6 +22,7 @@ from tests.serving.server import free_port
 
 ROOT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
 STUDY = ["--models", "ridge,ssa-elm", "--folds", "3", "--cpus", "2", "--no-report"]
+STUDY += ["--sparrow-actors", "2"]
 TRIALS = 12
 
 

@@ -57,6 +57,7 @@ def test_literal_submission_runs_the_demo(head):
     run = ftd_ray.load(checkout / "runs/demo")
     assert set(run.names) == {"winner", *ftd_ray.models.REGISTRY}
     assert not run.run.summary.skipped
+    assert (checkout / "runs/demo/checkpoints").is_dir(), "Ray Train ran a fit"
     assert "simulated" in (checkout / "runs/demo/report.html").read_text()
 
 

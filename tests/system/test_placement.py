@@ -1,4 +1,4 @@
-"""Where jobs run on a cluster that declares a GPU, and which of them use Ray Train."""
+"""Where fits and actors run on a cluster that declares a GPU, and which fits use Ray Train."""
 
 import json
 import subprocess
@@ -7,6 +7,7 @@ import sys
 SCRIPT = """
 import json, sys, time
 import ray, ftd_ray
+from ftd_ray.study.sparrows import flock
 from ray.cluster_utils import Cluster
 from ray.util.state import list_actors, list_tasks
 
@@ -16,8 +17,14 @@ try:
     ray.init(cluster.address)
     table = ftd_ray.simulate("a", mixes=9, sources=3, words=6, cycles=(0, 150, 300))
     models = "ridge,svm,mdl-msa"
-    run = ftd_ray.run_study(table, out=sys.argv[1], models=models, trials=2, folds=3, report=False)
+    run = ftd_ray.run_study(table, out=sys.argv[1], models=models, trials=1, folds=2, report=False)
     assert run.predict(table, "mdl-msa")["RDME predicted"].notna().all()
+    assert any("cannot use it" in note for note in run.run.summary.notes)
+    with flock(4) as sparrows:
+        actors = ray.get(sparrows.placer.actors.remote())
+        ray.get([actor.__ray_ready__.remote() for actor in actors])
+        alive = list_actors(filters=[("class_name", "=", "SparrowActor")])
+        assert sorted(actor.node_id == gpu_node for actor in alive) == [False, False, True, True]
     time.sleep(3)  # Ray reports tasks a moment after they end
     tasks = list_tasks(detail=True, limit=10_000)
     placed = {(t.name, t.node_id == gpu_node, t.required_resources.get("GPU", 0)) for t in tasks}

@@ -28,7 +28,7 @@ def cluster():
 
 
 def fit(epochs, train=None, *, deadline=np.inf, **arguments):
-    model = MDLRegressor("lstm", epochs=epochs, **arguments)
+    model = MDLRegressor(encoder="lstm", epochs=epochs, **arguments)
     return model.fit(X, Y, TABLE.groups("mix"), Backend(deadline, train=train))
 
 
@@ -84,8 +84,8 @@ def test_a_fit_that_was_cut_short_resumes_under_the_same_name(tmp_path):
 
 def test_two_workers_in_a_trial_train_as_well_as_one(tmp_path):
     def trial(_):
-        train = ray_train(Folder(tmp_path), "fit", workers=2, gpu=0.5)
-        model = MDLRegressor("lstm", epochs=30, dropout=0)
+        train = ray_train(Folder(tmp_path), "fit", workers=2, gpu=True)
+        model = MDLRegressor(encoder="lstm", epochs=30, dropout=0)
         model.fit(inputs, targets, groups, Backend(train=train, device="cuda"))
         return {"predicted": model.predict(inputs).tolist()}
 
