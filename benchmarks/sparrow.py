@@ -80,15 +80,12 @@ def main() -> None:
             )
             times = f"{theirs * 1e3:.2f} | {ours * 1e3:.2f}"
             print(f"| {count} | {population} | {times} | {theirs / ours:.1f}x |")
-    print(
-        "\n| Rows | Population | No actor (s) | 1 (s) | 2 (s) | Gain over none |\n|---|---|---|---|---|---|"
-    )
+    print("\n| Rows | Population | No actor (s) | 1 | 2 | Gain |\n|---|---|---|---|---|---|")
     with connect(cpus=2):
         for count, population in ((576, 5), (2000, 5), (5000, 5), (5000, 50)):
             none, one, two = (on_actors(*rows(count), population, n) for n in (0, 1, 2))
-            print(
-                f"| {count} | {population} | {none:.2f} | {one:.2f} | {two:.2f} | {none / two:.2f}x |"
-            )
+            times = f"{none:.2f} | {one:.2f} | {two:.2f}"
+            print(f"| {count} | {population} | {times} | {none / two:.2f}x |")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ftd_ray.predictor import Run
 
 _STARTED = time.time()
+_HEADINGS = {"mix": "Unseen mixes", "source": "Unseen sources", "rows": "Random rows"}
 _PRESETS = ["quick", "standard", "thorough", "paper-mdl", "paper-ssa"]
 _OPTIONS = (
     click.option("--out", metavar="RUN", help="The run folder, a path or URI. Reuse it to resume."),
@@ -91,7 +92,6 @@ def print_results(run: "Run") -> None:
     from ftd_ray.predictor import verdict_lines
     from ftd_ray.predictor.verdict import figure, judge
     from ftd_ray.report.conclusions import conclusions
-    from ftd_ray.report.wording import HOLDOUTS
 
     summary = run.summary
     console.print("", *verdict_lines(judge(run)), sep="\n", soft_wrap=True)
@@ -102,7 +102,7 @@ def print_results(run: "Run") -> None:
             rmse += (" ± " + main["rmse_sd"].dropna().map(figure)).reindex(main.index).fillna("")
         columns = [
             ("Model", main.index),
-            (f"{HOLDOUTS[summary.holdout].capitalize()}\nRMSE", rmse),
+            (f"{_HEADINGS[summary.holdout]}\nRMSE", rmse),
             ("MAE", main["mae"].map(figure)),
             ("R²", main["r2"].map("{:.2f}".format, "ignore")),
             ("Skill", main["skill"].map("{:.2f}".format, "ignore")),
@@ -110,7 +110,7 @@ def print_results(run: "Run") -> None:
         for holdout, other in board[board["holdout"] != summary.holdout].groupby("holdout"):
             other = other.set_index("model").reindex(main.index)
             columns += [
-                (f"{HOLDOUTS[holdout].capitalize()}\nRMSE", other["rmse"].map(figure, "ignore")),
+                (f"{_HEADINGS[holdout]}\nRMSE", other["rmse"].map(figure, "ignore")),
                 ("R²", other["r2"].map("{:.2f}".format, "ignore")),
             ]
         print_grid(str(target), columns)
