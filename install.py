@@ -33,7 +33,7 @@ def install(extras: str, gpu: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--extras", default="", metavar="A,B", help="dev, mlflow or tensorboard")
+    parser.add_argument("--extras", default="", metavar="A,B", help="such as cloud,mlflow")
     parser.add_argument("--gpu", action="store_true", help="take the torch that suits this GPU")
     if sys.version_info < (3, 11):  # noqa: UP036
         parser.error("ftd-ray needs Python 3.11 or newer")
