@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 _MOST_SHOWN = 5
 _OUT = click.option("--out", metavar="FILE", required=True, help="A .csv, .xlsx or .parquet file.")
-_MODEL = click.option("--model", metavar="NAME", help="Another model of the run.")
 _REQUIRING = (
     click.option(
         "--require",
@@ -52,7 +51,6 @@ def _searching(command: Command) -> Command:
 @_searching
 @click.option("--chance", type=float, metavar="P", help="Of meeting them all.  [default: 0.9]")
 @click.option("--plot", metavar="FILE", help="Also draw the trade-off, as .png, .svg or .pdf.")
-@_MODEL
 def design(run: str, out: str, plot: str | None, **options: Any) -> None:
     """Find the cheapest or lowest-CO2 mixes that RUN expects to pass."""
     from ftd_ray.design import design
@@ -74,7 +72,6 @@ def design(run: str, out: str, plot: str | None, **options: Any) -> None:
 @click.argument("table")
 @_OUT
 @_requiring
-@_MODEL
 @layout_options
 def whatif(run: str, table: str, out: str, **options: Any) -> None:
     """Compare each mix of TABLE with the first, as RUN predicts them."""

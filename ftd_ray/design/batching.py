@@ -1,98 +1,182 @@
-"""What makes a mix one that a plant can batch: it fills a cubic metre, in round amounts."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""What makes a mix one that a plant can batch: 1 m³, round amounts, ratios that agree."""
 
 import numpy as np
+import pandas as pd
 
-from ftd_ray.data import Column, Finding, Remedy, headers
-from ftd_ray.design.derived import BINDERS, decimals
-from ftd_ray.design.factors import kilograms
+from ftd_ray.concrete.units import dimension
+from ftd_ray.data import Column, Finding, TableSpec
+from ftd_ray.design.derived import BINDERS, Formula, decimals, find_formulas
+from ftd_ray.design.factors import Factors
+from ftd_ray.design.holding import Held
+from ftd_ray.design.volume import find_volume
 
-DENSITIES = {
-    "water": 1000,
-    "cement": 3150,
-    "addition": 2550,
-    "aggregate": 2650,
-    "plasticiser": 1100,
-    "admixture": 1050,
-    "activator": 1450,
-    "fibre": 7850,
-    None: 2650,
-}
-"""Usual values in kg/m³, for an ingredient whose density the user has not given."""
-_ENTRAPPED_AIR, _ENTRAINED_AIR = 0.02, 0.06
-_MOST_OFF = 0.1
-"""Tested mixes further than this from 1 m³ are not whole recipes for 1 m³, at these densities."""
-Mixes = Mapping[str, np.ndarray]
+Mixes = dict[str, np.ndarray]
+_MOST_CODES = 6
+"""A column of so few whole numbers, such as a sieve size, takes no values between them."""
+_PASSES = 12
+_TOLERANCE = 0.004
+"""Of the volume and of a fixed ratio: what rounding the amounts can cost."""
+_LEEWAY = 0.25
+"""How far aggregates may leave their tested range, if 1 m³ cannot be filled within it."""
 
 
-@dataclass(frozen=True)
-class Volume:
-    """The absolute volume of a mix, in m³."""
+class Batching:
+    """The rules that follow from `tested`, which has a row per mix, and from what is `held`.
 
-    per_unit: dict[str, float]
-    """The volume of one unit of each amount, and of the air content."""
-    water_ratio: str | None
-    """Gives the water, in a table that has no amount of it."""
-    binder: dict[str, float]
-    """The kg in one unit of each binder."""
+    Inputs stay within their tested range. With `beyond`, the user's range replaces that.
+    """
 
-    def __call__(self, mixes: Mixes) -> np.ndarray:
-        total = sum(size * mixes[name] for name, size in self.per_unit.items())
-        if self.water_ratio:
-            binder = sum(size * mixes[name] for name, size in self.binder.items())
-            total = total + mixes[self.water_ratio] * binder / DENSITIES["water"]
-        return np.asarray(total)
+    def __init__(
+        self, spec: TableSpec, tested: pd.DataFrame, held: Held, factors: Factors, beyond: bool
+    ) -> None:
+        self._held = held
+        numbers = [c for c in spec.inputs if c.name in tested and c.kind == "number"]
+        numbers = [column for column in numbers if not column.condition]
+        amounts = [column for column in numbers if _is_amount(column, factors)]
+        self.tested = tested.fillna({c.name: _for_blank(c, tested[c.name]) for c in amounts})
+        values = as_arrays(self.tested)
 
+        self._formulas = find_formulas(self.tested, numbers)
+        amounts = [column for column in amounts if column.name not in self._formulas]
+        others = [column for column in numbers if column not in amounts]
+        self._volume, self._yield, finding = find_volume(values, amounts, others, factors.density)
+        self.findings = [finding, *_formula_notes(self._formulas)]
+        self._water_ratio = _water_ratio(amounts, values, {*held.fixed, *held.ranges})
 
-def find_volume(
-    tested: Mixes, amounts: list[Column], others: list[Column], densities: Mapping[str, float]
-) -> tuple[Volume | None, float, Finding]:
-    """How to work out a mix's volume, what it should come to, and what to tell the user."""
-    kinds = {column.ingredient for column in amounts}
-    per_unit = {
-        c.name: kilograms(c) / densities.get(c.name, DENSITIES[c.ingredient]) for c in amounts
-    }
-    complete = [c for c in others if not np.isnan(tested[c.name]).any()]
-    air = next((c for c in complete if c.proportion == "air"), None)
-    if air:
-        per_unit[air.name] = 0.01 if tested[air.name].max() > 0.3 else 1
-    ratio = next((c.name for c in complete if c.proportion == "water_ratio"), None)
-    binder = {c.name: kilograms(c) for c in amounts if c.ingredient in BINDERS}
-    volume = Volume(per_unit, None if "water" in kinds else ratio, binder)
-    usual = float(np.median(volume(tested))) if amounts else 0
-    if abs(usual - 1) > _MOST_OFF and not ("aggregate" in kinds and usual):
-        message = "The table has no whole recipes per m³, so the mixes' volume is not checked."
-        return None, 0, Finding(level="note", kind="volume", message=message)
+        codes = [c for c in others if c.name not in self._formulas and _is_code(c, values[c.name])]
+        self._steps = {c.name: _step(c, values[c.name]) for c in numbers if c not in codes}
+        self.bounds = {name: self._bounds(name, values[name], beyond) for name in self._steps}
+        """Of each input that varies by degrees."""
+        self.free = [n for n in self.bounds if n not in held.fixed and n not in self._formulas]
+        """Those that a search may set."""
+        movable = [column for column in amounts if column.name in self.free]
+        aggregates = [column for column in movable if column.ingredient == "aggregate"]
+        self._fillers = [column.name for column in aggregates or movable]
+        if len(self.settle(values)) < len(tested) / 4:
+            for name in set(self._fillers) - set(held.ranges):
+                low, high = self.bounds[name]
+                self.bounds[name] = low * (1 - _LEEWAY), high * (1 + _LEEWAY)
 
-    assumed = [column.name for column in amounts if column.name not in densities]
-    basis = f", at usual densities for {headers.listed(assumed, 3)}" if assumed else ""
-    remedies = (Remedy("use your own densities", "factors"),) if assumed else ()
-    most_air = 0 if air else _ENTRAINED_AIR if "admixture" in kinds else _ENTRAPPED_AIR
-    wanted = min(max(usual, 1 - most_air), 1) if abs(usual - 1) <= _MOST_OFF else usual
-    if wanted == usual and not 1 - most_air <= usual <= 1:
-        message = (
-            f"The mixes come to {usual:.2f} m³, as the tested ones do{basis}: check the yield."
+    def settle(self, mixes: Mixes) -> pd.DataFrame:
+        """Those of `mixes` that can be made fit to batch, so made."""
+        count, fixed = len(next(iter(mixes.values()))), self._held.fixed
+        mixes = mixes | {name: np.full(count, value) for name, value in fixed.items()}
+        for _ in range(_PASSES):
+            mixes |= {name: mixes[name].clip(*self.bounds[name]) for name in self.free}
+            for name, formula in self._formulas.items():
+                if name in fixed or name in self._held.ranges:
+                    self._meet(mixes, formula, self.bounds[name])
+            self._fill(mixes)
+        mixes |= {name: self._rounded(name, mixes[name]) for name in self.free}
+
+        valid = np.ones(count, bool)
+        for name, formula in self._formulas.items():
+            exact, step = formula(mixes), self._steps[name] / (10 if formula.denominator else 1)
+            if name in fixed:
+                valid &= np.isclose(exact, fixed[name], _TOLERANCE, step)
+            else:
+                mixes[name] = _to_step(exact, step)
+                valid &= (mixes[name] >= self.bounds[name][0]) & (
+                    mixes[name] <= self.bounds[name][1]
+                )
+        for name, (low, high) in self._held.ranges.items():
+            valid &= (mixes[name] >= low) & (mixes[name] <= high)
+        if self._volume:
+            valid &= np.abs(self._volume(mixes) / self._yield - 1) <= _TOLERANCE
+        if self._water_ratio:
+            formula, low, high = self._water_ratio
+            valid &= (formula(mixes) >= low) & (formula(mixes) <= high)
+        return pd.DataFrame(mixes)[valid].reset_index(drop=True)
+
+    def _meet(self, mixes: Mixes, formula: Formula, bounds: tuple[float, float]) -> None:
+        """Bring a derived input within `bounds`, by scaling the parts that are free."""
+        value, wanted = (
+            v - formula.constant for v in (formula(mixes), formula(mixes).clip(*bounds))
         )
-        return volume, wanted, Finding(level="warning", kind="volume", message=message)
-    message = "The mixes fill 1 m³" + f" with {1 - wanted:.1%} of air" * (wanted < 0.999) + basis
-    if abs(usual - wanted) > 0.03:
-        message += f"; the tested ones come to about {usual:.2f} m³"
-    return (
-        volume,
-        wanted,
-        Finding(level="note", kind="volume", message=f"{message}.", remedies=remedies),
-    )
+        factor = np.divide(wanted, value, np.ones(len(value)), where=value != 0)
+        above = [name for name in formula.numerator if name in self.free]
+        below = [name for name in formula.denominator if name in self.free]
+        for name in above or below:
+            mixes[name] = mixes[name] * (factor if above else 1 / np.maximum(factor, 1e-9))
+
+    def _fill(self, mixes: Mixes) -> None:
+        """Scale the aggregates to the volume that is left, as the absolute volume method does."""
+        if self._volume and self._fillers:
+            own = sum(self._volume.per_unit[name] * mixes[name] for name in self._fillers)
+            factor = 1 + (self._yield - self._volume(mixes)) / np.maximum(own, 1e-9)
+            mixes |= {name: mixes[name] * factor for name in self._fillers}
+
+    def _bounds(self, name: str, tested: np.ndarray, beyond: bool) -> tuple[float, float]:
+        if name in self._held.fixed:
+            return (float(self._held.fixed[name]),) * 2
+        slack = self._steps[name] * (name in self._formulas)  # its tested values were rounded
+        known = np.array([np.nanmin(tested) - slack, np.nanmax(tested) + slack])
+        known = np.maximum(known, min(np.nanmin(tested), 0))
+        asked = self._held.ranges.get(name, known)
+        ends = known.clip(*asked)
+        if beyond or ends[0] == ends[1]:
+            ends = np.where(np.isfinite(asked), asked, ends)
+        return float(ends[0]), float(ends[1])
+
+    def _rounded(self, name: str, values: np.ndarray) -> np.ndarray:
+        """The nearest round values within the bounds; if there is none, a bound."""
+        (low, high), step = self.bounds[name], self._steps[name]
+        rounded = _to_step(values.clip(low, high), step)
+        inward = step * (1 * (rounded < low) - (rounded > high))
+        return np.asarray(_to_step(rounded + inward, step).clip(low, high))
 
 
-def rounding_step(column: Column, values: np.ndarray) -> float:
-    """5 kg of aggregate, 1 kg of binder or water, and otherwise about three figures."""
-    largest = np.nanmax(np.abs(values), initial=0) or 1
-    figures = 10.0 ** (np.floor(np.log10(largest)) - 2)
+def as_arrays(mixes: pd.DataFrame) -> Mixes:
+    return {str(name): column.to_numpy() for name, column in mixes.items()}
+
+
+def _to_step(values: np.ndarray, step: float) -> np.ndarray:
+    return np.asarray((np.rint(values / step) * step).round(9) + 0)
+
+
+def _step(column: Column, tested: np.ndarray) -> float:
+    """5 kg of aggregate, 1 kg of binder or water, and otherwise two or three figures."""
+    largest = np.nanmax(np.abs(tested), initial=0) or 1
     if column.ingredient == "aggregate" and largest >= 200:
         return 5
     if column.ingredient in ("water", *BINDERS) and largest >= 20:
         return 1
-    written = 10.0 ** -(decimals(values) + bool(column.ingredient))
-    return float(min(max(figures, min(written, 10 * figures)), 1))
+    third_figure = 10.0 ** (np.floor(np.log10(largest)) - 2)
+    written = 10.0 ** -(decimals(tested) + bool(column.ingredient))
+    return float(min(np.clip(written, third_figure, 10 * third_figure), 1))
+
+
+def _is_amount(column: Column, factors: Factors) -> bool:
+    unit = dimension(column.unit)
+    return unit != "share" and bool(
+        column.ingredient or column.name in factors.names or unit == "content"
+    )
+
+
+def _for_blank(column: Column, tested: pd.Series) -> float:
+    """No concrete lacks water or cement. Any other blank amount means none."""
+    return float(tested.median()) if column.ingredient in ("water", "cement") else 0.0
+
+
+def _is_code(column: Column, tested: np.ndarray) -> bool:
+    values = tested[~np.isnan(tested)]
+    few = len(np.unique(values)) <= min(_MOST_CODES, len(values) / 2)
+    return bool(few and not column.proportion and (values % 1 == 0).all())
+
+
+def _water_ratio(
+    amounts: list[Column], tested: Mixes, asked: set[str]
+) -> tuple[Formula, float, float] | None:
+    """Water over binder, and its tested range: outside it a mix may not even be placeable."""
+    water = {column.name: 1.0 for column in amounts if column.ingredient == "water"}
+    binder = tuple(column.name for column in amounts if column.ingredient in BINDERS)
+    if not water or not binder or asked & {*water}:
+        return None
+    ratios = (formula := Formula(water, binder))(tested)
+    return formula, 0.99 * ratios.min(), 1.01 * ratios.max()
+
+
+def _formula_notes(formulas: dict[str, Formula]) -> list[Finding]:
+    words = "; ".join(f"{name} = {formula}" for name, formula in formulas.items())
+    message = f"These inputs follow from others: {words}."
+    return [Finding(level="note", kind="derived", message=message)] * bool(formulas)

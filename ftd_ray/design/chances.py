@@ -21,19 +21,17 @@ def at_moment(predictor: "Predictor", mixes: pd.DataFrame, at: float | None) -> 
     return (mixes.assign(**{spec.cycles: at}) if spec.cycles else mixes)[spec.input_names]
 
 
-def chance_to_meet(
-    predictor: "Predictor", mixes: pd.DataFrame, goal: Goal, model: str
-) -> np.ndarray:
+def chance_to_meet(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> np.ndarray:
     """Per mix, the chance that one test meets every requirement on the targets."""
     parts = range(0, len(mixes), ROWS_AT_ONCE)
-    found = (_chance(predictor, mixes[i : i + ROWS_AT_ONCE], goal, model) for i in parts)
+    found = (_chance(predictor, mixes[i : i + ROWS_AT_ONCE], goal) for i in parts)
     return np.concatenate([np.empty(0), *found])
 
 
-def _chance(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal, model: str) -> np.ndarray:
+def _chance(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> np.ndarray:
     moments = list(dict.fromkeys(limit.at for limit in goal.tested))
     X = pd.concat([at_moment(predictor, mixes, at) for at in moments], ignore_index=True)
-    found = predictor.distribution(X, model)
+    found = predictor.distribution(X)
     samples = found.samples(SAMPLES) if len(goal.tested) > 1 else None
     least, met = np.ones(len(mixes)), np.True_
     for limit in goal.tested:

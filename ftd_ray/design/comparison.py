@@ -39,14 +39,16 @@ def whatif(predictor: "Predictor", table: Source, **options: Any) -> Advice:
         X = at_moment(predictor, X, goal.at)
         columns[spec.cycles] = X[spec.cycles]
 
-    columns |= predictor.columns(X, settings.model)
+    columns |= predictor.columns(X)
     parts = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
-    compared = [_compare(predictor, part, X[:1], goal, settings.model) for part in parts]
+    compared = [_compare(predictor, part, X[:1], goal) for part in parts]
     columns |= {name: np.concatenate([part[name] for part in compared]) for name in compared[0]}
     if goal.tested:
-        chance = chance_to_meet(predictor, X, goal, settings.model) * goal.allows(X, factors)
+        chance = chance_to_meet(predictor, X, goal) * goal.allows(X, factors)
         skilled = all(predictor.verdicts[limit.subject].has_skill for limit in goal.tested)
         columns["chance"] = chance.round(3) if skilled else np.nan
+        if spec.cycles:
+            columns["chance_at"] = max(limit.at or 0 for limit in goal.tested)
     for name, total in factors.totals(X).items():
         columns |= {name: total, f"{name} difference": (total - total[0]).round(2)}
     findings = (*predictor.cautions(), *rows.findings, *goal.findings, *factors.findings)
@@ -65,31 +67,31 @@ def _read(predictor: "Predictor", table: Source, layout: Layout) -> tuple[Rows, 
 
 
 def _compare(
-    predictor: "Predictor", X: pd.DataFrame, first: pd.DataFrame, goal: Goal, model: str
+    predictor: "Predictor", X: pd.DataFrame, first: pd.DataFrame, goal: Goal
 ) -> dict[str, np.ndarray]:
     """Per target, the columns that compare the rows of `X` with the `first` mix."""
     spec, base = predictor.spec, np.zeros(len(X), int)
     if spec.cycles:
         moments, base = np.unique(X[spec.cycles], return_inverse=True)
         first = first.take(np.zeros(len(moments), int)).assign(**{spec.cycles: moments})
-    found = predictor.distribution(pd.concat([X, first], ignore_index=True), model)
+    found = predictor.distribution(pd.concat([X, first], ignore_index=True))
     samples, base = found.samples(SAMPLES, noise=False), base + len(X)
     columns = {}
     for t, target in enumerate(spec.targets):
         differences = samples[:, : len(X), t] - samples[:, base, t]
         differences[np.abs(differences) <= 1e-5 * np.abs(samples[:, base, t])] = 0  # rounding
+        if not predictor.verdicts[target.name].has_skill:
+            differences[:] = np.nan
         lower, upper = np.quantile(differences, [0.05, 0.95], axis=0).astype(float)
         sign = _better(target, spec, goal)
         gains, losses = ((side * (sign or 1) * differences > 0).sum(axis=0) for side in (1, -1))
-        chance = 0.5 + (gains - losses) / (2 * SAMPLES)
-        stated = (gains + losses > 0) & predictor.verdicts[target.name].has_skill
+        chance = (0.5 + (gains - losses) / (2 * SAMPLES)).clip(0.001, 0.999).round(3)
+        chance[gains + losses == 0] = np.nan
         columns |= {
             f"{target.name} difference": found.predicted[: len(X), t] - found.predicted[base, t],
             f"{target.name} difference lower": lower,
             f"{target.name} difference upper": upper,
-            f"{target.name} chance {'better' if sign else 'higher'}": np.where(
-                stated, chance.clip(0.001, 0.999).round(3), np.nan
-            ),
+            f"{target.name} chance {'better' if sign else 'higher'}": chance,
         }
     return columns
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ class Formula:
 
     numerator: dict[str, float]
     denominator: tuple[str, ...] = ()
+    constant: float = 0
+    """Added to it, such as the 100 that shares add up to."""
 
     @property
     def parts(self) -> set[str]:
@@ -30,10 +32,12 @@ class Formula:
         above = sum(weight * mixes[name] for name, weight in self.numerator.items())
         below = sum(mixes[name] for name in self.denominator) if self.denominator else 1
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(np.where(above == 0, 0, above / below))
+            return np.asarray(self.constant + np.where(above == 0, 0, above / below))
 
     def __str__(self) -> str:
         terms = [f"{w:.3g} × {name}".removeprefix("1 × ") for name, w in self.numerator.items()]
+        if self.constant:
+            return " - ".join([f"{self.constant:g}", *self.numerator])
         if not self.denominator:
             return " + ".join(terms)
         sums = (terms, self.denominator)
@@ -53,7 +57,7 @@ def find_formulas(mixes: pd.DataFrame, columns: list[Column]) -> dict[str, Formu
             continue
         others = [c for c in columns if c is not column and c.name not in formulas]
         found = _exact(column, others, values) or _fitted(column, others, values)
-        if found:
+        if found := found or _remainder(column, others, values):
             formulas[column.name] = found
     return formulas
 
@@ -102,6 +106,23 @@ def _fitted(column: Column, others: list[Column], values: dict[str, np.ndarray])
     if np.std(parts @ weights - wanted[known]) > 0.03 * np.std(wanted[known]):
         return None
     return Formula({c.name: float(w) for c, w in zip(amounts, weights, strict=True)})
+
+
+def _remainder(
+    column: Column, others: list[Column], values: dict[str, np.ndarray]
+) -> Formula | None:
+    """What the other shares leave of a whole, as when the binders are given in %."""
+    wanted = values[column.name]
+    names = [c.name for c in others if c.unit == column.unit and np.ptp(values[c.name]) > 0]
+    if column.ingredient or not names or len(wanted) < len(names) + 3 or np.isnan(wanted).any():
+        return None
+    parts = np.column_stack([values[name] for name in names])
+    shares = np.linalg.lstsq(parts - parts.mean(axis=0), wanted.mean() - wanted)[0] > 0.5
+    total = wanted + parts[:, shares].sum(axis=1)
+    whole = next((whole for whole in (1, 100) if np.allclose(total, whole, 0.011)), None)
+    if not whole or not shares.any():
+        return None
+    return Formula(dict.fromkeys(compress(names, shares), -1.0), constant=whole)
 
 
 def _groups(columns: list[Column]) -> list[tuple[str, ...]]:

@@ -21,6 +21,13 @@ class Held:
     ranges: dict[str, tuple[float, float]]
     at: float | None
 
+    def of(self, name: str) -> "Held":
+        """What is asked of one input."""
+        fixed, ranges = (
+            {n: v for n, v in d.items() if n == name} for d in (self.fixed, self.ranges)
+        )
+        return Held(fixed, ranges, self.at)
+
     def allows(self, mixes: pd.DataFrame) -> np.ndarray:
         allowed = np.ones(len(mixes), bool)
         for name, value in self.fixed.items():
@@ -46,6 +53,9 @@ def read_held(options: Searching, spec: TableSpec, listed: pd.DataFrame | None =
             raise UserError(f"{column.name!r} {cause}", kind="bad-range", option="range")
         if ends[0] > ends[1]:
             message = f"{column.name!r} has its low, {low:g}, above its high, {high:g}"
+            raise UserError(message, kind="bad-range", option="range")
+        if column.ingredient and (ends[1] < 0 or -inf < ends[0] < 0):
+            message = f"{column.name!r} is an amount, which is never negative"
             raise UserError(message, kind="bad-range", option="range")
         ranges[column.name] = ends
     at = fixed.pop(spec.cycles, options.at) if spec.cycles else options.at

@@ -80,11 +80,10 @@ class DesignOptions(Searching, frozen=True):
     chance: float = Field(
         0.9, gt=0, lt=1, title="Chance", description="Of meeting every requirement, as in 0.9."
     )
-    model: str = Field("winner", title="Model", description="Another model of the run.")
 
 
 class WhatIfOptions(Requiring, Layout, frozen=True):
-    model: str = Field("winner", title="Model", description="Another model of the run.")
+    """The requirements, if any, also say which side of a target is better."""
 
 
 class SuggestOptions(Searching, Roles, frozen=True):

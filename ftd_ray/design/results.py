@@ -1,9 +1,9 @@
 """What the tested mixes measured at one moment."""
 
 import numpy as np
-import pandas as pd
 
 from ftd_ray.data import Table, Target
+from ftd_ray.data.infer.mixes import equal_rows
 
 
 class Results:
@@ -12,7 +12,7 @@ class Results:
     def __init__(self, table: Table) -> None:
         self.table = table
         design = table.inputs[table.spec.design_names]
-        self.mix = pd.factorize(fingerprints(design))[0]
+        self.mix = equal_rows(design)
         """Per row of the table, its mix."""
         self.rows = np.unique(self.mix, return_index=True)[1]
         """Per mix, its first row."""
@@ -48,16 +48,3 @@ def _read(
     damage = np.interp(moment, [0, *cycles[cycles > 0]], [0, *worst])
     share = min(cycles[-1] / moment, 1) if moment else 1
     return float(target.from_damage(damage)) if share else np.nan, float(share)
-
-
-def fingerprints(mixes: pd.DataFrame) -> np.ndarray:
-    """A whole number per row, equal for rows with the same cells."""
-    numbers = mixes.select_dtypes("number")
-    cells = numbers.to_numpy(np.float32) + 0  # single precision: a file may round the last digits
-    columns = [np.where(np.isnan(cells), np.inf, cells).view(np.uint32)]
-    columns += [pd.util.hash_array(mixes[n].to_numpy(object)) for n in mixes if n not in numbers]
-    cells = np.column_stack(columns).astype(np.uint64)
-    hashed = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
-    return np.asarray(
-        hashed @ np.random.default_rng(0).integers(1, 2**63, cells.shape[1], np.uint64)
-    )

@@ -10,7 +10,7 @@ from ftd_ray.data import Finding, UserError, headers
 from ftd_ray.data.errors import checked
 from ftd_ray.design.advice import Advice, beside, notes
 from ftd_ray.design.chances import at_moment, chance_to_meet
-from ftd_ray.design.evidence import Evidence, after_search
+from ftd_ray.design.evidence import ASK_SUGGEST, Evidence
 from ftd_ray.design.factors import Factors, read_factors
 from ftd_ray.design.goal import Goal, find_objective, in_words, known_values, read_goal
 from ftd_ray.design.holding import read_held
@@ -31,14 +31,13 @@ _SPACING = 0.5
 def design(predictor: "Predictor", **options: Any) -> Advice:
     """The best mixes that meet the requirements, or else the closest. See `DesignOptions`."""
     settings, table = checked(DesignOptions, options), predictor.run.table
-    predictor.members(settings.model)
     held, factors = read_held(settings, table.spec), read_factors(settings.factors, table.spec)
     goal = read_goal(settings, table, factors, held.at)
     if not goal.tested:
         message = f"say what {headers.listed(table.spec.target_names)} must reach"
         raise UserError(message, kind="no-requirement", option="require")
     objective = find_objective(settings, table.spec, factors)
-    evidence = Evidence(predictor, goal, objective, settings.model)
+    evidence = Evidence(predictor, goal, held, objective)
     space = Space(table.spec, evidence.results.mixes, held, factors, beyond=False)
     search = _Search(predictor, settings, goal, factors, evidence, objective)
     trials = search.run(space)
@@ -48,7 +47,7 @@ def design(predictor: "Predictor", **options: Any) -> Advice:
     findings += [*goal.findings, *space.findings, *factors.findings]
     X, columns = at_moment(predictor, best.mixes, goal.at), {"chance": best.chance}
     nearest = predictor.neighbours.nearest(X).row
-    columns = predictor.columns(X, settings.model) | columns | factors.totals(best.mixes)
+    columns = predictor.columns(X) | columns | factors.totals(best.mixes)
     columns["nearest_tested"] = table.identity["mix"].take(nearest).map(table.mix_titles).tolist()
     rows = beside(X, columns | {"notes": notes(findings)})
     tradeoff = search.tradeoff(trials, best) if objective and evidence.has_skill else None
@@ -93,8 +92,8 @@ class _Search:
 
     def run(self, space: Space) -> _Trials:
         rng, neighbours = np.random.default_rng(self.settings.seed), self.predictor.neighbours
-        mixes = space.start(_FIRST_DRAW, 0.2, rng)
-        if not self.evidence.has_skill and len(tested := space.settle(space.parents)):
+        mixes = space.draw(_FIRST_DRAW, 0.2, rng)
+        if not self.evidence.has_skill and len(tested := space.tested()):
             mixes = tested
         mixes = mixes[self.goal.allows(mixes, self.factors)]
         if mixes.empty:
@@ -116,8 +115,8 @@ class _Search:
     def choose(self, trials: _Trials, count: int) -> _Trials:
         """Mixes that differ, best first. If any reaches the chance, all of them do."""
         order = self._ranked(trials)
-        if (reached := trials.chance[order] >= self.settings.chance).any():
-            order = order[reached]
+        if self.evidence.has_skill and trials.chance.max() >= self.settings.chance:
+            order = order[trials.chance[order] >= self.settings.chance]
         for spacing in (2 * _SPACING, _SPACING, _SPACING / 2):
             if len(chosen := self._spread(trials, order, count, spacing)) == count:
                 break
@@ -126,16 +125,27 @@ class _Search:
     def shortfalls(self, best: _Trials) -> list[Finding]:
         """Where the chosen mixes are less than what was asked for."""
         asked, found = self.settings.chance, []
-        if best.chance[0] < asked:
+        if self.evidence.has_skill and best.chance[0] < asked:
             message = (
                 f"No mix was found with a {asked:.0%} chance of {in_words(self.goal.tested)}. "
                 f"These come closest, at {np.floor(100 * best.chance[0]):.0f}% or less, and are "
-                "not recommended. `ftd suggest` chooses the tests that would help most."
+                f"not recommended. {ASK_SUGGEST}"
             )
             found.append(Finding(level="warning", kind="chance-not-reached", message=message))
         if (self.predictor.neighbours.nearest(best.mixes).distance > self.evidence.radius).any():
             message = "No tested mix is like these, so their chances are extrapolated."
             found.append(Finding(level="warning", kind="far", message=message))
+        numbers = [
+            c for c in self.predictor.spec.inputs if c.name in best.mixes and c.low is not None
+        ]
+        outside = [
+            c.name
+            for c in numbers
+            if (best.mixes[c.name] < c.low).any() or (best.mixes[c.name] > c.high).any()
+        ]
+        if outside:
+            message = f"These mixes lie outside the tested range of {headers.listed(outside)}."
+            found.append(Finding(level="warning", kind="outside-range", message=message))
         if len(best.chance) < self.settings.count:
             message = f"Distinct mixes that were found: {len(best.chance)}."
             found.append(Finding(level="note", kind="few-mixes", message=message))
@@ -149,21 +159,25 @@ class _Search:
         return pd.DataFrame(dict(zip((self.objective, "chance", "chosen"), columns, strict=True)))
 
     def _judge(self, mixes: pd.DataFrame) -> _Trials:
-        predictor, model, mixes = self.predictor, self.settings.model, mixes.reset_index(drop=True)
-        chance = chance_to_meet(predictor, mixes, self.goal, model)
-        if self.objective is None or not self.evidence.has_skill:
+        predictor, mixes = self.predictor, mixes.reset_index(drop=True)
+        chance = chance_to_meet(predictor, mixes, self.goal)
+        if not self.evidence.has_skill:
+            loss = -self.evidence.measured_margin(mixes)
+        elif self.objective is None:
             loss = -chance
         elif self.objective in (names := predictor.spec.target_names):
-            predicted = predictor.values(at_moment(predictor, mixes, self.goal.at), model)
+            predicted = predictor.values(at_moment(predictor, mixes, self.goal.at))
             loss = predicted[:, names.index(self.objective)] * (-1 if self.settings.maximise else 1)
         else:
             loss = known_values(self.objective, mixes, self.factors)
             loss = -loss if self.settings.maximise else loss
-        chance = np.minimum(after_search(chance), self.evidence.ceiling(mixes))
+        chance = np.minimum(chance, self.evidence.ceiling(mixes))
         return _Trials(mixes, np.floor(1000 * chance) / 1000, loss)
 
     def _ranked(self, trials: _Trials) -> np.ndarray:
         """Those that reach the chance by their objective, then the rest by their chance."""
+        if not self.evidence.has_skill:
+            return np.argsort(trials.loss, kind="stable")
         return np.lexsort((trials.loss, -np.minimum(trials.chance, self.settings.chance)))
 
     def _spread(self, trials: _Trials, order: np.ndarray, count: int, spacing: float) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 from ftd_ray.concrete.damage import bounded
 from ftd_ray.data import Finding, Remedy, Source, Table, TableSpec, UserError
 from ftd_ray.data.errors import checked
+from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.design.acquisition import Acquisition
 from ftd_ray.design.advice import Advice, beside, notes
 from ftd_ray.design.campaign import Campaign, read_campaign
@@ -23,7 +24,7 @@ from ftd_ray.design.goal import (
 )
 from ftd_ray.design.holding import Held, read_held
 from ftd_ray.design.options import SuggestOptions
-from ftd_ray.design.results import Results, fingerprints
+from ftd_ray.design.results import Results
 from ftd_ray.design.space import Space
 from ftd_ray.design.surrogate import Kernel, Surrogate, midranks
 
@@ -58,7 +59,7 @@ def next_tests(table: Source | Table, **options: Any) -> Advice:
     pool, findings = _pool(campaign, results, held, factors, settings.seed)
     mixes = pd.concat([results.mixes, campaign.planned[spec.design_names], pool], ignore_index=True)
     offset = len(mixes) - len(pool)
-    new = ~pd.Series(fingerprints(mixes)).duplicated().to_numpy()
+    new = ~pd.Series(equal_rows(mixes)).duplicated().to_numpy()
     allowed = goal.allows(mixes, factors)
     candidates = offset + np.flatnonzero((new & allowed)[offset:] & held.allows(mixes[offset:]))
     if not len(candidates):
@@ -98,7 +99,7 @@ def _pool(
     if campaign.candidates:
         return campaign.candidates.inputs[spec.design_names], []
     space = Space(spec, results.mixes, held, factors, beyond=True)
-    return space.start(_DRAWN, 0.35, np.random.default_rng(seed)), space.findings
+    return space.draw(_DRAWN, 0.35, np.random.default_rng(seed)), space.findings
 
 
 def _advice(fits: "_Fits", running: int) -> Finding:

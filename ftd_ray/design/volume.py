@@ -1,0 +1,86 @@
+"""The absolute volume of a mix, and what it should come to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ftd_ray.data import Column, Finding, Remedy, headers
+from ftd_ray.design.derived import BINDERS
+from ftd_ray.design.factors import kilograms
+
+DENSITIES = {
+    "water": 1000,
+    "cement": 3150,
+    "addition": 2550,
+    "aggregate": 2650,
+    "plasticiser": 1100,
+    "admixture": 1050,
+    "activator": 1450,
+    "fibre": 7850,
+    None: 2650,
+}
+"""Usual values in kg/m³, for an ingredient whose density the user has not given."""
+_ENTRAPPED_AIR, _ENTRAINED_AIR = 0.02, 0.06
+_MOST_OFF = 0.1
+"""Tested mixes further than this from 1 m³ are not whole recipes for 1 m³, at these densities."""
+Mixes = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Volume:
+    """The absolute volume of a mix, in m³."""
+
+    per_unit: dict[str, float]
+    """The volume of one unit of each amount, and of the air content."""
+    water_ratio: str | None
+    """Gives the water, in a table that has no amount of it."""
+    binder: dict[str, float]
+    """The kg in one unit of each binder."""
+
+    def __call__(self, mixes: Mixes) -> np.ndarray:
+        total = sum(size * mixes[name] for name, size in self.per_unit.items())
+        if self.water_ratio:
+            binder = sum(size * mixes[name] for name, size in self.binder.items())
+            total = total + mixes[self.water_ratio] * binder / DENSITIES["water"]
+        return np.asarray(total)
+
+
+def find_volume(
+    tested: Mixes, amounts: list[Column], others: list[Column], densities: Mapping[str, float]
+) -> tuple[Volume | None, float, Finding]:
+    """How to work out a mix's volume, what it should come to, and what to tell the user."""
+    kinds = {column.ingredient for column in amounts}
+    per_unit = {
+        c.name: kilograms(c) / densities.get(c.name, DENSITIES[c.ingredient]) for c in amounts
+    }
+    complete = [c for c in others if not np.isnan(tested[c.name]).any()]
+    air = next((c for c in complete if c.proportion == "air"), None)
+    if air:
+        per_unit[air.name] = 0.01 if tested[air.name].max() > 0.3 else 1
+    ratio = next((c.name for c in complete if c.proportion == "water_ratio"), None)
+    binder = {c.name: kilograms(c) for c in amounts if c.ingredient in BINDERS}
+    volume = Volume(per_unit, None if "water" in kinds else ratio, binder)
+    usual = float(np.median(volume(tested))) if amounts else 0
+    if abs(usual - 1) > _MOST_OFF and not ("aggregate" in kinds and usual):
+        message = "The table has no whole recipes per m³, so the mixes' volume is not checked."
+        return None, 0, Finding(level="note", kind="volume", message=message)
+
+    assumed = [column.name for column in amounts if column.name not in densities]
+    basis = f", at usual densities for {headers.listed(assumed, 3)}" if assumed else ""
+    remedies = (Remedy("use your own densities", "factors"),) if assumed else ()
+    most_air = 0 if air else _ENTRAINED_AIR if "admixture" in kinds else _ENTRAPPED_AIR
+    wanted = min(max(usual, 1 - most_air), 1) if abs(usual - 1) <= _MOST_OFF else usual
+    if wanted == usual and not 1 - most_air <= usual <= 1:
+        message = (
+            f"The mixes come to {usual:.2f} m³, as the tested ones do{basis}: check the yield."
+        )
+        return volume, wanted, Finding(level="warning", kind="volume", message=message)
+    message = "The mixes fill 1 m³" + f" with {1 - wanted:.1%} of air" * (wanted < 0.999) + basis
+    if abs(usual - wanted) > 0.03:
+        message += f"; the tested ones come to about {usual:.2f} m³"
+    return (
+        volume,
+        wanted,
+        Finding(level="note", kind="volume", message=f"{message}.", remedies=remedies),
+    )
