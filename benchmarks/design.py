@@ -5,7 +5,9 @@
 
 `labs` simulates laboratories, each with its own true law, and judges designs and what-if
 comparisons by that law. `held-out` chooses among the held-out mixes of uci_strength.csv and
-boxcrete.csv, and judges by what they measured. `--keep` stores the studies, to run again quickly.
+boxcrete.csv, and judges by what they measured. The optimum is the least CO2 at which the true
+law just passes, among all that the laboratory might try or ("in range") within what it did try.
+`--keep` stores the studies, to run again quickly.
 """
 
 import argparse
@@ -116,6 +118,7 @@ def labs(seeds: range, keep: Path) -> None:
         possible = lab.mixes(200_000, rng)
         truth = lab.truth(possible)
         co2 = possible.reindex(columns=FACTORS.index, fill_value=0) @ FACTORS["co2"]
+        inside = ((possible >= tested.min()) & (possible <= tested.max())).all(axis=1)
         for level in np.quantile(truth, [0.3, 0.55, 0.8]).round(1):
             start, require = time.process_time(), f"{lab.target} >= {level}"
             found = design(run, require=require, minimise="co2", factors=EXAMPLE_FACTORS).rows
@@ -130,6 +133,7 @@ def labs(seeds: range, keep: Path) -> None:
                     "best: true law": lab.truth(found)[0] >= level,
                     "new test": (retested[lab.target].groupby(level=0).last() >= level).mean(),
                     "CO2 / optimum": found["co2"][0] / co2[truth >= level].min(),
+                    "in range": found["co2"][0] / co2[inside & (truth >= level)].min(),
                     "seconds": time.process_time() - start,
                 }
             )

@@ -24,6 +24,10 @@ class Acquisition:
     best: float
     """`sign` times the best objective of a mix that met the limits; -inf if none has."""
 
+    def __post_init__(self) -> None:
+        self._expected_best = self.best
+        """`best`, if the running and the chosen tests turn out as expected."""
+
     def choose(self, candidates: np.ndarray, running: np.ndarray, count: int) -> np.ndarray:
         """`count` of the `candidates`, best first. Each allows for those before it."""
         rows = np.append(running, self._shortlist(candidates))
@@ -47,8 +51,9 @@ class Acquisition:
 
     def can_improve(self, candidates: np.ndarray) -> bool:
         """False if the objective is known, and no candidate beats a mix that has passed."""
-        known = isinstance(self.objective, np.ndarray)
-        return not known or bool((self.sign * self.objective[candidates] > self.best).any())
+        if not isinstance(self.objective, np.ndarray):
+            return True
+        return bool((self.sign * self.objective[candidates] > self.best).any())
 
     def _shortlist(self, candidates: np.ndarray) -> np.ndarray:
         """The most promising of many, and some of the rest to keep a batch varied."""
@@ -75,20 +80,21 @@ class Acquisition:
 
     def _promise(self, rows: np.ndarray, posteriors: list[Posterior]) -> np.ndarray:
         """Expected improvement times the chance to meet the limits; only that until one has."""
-        if self.objective is None or self.best == -np.inf:
+        if self.objective is None or self._expected_best == -np.inf:
             gain: np.ndarray | float = 1.0
         elif isinstance(self.objective, Surrogate):
             deviation = posteriors[0].deviation
-            z = (self.sign * posteriors[0].mean - self.best) / deviation
+            z = (self.sign * posteriors[0].mean - self._expected_best) / deviation
             gain = deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
         else:
-            gain = np.fmax(self.sign * self.objective[rows] - self.best, 1e-30)
+            values = self.sign * self.objective[rows]
+            gain = np.fmax(values - self._expected_best, np.where(values > self.best, 1e-20, 1e-40))
         return np.asarray(np.maximum(gain * self._chance(posteriors), 1e-300))
 
     def _expect_test(self, rows: np.ndarray, posteriors: list[Posterior], place: int) -> None:
         if self.objective is not None and self._chance(posteriors)[place] > 0.5:
             measured = isinstance(self.objective, Surrogate)
             values = posteriors[0].mean if measured else np.asarray(self.objective)[rows]
-            self.best = np.fmax(self.best, self.sign * values[place])
+            self._expected_best = np.fmax(self._expected_best, self.sign * values[place])
         for found in posteriors:
             found.expect_test(place)

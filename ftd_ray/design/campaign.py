@@ -42,7 +42,7 @@ def read_campaign(source: Source | Table, options: SuggestOptions) -> Campaign:
     if isinstance(source, Table):
         table, planned = source, source.inputs[:0]
     else:
-        table = load_table(source, options, target=_targets(source, options))
+        table = _load_results(source, options)
         waiting = [f.rows for f in table.findings if f.kind == "no-target-rows"]
         planned = load_rows(source, table.spec, options).inputs if waiting else table.inputs[:0]
     findings = [f for f in table.findings if f.level != "note" or f.kind == "left-out"]
@@ -65,6 +65,15 @@ def read_campaign(source: Source | Table, options: SuggestOptions) -> Campaign:
         elif len(moments) > 1 and spec.exposure != "cycles" and not options.fix:
             table = replace(table, spec=spec.model_copy(update={"cycles": None}))  # a choice too
     return Campaign(table, planned, candidates, at, [*findings, *candidates.findings])
+
+
+def _load_results(source: Source, options: SuggestOptions) -> Table:
+    try:
+        return load_table(source, options, target=_targets(source, options))
+    except UserError as error:
+        if error.finding.option != "target" or options.target:
+            raise
+        raise _blaming("maximise" if options.maximise else "minimise", error) from None
 
 
 def _targets(source: Source, options: SuggestOptions) -> tuple[str, ...]:
@@ -100,22 +109,22 @@ def _read_candidates(table: Table, options: SuggestOptions) -> tuple[Table, Rows
         return table, load_rows(options.candidates, spec, layout), []
     except UserError as error:
         if error.finding.kind != "missing-column":
-            raise _of_candidates(error) from None
+            raise _blaming("candidates", error) from None
         given = read_sheet(options.candidates, layout).columns
         lacking = [n for n in spec.design_names if not headers.match(n, given, any_unit=True)]
         if 2 * len(lacking) > len(spec.design_names):
-            raise _of_candidates(error) from None
+            raise _blaming("candidates", error) from None
     table = _without(table, lacking)
     has_cycles = spec.cycles and headers.match(spec.cycles, given, any_unit=True)
     wanted = table.spec if has_cycles else without_cycles(table.spec)
     try:
         return table, load_rows(options.candidates, wanted, layout), lacking
     except UserError as error:
-        raise _of_candidates(error) from None
+        raise _blaming("candidates", error) from None
 
 
-def _of_candidates(error: UserError) -> UserError:
-    return UserError.of(error.finding.model_copy(update={"option": "candidates"}))
+def _blaming(option: str, error: UserError) -> UserError:
+    return UserError.of(error.finding.model_copy(update={"option": option}))
 
 
 def _candidates_layout(options: Layout) -> Layout:

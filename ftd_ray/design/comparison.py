@@ -76,7 +76,7 @@ def _compare(
         first = first.take(np.zeros(len(moments), int)).assign(**{spec.cycles: moments})
     found = predictor.distribution(pd.concat([X, first], ignore_index=True))
     samples, base = found.samples(SAMPLES, noise=False), base + len(X)
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for t, target in enumerate(spec.targets):
         differences = samples[:, : len(X), t] - samples[:, base, t]
         differences[np.abs(differences) <= 1e-5 * np.abs(samples[:, base, t])] = 0  # rounding

@@ -1,8 +1,9 @@
 """Inputs that follow from others, such as w/b or the total binder, found from their values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import combinations, compress
+from functools import partial
+from itertools import combinations, compress, product
 
 import numpy as np
 import pandas as pd
@@ -52,24 +53,27 @@ def find_formulas(mixes: pd.DataFrame, columns: list[Column]) -> dict[str, Formu
     # A total of ingredients may itself be taken for one, and must not count in a later sum.
     varying.sort(key=lambda c: (not c.ingredient, np.nanmedian(values[c.name])))
     formulas: dict[str, Formula] = {}
-    for column in varying[: 2 * _MOST_SINGLES]:
-        if any(column.name in formula.parts for formula in formulas.values()):
+    sums, ratios = (partial(_exact, ratio=ratio) for ratio in (False, True))
+    ways: list[Callable[..., Formula | None]] = [sums, ratios, _fitted, _remainder]
+    for way, column in product(ways, varying[: 2 * _MOST_SINGLES]):
+        if column.name in formulas or any(column.name in f.parts for f in formulas.values()):
             continue
         others = [c for c in columns if c is not column and c.name not in formulas]
-        found = _exact(column, others, values) or _fitted(column, others, values)
-        if found := found or _remainder(column, others, values):
+        if found := way(column, others, values):
             formulas[column.name] = found
     return formulas
 
 
-def _exact(column: Column, others: list[Column], values: dict[str, np.ndarray]) -> Formula | None:
-    """The sum, or ratio of sums as a fraction or in %, that agrees best with the column."""
+def _exact(
+    column: Column, others: list[Column], values: dict[str, np.ndarray], ratio: bool
+) -> Formula | None:
+    """The sum or the `ratio` of sums, as a fraction or in %, that agrees best with the column."""
     known = ~np.isnan(wanted := values[column.name])
     groups = _groups(others)
-    if not groups or np.count_nonzero(wanted[known]) < 3:
+    if not groups or (ratio and column.ingredient) or np.count_nonzero(wanted[known]) < 3:
         return None
     sums = np.array([sum(values[name][known] for name in group) for group in groups])
-    below = np.vstack([np.ones(known.sum()), *([] if column.ingredient else sums)])
+    below = sums if ratio else np.ones((1, known.sum()))
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.nan_to_num(sums / below[:, None], posinf=0, neginf=0)
     best, least = None, np.inf
@@ -81,7 +85,7 @@ def _exact(column: Column, others: list[Column], values: dict[str, np.ndarray]) 
         under, over = np.unravel_index(typical.argmin(), typical.shape)
         if typical[under, over] < least and (len(groups[over]) > 1 or not column.ingredient):
             least = typical[under, over]
-            best = Formula(dict.fromkeys(groups[over], scale), groups[under - 1] if under else ())
+            best = Formula(dict.fromkeys(groups[over], scale), groups[under] if ratio else ())
     return best
 
 

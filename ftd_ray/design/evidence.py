@@ -102,7 +102,7 @@ def _check_tested(predictor: "Predictor", goal: Goal, held: Held) -> None:
     for limit in goal.tested if spec.cycles else ():
         read = table.inputs[spec.cycles][table.targets[limit.subject].notna()]
         first = 1e-9 if target_named(spec, limit.subject).quantity else read.min()
-        if not first <= limit.at <= read.max():
+        if not first <= (limit.at or 0) <= read.max():
             message = (
                 f"{limit.text!r} is judged at {spec.cycles} = {limit.at:g}, but the run has seen "
                 f"{read[read > 0].min():g} to {read.max():g}, so it can give no chance"

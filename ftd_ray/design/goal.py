@@ -8,6 +8,7 @@ import pandas as pd
 
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import Finding, Remedy, Table, TableSpec, Target, UserError, cells, headers
+from ftd_ray.data.errors import checked
 from ftd_ray.design.factors import TOTALS, Factors
 from ftd_ray.design.options import Requiring, Searching
 from ftd_ray.durability.choosing import choose_standard
@@ -49,9 +50,7 @@ def target_named(spec: TableSpec, name: str) -> Target:
 
 def better_side(target: Target, spec: TableSpec) -> int:
     """1 if sound concrete has more of a target, -1 if it has less, and 0 if the spec can't say."""
-    quantity = target.quantity or next(
-        (c.quantity for c in spec.columns if c.name == target.name), ""
-    )
+    quantity = target.quantity or {c.name: c.quantity for c in spec.columns}.get(target.name)
     if quantity in ("modulus", "strength") or dimension(target.unit) == "stress":
         return 1
     return -1 if target.quantity or quantity in ("scaling", "expansion") else 0
@@ -80,7 +79,8 @@ def _subject(name: str, spec: TableSpec, factors: Factors, option: str) -> str:
 def read_goal(options: Requiring, table: Table, factors: Factors, at: float | None) -> Goal:
     """The requirements of `options`. Those that name no moment of their own are judged `at`."""
     spec = table.spec
-    tested, known, findings = [], [], []
+    tested, known = [], []
+    findings: list[Finding] = []
     for asked in parse_requirements(options.require):
         if asked.statistic or asked.subject == "class":
             raise refusal(asked.text, "a mix is judged as a whole here, by a value or a grade")
@@ -130,7 +130,7 @@ def _as_limits(
     durability factor of v if its modulus is v at the end, or at the limit v / limit of the way.
     """
     measures = {measure: target for target in targets if (measure := measure_of(target))}
-    standard = choose_standard(Limits(require=(asked.text,)), measures)
+    standard = choose_standard(checked(Limits, {"require": asked.text}), measures)
     limits: Mapping[str, float] = standard.grading.limits
     if asked.subject in measures:
         return [_on_target(asked, measures[asked.subject], asked.sign, asked.value, asked.at)]

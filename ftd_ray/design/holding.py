@@ -23,10 +23,8 @@ class Held:
 
     def of(self, name: str) -> "Held":
         """What is asked of one input."""
-        fixed, ranges = (
-            {n: v for n, v in d.items() if n == name} for d in (self.fixed, self.ranges)
-        )
-        return Held(fixed, ranges, self.at)
+        fixed = {n: value for n, value in self.fixed.items() if n == name}
+        return Held(fixed, {n: ends for n, ends in self.ranges.items() if n == name}, self.at)
 
     def allows(self, mixes: pd.DataFrame) -> np.ndarray:
         allowed = np.ones(len(mixes), bool)

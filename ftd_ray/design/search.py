@@ -182,7 +182,8 @@ class _Search:
 
     def _spread(self, trials: _Trials, order: np.ndarray, count: int, spacing: float) -> np.ndarray:
         """The first `count` of `order` that lie `spacing` or more from those before them."""
-        points, chosen = self.predictor.neighbours.points(trials.mixes), []
+        points = self.predictor.neighbours.points(trials.mixes)
+        chosen: list[int] = []
         while len(order) and len(chosen) < count:
             chosen.append(order[0])
             order = order[np.linalg.norm(points[order] - points[order[0]], axis=1) >= spacing]

@@ -128,6 +128,7 @@ class _Fits:
             met &= limit.holds(values)
         if objective is None:
             return Acquisition(limits, None, sign, -np.inf)
+        improved: Surrogate | np.ndarray
         if objective in self._spec.target_names:
             improved, values = self._fit(objective, goal.at)
         else:

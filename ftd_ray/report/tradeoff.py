@@ -1,5 +1,6 @@
 """A design's trade-off: what each step up in the chance costs."""
 
+from matplotlib.artist import Artist
 from matplotlib.ticker import PercentFormatter
 
 from ftd_ray.data import UserError
@@ -33,7 +34,7 @@ def tradeoff_plot(advice: Advice, location: Location) -> None:
         ax.set_xlabel(wrap(_LABELS.get(objective, objective), 60))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid()
-        key = {
+        key: dict[str, Artist] = {
             "Best chance found": swatch(**_FRONT),
             "Chosen mixes" if reached else "Closest mixes": swatch(**_CHOSEN),
             "Chance asked for": swatch(**_ASKED),

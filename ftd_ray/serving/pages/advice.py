@@ -25,9 +25,7 @@ _PARTS = {"fix": "fixed at", "low": "from", "high": "to"}
 class SearchForm:
     """What to look for, and each input's fixed value or range."""
 
-    def __init__(
-        self, visit: Visit, options: type[BaseModel], spec: TableSpec, **choices: Any
-    ) -> None:
+    def __init__(self, visit: Visit, options: type[BaseModel], spec: TableSpec) -> None:
         self._spec = spec
         inputs = [column for column in spec.inputs if column.name in spec.design_names]
         numbers = {
@@ -42,7 +40,6 @@ class SearchForm:
             names - (set() if spec.cycles else {"at"}),
             minimise={"": "Nothing"} | _TOTALS | numbers,
             maximise={"": "Nothing"} | numbers,
-            **choices,
         )
         hint = "Published figures for typical materials. Your suppliers' will differ."
         form["example"] = Control(
@@ -79,7 +76,7 @@ class SearchForm:
 
 def design_page(served: Served, visit: Visit) -> Response:
     predictor = served.predictor
-    search = SearchForm(visit, DesignOptions, predictor.spec, model=predictor.names)
+    search = SearchForm(visit, DesignOptions, predictor.spec)
     search.form["require"].placeholder = f"such as {typical_requirement(predictor)}"
 
     def ask() -> Result:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from ftd_ray import design
 from ftd_ray.data import RowError, UserError
 from ftd_ray.design.options import WhatIfOptions
-from ftd_ray.predictor import WINNER, Predictor
+from ftd_ray.predictor import Predictor
 from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.pages import charts
@@ -27,7 +27,7 @@ _MIXES = "ABCD"
 def page(served: Served, visit: Visit) -> Response:
     predictor = served.predictor
     spec, typical = predictor.spec, typical_row(predictor)
-    form = Form(visit, WhatIfOptions, ("require", "model"), model=predictor.names)
+    form = Form(visit, WhatIfOptions, ("require",))
     controls: dict[str, list[Control]] = {}
     for column in spec.inputs:
         names = [f"{mix}.{column.name}" for mix in _MIXES]
@@ -101,7 +101,7 @@ def _result(
     grid = Grid([Cell("Result"), *(Cell(name, "number") for name in names)], lines)
     card = Card("Side by side", findings=without_cautions(advice.findings), grid=grid)
     card.note = "In brackets: the 90% interval."
-    card.charts = _curves(predictor, names, rows, options.get("model", WINNER))
+    card.charts = _curves(predictor, names, rows)
     return Result("comparison", advice.rows, [card])
 
 
@@ -110,15 +110,13 @@ def _estimate(row: dict[Any, Any], column: str, stem: str) -> str:
     return figure(row.get(column)) + f" ({interval})" * bool(interval)
 
 
-def _curves(
-    predictor: Predictor, names: list[str], rows: Records, model: str
-) -> list[charts.Chart]:
+def _curves(predictor: Predictor, names: list[str], rows: Records) -> list[charts.Chart]:
     if not (axis := predictor.spec.cycles):
         return []
     X = predictor.read(rows).inputs
     steps = curve_steps(predictor, X)
     grid = X.drop(columns=axis).merge(pd.Series(steps, name=axis), how="cross")[X.columns]
-    found = predictor.distribution(grid, model)
+    found = predictor.distribution(grid)
     parts = np.reshape([found.predicted, *found.interval()], (3, len(X), len(steps), -1))
     return [
         charts.curves(

@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.design import Lab, compare
+from ftd_ray import UserError
+from ftd_ray.design.options import EXAMPLE_FACTORS
+
+
+@pytest.fixture
+def mixes():
+    first = Lab(3).mixes(1, np.random.default_rng(5)).assign(**{"Air (%)": 4.0})
+    rows = pd.concat([first] * 4).set_axis(list("wxyz"))
+    return rows.assign(**{"Air (%)": [4, 4.6, 3.4, 4]}, notes="mine")
+
+
+def test_a_difference_is_surer_than_either_mix(frost_run, mixes):
+    rows = frost_run.whatif(mixes)
+    assert rows.index.tolist() == list("wxyz")
+    assert (rows["notes"] == "mine").all()
+    assert (rows["Cycles"] == 300).all()
+    found = rows.rename(columns=lambda name: name.removeprefix("RDME (%) "))
+    np.testing.assert_allclose(found["difference"], found["predicted"] - found["predicted"]["w"])
+    width = found["difference upper"] - found["difference lower"]
+    assert (width < 0.6 * (found["upper"] - found["lower"])).all()
+    assert width["w"] == width["z"] == 0
+    for target in frost_run.spec.target_names:  # more modulus, but less mass loss
+        chance = rows[f"{target} chance better"]
+        assert chance["x"] > 0.8 > 0.2 > chance["y"]
+        assert chance[["w", "z"]].isna().all()
+
+
+def test_the_interval_covers_the_true_difference(frost_run):
+    rng = np.random.default_rng(0)
+    found = pd.concat([compare(Lab(3), frost_run, step, rng) for step in (0.1, 0.3, 1) * 2])
+    assert found["covered"].mean() >= 0.85
+    assert found["right when called"].mean() >= 0.9
+
+
+def test_rows_are_compared_at_their_own_cycles(frost_run, mixes):
+    curves = pd.concat([mixes[:2].assign(Cycles=cycles) for cycles in (100, 300)])
+    rows = frost_run.whatif(curves)
+    assert rows["RDME (%) difference"]["w"].tolist() == [0, 0]
+    assert rows["RDME (%) difference"].iloc[3] == pytest.approx(
+        frost_run.whatif(mixes)["RDME (%) difference"]["x"]
+    )
+
+
+def test_requirements_and_factors_add_their_columns(frost_run, mixes):
+    mixes.loc["z", "Cement"] += 10
+    rows = frost_run.whatif(mixes, require="RDME >= 70", factors=EXAMPLE_FACTORS, at=200)
+    assert rows["chance"]["x"] >= rows["chance"]["y"]
+    assert (rows["chance_at"] == 200).all()
+    assert rows["co2 difference"].tolist() == [0, 0, 0, 7.6]
+
+
+def test_a_run_with_no_skill_ranks_nothing(blind_run, strength_table):
+    rows = blind_run.whatif(strength_table[:6], require="Strength >= 30")
+    unknown = ["chance", "Strength (MPa) chance better", "Strength (MPa) difference lower"]
+    assert rows[unknown].isna().all(axis=None)
+    assert rows["notes"].str.contains("The ingredients").all()
+
+
+def test_one_mix_is_no_comparison(frost_run, mixes):
+    with pytest.raises(UserError, match="from 2 to"):
+        frost_run.whatif(mixes[:1])
+
+
+def test_the_command(ftd, frost_run, mixes, tmp_path):
+    mixes.to_csv(tmp_path / "mixes.csv", index=False)
+    done = ftd(
+        "whatif", frost_run.run.folder, tmp_path / "mixes.csv", "--out", tmp_path / "out.csv"
+    )
+    assert done.exit_code == 0
+    assert "chance better" in done.output
+    written = pd.read_csv(tmp_path / "out.csv")["RDME (%) difference"]
+    np.testing.assert_allclose(written, frost_run.whatif(mixes)["RDME (%) difference"])
