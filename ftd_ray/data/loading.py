@@ -91,8 +91,7 @@ def _inputs(draft: Draft, measured: np.ndarray) -> tuple[pd.DataFrame, list[Colu
         used = _read_input(draft, name)[measured]
         column = _describe(draft.columns[name], used)
         if column is None:
-            draft.update(name, role="ignored", evidence="it is empty")
-            draft.say("note", "left-out", f"Left out {name!r}: it is empty.", column=name)
+            draft.leave_out_empty(name)
             continue
         values[name] = used.tolist() if column.kind != "number" else used
         described.append(column)

@@ -8,7 +8,7 @@ import pandas as pd
 from ftd_ray.data.errors import Finding, UserError, checked
 from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.checks import warnings_about
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import EMPTY, Draft
 from ftd_ray.data.loading import build_table
 from ftd_ray.data.options import Roles
 from ftd_ray.data.read.reader import Source
@@ -54,10 +54,11 @@ class Proposal:
         }
 
     def spec_toml(self) -> str:
-        """The text of a spec file. What a grade would ask about stays open in it."""
+        """The text of a spec file. Empty columns, and those a grade would ask about, stay open."""
         self.settled()
         unknown = {f.column for f in self.findings if f.kind == "unknown-readings"}
-        return spec_toml((c for c in self.columns if c.name not in unknown), self.options)
+        known = (c for c in self.columns if c.name not in unknown and c.evidence != EMPTY)
+        return spec_toml(known, self.options)
 
 
 def propose(source: Source, /, roles: Roles | None = None, **given: Any) -> Proposal:

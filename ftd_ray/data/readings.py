@@ -12,7 +12,6 @@ from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.given import chosen
-from ftd_ray.data.infer.groups import design_names
 from ftd_ray.data.infer.scales import describe_target
 from ftd_ray.data.options import Roles
 from ftd_ray.data.read.reader import Source
@@ -108,7 +107,7 @@ def _check_whole_curves(draft: Draft) -> None:
             "cannot tell which readings belong to one mix",
             Remedy("name the column of mix names", "mix"),
             Remedy(
-                "leave out what changes during a test", "ignore", choices=(*design_names(draft),)
+                "leave out what changes during a test", "ignore", choices=(*draft.design_names(),)
             ),
             kind="which-mix",
             level="question",
@@ -145,7 +144,7 @@ def settled(
         quantity: own.get(quantity) or standard_target(quantity, quantity)
         for quantity in frame["quantity"].unique()
     }
-    designs = draft.frame(design_names(draft)).groupby(draft.rows["curve"], sort=False).first()
+    designs = draft.frame(draft.design_names()).groupby(draft.rows["curve"], sort=False).first()
     written = {
         str(quantity): target
         for quantity, names in frame.groupby("quantity")["column"].unique().items()

@@ -78,7 +78,9 @@ def _assume_scale(draft: Draft, name: str, target: Target) -> None:
         draft.update(name, unit=draft.given_units[name])
 
 
-def read_results(draft: Draft, spec: TableSpec, inputs: pd.DataFrame) -> Results:
+def read_results(
+    draft: Draft, spec: TableSpec, inputs: pd.DataFrame, found: dict[str, str]
+) -> Results:
     """Finish the reading. A column that looks like readings is used, asked about or warned of."""
     steps.finish(draft, only_given_inputs=True)
     mixes = draft.rows["mix"].tolist()
@@ -86,35 +88,27 @@ def read_results(draft: Draft, spec: TableSpec, inputs: pd.DataFrame) -> Results
         mixes = name_curves(mixes, inputs[spec.design_names], inputs[spec.cycles].to_numpy())
     draft.rows["curve"] = mixes
     wanted = {target.name: _measurand(target) for target in spec.targets}
-    own = {
-        t.name: n
-        for t in spec.targets
-        if (n := headers.match(t.name, draft.named("target"), any_unit=True))
-    }
-    names = [
-        name
-        for name in measuring.reading_names(draft)
-        if draft.columns[name].role != "input"
-        and (spec.cycles or not FORMS[str(draft.columns[name].quantity)].power)
-    ]
-    frame, found = _measure(draft, names, set(wanted.values()))
+    own = {name: headers.match(name, draft.named("target"), any_unit=True) for name in wanted}
+    frame, findings = _measure(draft, set(wanted.values()))
     targets = pd.DataFrame(
-        {t.name: _values(draft, t, wanted[t.name], own.get(t.name), frame) for t in spec.targets}
+        {t.name: _values(draft, t, wanted[t.name], own[t.name], frame) for t in spec.targets}
     )
-    found += questions.reading_findings(draft, frame, USUAL_LIMITS)
+
+    findings += questions.reading_findings(draft, frame, USUAL_LIMITS)
+    level = "question" if any(wanted.values()) or targets.isna().all().any() else "warning"
     for name in questions.unexplained(draft, frame) if spec.cycles else ():
-        question = questions.unknown_readings(draft, name)
-        decides = targets.isna().all().any() or any(wanted.values())
-        found.append(question if decides else question.model_copy(update={"level": "warning"}))
-    used = set(own.values()) | set(frame["column"][frame["quantity"].isin(wanted.values())])
+        if name not in found.values():
+            question = questions.unknown_readings(draft, name)
+            findings.append(question.model_copy(update={"level": level}))
+    used = {*own.values(), *frame["column"][frame["quantity"].isin(wanted.values())]}
     if unused := [name for name in frame["column"].unique() if name not in used]:
         message = f"The run predicts nothing that {headers.listed(unused)} could update."
-        found.append(Finding(level="warning", kind="unused-readings", message=message))
-    readings = settled(draft, frame, found)
-    names_used = {getattr(spec, role): draft.one(role) for role in _NAMES}
-    matched = own | {name: header for name, header in names_used.items() if name and header}
+        findings.append(Finding(level="warning", kind="unused-readings", message=message))
+
+    readings = settled(draft, frame, findings)
+    own |= {name: draft.one(role) for role in _NAMES if (name := getattr(spec, role))}
     return Results(
-        matched,
+        found | {name: header for name, header in own.items() if header},
         targets,
         np.array(mixes, object),
         readings if len(frame) and spec.cycles else None,
@@ -129,17 +123,34 @@ def _measurand(target: Target) -> str | None:
     return _DERIVED.get(target.name)
 
 
-def _measure(
-    draft: Draft, names: list[str], wanted: set[str | None]
-) -> tuple[pd.DataFrame, list[Finding]]:
+def _measure(draft: Draft, wanted: set[str | None]) -> tuple[pd.DataFrame, list[Finding]]:
     """The readings. Those that the run has no use for stop nothing if they cannot be read."""
-    needed = [n for n in names if FORMS[str(draft.columns[n].quantity)].measurand in wanted]
+    forms = {
+        name: FORMS[str(draft.columns[name].quantity)]
+        for name in measuring.reading_names(draft)
+        if draft.columns[name].role != "input"
+    }
+    names = [name for name, form in forms.items() if draft.one("cycles") or not form.power]
+    findings = []
     try:
-        return measuring.measure(draft, names), []
+        frame = measuring.measure(draft, names)
     except UserError as error:
-        return measuring.measure(draft, needed), [
-            error.finding.model_copy(update={"level": "warning"})
-        ]
+        frame = measuring.measure(draft, [n for n in names if forms[n].measurand in wanted])
+        findings.append(error.finding.model_copy(update={"level": "warning"}))
+    if "strength_loss" in wanted and "strength_loss" not in set(frame["quantity"]):
+        frame = _with_strength_loss(frame)
+    return frame, findings
+
+
+def _with_strength_loss(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame` with each strength as a loss: from its control cubes, or else from 0 cycles."""
+    cubes = frame[frame["quantity"] == "strength"]
+    controls = frame[frame["quantity"] == "control_strength"].groupby(["mix", "cycles"])["value"]
+    control = controls.mean().reindex(pd.MultiIndex.from_frame(cubes[["mix", "cycles"]]))
+    start = cubes["value"].where(cubes["cycles"] == 0).groupby(cubes["mix"]).transform("mean")
+    intact = np.where(control.isna(), start, control).astype(float)
+    loss = cubes.assign(quantity="strength_loss", value=100 * (1 - cubes["value"] / intact))
+    return measuring.in_order([frame, loss]) if len(cubes) else frame
 
 
 def _values(

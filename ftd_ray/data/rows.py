@@ -70,13 +70,13 @@ def load_rows(
             }
         )
         if draft:
-            own, measured, mixes, readings, said = read_results(draft, spec, inputs)
+            own, measured, mixes, readings, said = read_results(draft, spec, inputs, found)
             echo, all_said = draft.echo(), tuple(dict.fromkeys(findings + said))
             return Rows(
                 echo.columns,
                 echo.amounts,
                 echo.index,
-                found | own,
+                own,
                 inputs,
                 measured,
                 mixes,

@@ -39,6 +39,7 @@ def question(table, **options):
         ("modulus", {"Damage (%)": 100 - MODULUS}, {}),
         ("modulus", {"Frequency (kHz)": 0.2 * MODULUS**0.5}, {}),
         ("modulus", {"Transit time (µs)": 400 / MODULUS**0.5}, {}),
+        ("modulus", {"Eigenfrekvens (Hz)": 200 * MODULUS**0.5, "Mixer (Hz)": 50}, {}),
         ("modulus", {"UPV (m/s)": 450 * MODULUS**0.5}, {}),
         ("modulus", {"Laufzeit": 400 / MODULUS**0.5}, {"transit_time": "Laufzeit"}),
         ("modulus", {"RDME": [100, 96, None, None, None], "fn": 200 * MODULUS**0.5}, {}),
@@ -240,6 +241,29 @@ def test_unnamed_replicates_keep_their_own_curves(order, removed):
     assert curves == sorted(table.sort_values("Cycles").groupby("Beam")["RDME"].agg(list))
 
 
+@pytest.mark.parametrize(
+    ("labels", "header", "mixes"),
+    [
+        (["1", "2", "3"], "RDME", ["mix 1"]),
+        (["A", "B", "C"], "Frequency", ["mix 1"]),
+        (["KD-1", "KD-2", "KD-3"], "Frequency", ["KD"]),
+        (["A-1", "A-2", "B-1", "B-2"], "RDME", ["A", "B"]),
+        (["M1", "M2", "M3"], "Frequency", ["M1", "M2", "M3"]),
+        (["Plain", "FA20"], "Frequency", ["Plain", "FA20"]),
+        (["A", "B"], "RDME", ["A", "B"]),
+    ],
+)
+def test_specimens_names_tell_their_mixes_where_nothing_else_does(labels, header, mixes):
+    table = pd.concat(lab(Specimen=label, **{header: MODULUS}) for label in labels)
+    assert load_readings(table.drop(columns="Mix")).mixes == mixes
+
+
+@pytest.mark.parametrize("early", [None, 0])
+def test_a_spec_from_early_in_a_test_hides_no_later_readings(early):
+    spec = Upload("lab.toml", propose(lab(RDME=MODULUS, Verlust=early)).spec_toml().encode())
+    assert question(lab(RDME=MODULUS, Verlust=LOSS), spec=spec).column == "Verlust"
+
+
 def test_debris_that_falls_is_added_up():
     table = pd.concat(lab(Slab=n, **{"Scaling (g)": [0, 3, 2, 4, 1]}) for n in (1, 2))
     assert values(table, "scaling", area=10_000).tolist() == [0, 0.3, 0.5, 0.9, 1] * 2
@@ -268,6 +292,16 @@ def test_a_spec_settles_the_next_file_but_hides_no_question():
     np.testing.assert_allclose(values(later, "modulus", spec=spec), MODULUS)
     np.testing.assert_allclose(values(later, "mass_loss", spec=spec), LOSS / 100)
     assert "- Ping" in question(later.drop(columns="Ping"), spec=spec).message
+
+
+@pytest.mark.parametrize(
+    "options", [{"modulus": ("RDME A", "RDME B"), "cycles": "n_x"}, {"cycles": "n_x"}]
+)
+def test_a_spec_keeps_the_layout_that_it_was_saved_with(options):
+    table = pd.DataFrame({"n_x": CYCLES, "RDME A": MODULUS, "RDME B": MODULUS**2 / 100})
+    spec = Upload("lab.toml", propose(table, **options).spec_toml().encode())
+    told, saved = (load_readings(table, Roles(**given)) for given in (options, {"spec": spec}))
+    pd.testing.assert_frame_equal(told.frame.drop(columns="unit"), saved.frame.drop(columns="unit"))
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,13 @@ def test_raw_frequencies_are_a_runs_readings():
     assert set(rows.readings.frame["mix"]) == set(rows.mixes) == {"mix 1"}
 
 
+def test_residual_strengths_are_the_readings_of_a_strength_loss():
+    losses = TRAINING.drop(columns="RDME").assign(**{"Strength loss (%)": [0, 5, 0, 20]})
+    table = running_test(**{"Residual strength (psi)": [6000, 5400, 4500, 3000]})
+    rows = load_rows(table, load_table(losses).spec, targets=True)
+    assert rows.targets.iloc[:, 0].tolist() == pytest.approx([0, 10, 25, 50])
+
+
 def test_readings_are_never_silently_unused():
     table = running_test(Ping=[2000, 1900, 1500, 1200])
     with pytest.raises(UserError, match=r"'Ping' changes.*frequency='Ping'"):

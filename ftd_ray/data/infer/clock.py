@@ -12,7 +12,7 @@ from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes, block_names
+from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes
 from ftd_ray.data.infer.roles import HEADER, bookkeeping
 from ftd_ray.data.spec import Exposure
 
@@ -194,7 +194,7 @@ def _groupings(
     """Ways to put rows in curves, each with the columns that may differ within a curve."""
     rows, twins = len(draft.sheet), hashes.twins(clock.name)
     if mix := draft.one("mix"):
-        yield pd.factorize(np.array(block_names(draft.cells, mix, rows), object))[0], twins
+        yield draft.named_mixes(), twins
     others = [n for n in hashes.names if n not in twins and not draft.columns[n].ingredient]
     if clock.strength > _UNNAMED:
         measured = [name for name in others if 2 * hashes.distinct[name] > rows]

@@ -11,6 +11,7 @@ from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy
+from ftd_ray.data.infer.mixes import block_names
 from ftd_ray.data.infer.values import lenient_numbers, numbers_in_one_unit, stated_units
 from ftd_ray.data.options import Roles
 from ftd_ray.data.read.sheet import Sheet
@@ -18,6 +19,7 @@ from ftd_ray.data.spec import ColumnRole, Role
 
 SPEC = "the spec"
 """The evidence for a role that a saved spec or a run gives."""
+EMPTY = "it is empty"
 
 
 class Draft:
@@ -67,6 +69,18 @@ class Draft:
     def undecided(self) -> list[str]:
         """The inputs that a guess may still give another role."""
         return [name for name in self.named("input") if name not in self.given]
+
+    def design_names(self) -> list[str]:
+        """The inputs that describe a mix."""
+        return [name for name in self.named("input") if not self.columns[name].after_test]
+
+    def names(self, role: Role) -> list[str]:
+        """Per row, the name of its mix, specimen, source or label; "" if it has none."""
+        return block_names(self.cells, self.one(role), len(self.sheet))
+
+    def named_mixes(self) -> np.ndarray:
+        """A number per row for its mix's name; 0 throughout if the mixes have none."""
+        return np.asarray(pd.factorize(np.array(self.names("mix"), object))[0])
 
     def holding(self, *quantities: str) -> list[str]:
         """The columns of these quantities, but for those that the user left out."""
@@ -139,6 +153,10 @@ class Draft:
         self.findings.append(
             Finding(level=level, kind=kind, message=message, remedies=remedies, **where)
         )
+
+    def leave_out_empty(self, name: str) -> None:
+        self.update(name, role="ignored", quantity=None, evidence=EMPTY)
+        self.say("note", "left-out", f"Left out {name!r}: {EMPTY}.", column=name)
 
     def leave_out(self, name: str, reason: str, role: Role = "ignored") -> None:
         """Take a column out of the inputs, and say why."""

@@ -2,34 +2,32 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
-from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.given import chosen
-from ftd_ray.data.infer.leaks import giveaways, tracks_target
+from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.mixes import (
     MOST_REPLICATES,
-    block_names,
+    count_up,
     equal_rows,
     fill_blocks,
     join,
     name_mixes,
 )
-from ftd_ray.data.infer.roles import set_aside_reading
-from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels
+from ftd_ray.data.infer.screening import (
+    describes_mix,
+    find_changing,
+    find_replicates,
+    leave_out_giveaways,
+)
 from ftd_ray.data.spec import Role
 
 _IDENTITY: tuple[Role, ...] = ("mix", "source", "label")
 _NUMBERED = re.compile(r"((beam|prism|slab|cube|specimen|no\.?|#|试件) ?)?\d{1,2}", re.I)
-
-
-def design_names(draft: Draft) -> list[str]:
-    """The inputs that describe a mix."""
-    return [name for name in draft.named("input") if not draft.columns[name].after_test]
+_OF_A_MIX = re.compile(r"(.+?) ?[-_/. ] ?(\d|[a-f])", re.I)
+_MIX_CODE = re.compile(r"m(ix)?\W?\w", re.I)
 
 
 def fill_down(draft: Draft) -> None:
@@ -44,17 +42,17 @@ def fill_down(draft: Draft) -> None:
 
 def find_groups(draft: Draft, possible_clocks: list[str]) -> None:
     """Leave out what gives a target away or changes along a test; name the mixes and groups."""
-    _leave_out_giveaways(draft)
+    leave_out_giveaways(draft)
     loose = list(possible_clocks)
-    changing = _find_changing(draft) if draft.one("cycles") else []
+    changing = find_changing(draft) if draft.one("cycles") else []
     if draft.cycles.min() > 0:  # with no start to share, the pieces may be mixes of their own
-        loose += [name for name in changing if _describes_mix(draft, name)]
+        loose += [name for name in changing if describes_mix(draft, name)]
         changing = [name for name in changing if name not in loose]
-    loose += _find_replicates(draft, changing)
+    loose += find_replicates(draft, changing)
     for role in _IDENTITY:
-        draft.rows[role] = _names(draft, role, announce=True)
+        draft.rows[role] = _announced_names(draft, role)
 
-    design = draft.frame(name for name in design_names(draft) if name not in changing)
+    design = draft.frame(name for name in draft.design_names() if name not in changing)
     given = draft.rows["mix"].tolist()
     names = given if any(given) else _stand_ins(draft, design)
     draft.rows["mix"] = name_mixes(design, names, draft.rows["source"].tolist())
@@ -79,162 +77,19 @@ def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
         draft.say("note", "joined", message)
 
 
-def _names(draft: Draft, role: Role, announce: bool = False) -> list[str]:
-    name = draft.one(role)
-    names = block_names(draft.cells, name, len(draft.sheet))
-    if (
-        name
-        and announce
-        and (count := cells.strings(draft.cells[name]).count("") - names.count(""))
-    ):
+def _announced_names(draft: Draft, role: Role) -> list[str]:
+    name, names = draft.one(role), draft.names(role)
+    if name and (count := cells.strings(draft.cells[name]).count("") - names.count("")):
         message = f"Blank cells of {name!r} that take the name above them: {count:,}."
         draft.say("note", "filled-down", message, column=name)
     return names
 
 
-def _named_mixes(draft: Draft) -> np.ndarray:
-    """A number per row for its mix's name; 0 throughout if the mixes have none."""
-    return np.asarray(pd.factorize(np.array(_names(draft, "mix"), object))[0])
-
-
-def _leave_out_giveaways(draft: Draft) -> None:
-    numbers = draft.frame(draft.named("input")).select_dtypes("number")
-    for target in draft.named("target"):
-        values = pd.Series(draft.numbers(target), name=target)
-        for name, reason in giveaways(numbers, values).items():
-            _giveaway(draft, name, reason)
-
-
-def _giveaway(draft: Draft, name: str, reason: str) -> None:
-    column = draft.columns[name]
-    if name in chosen(draft, "keep") or column.evidence == SPEC:
-        draft.say("warning", "giveaway", f"{name!r} gives a target away: {reason}.", column=name)
-    elif column.role == "input":
-        draft.given.discard(name)
-        draft.leave_out(name, reason, "reading" if column.quantity in FORMS else "ignored")
-
-
-def _find_changing(draft: Draft) -> list[str]:
-    """Leave out the inputs that change along curves, and return those that stay inputs."""
-    _check_mix_names(draft)
-    mixes, source = _named_mixes(draft), draft.one("source")
-    design = draft.frame(design_names(draft))
-    if source:
-        design[source] = _names(draft, "source")
-    if draft.one("mix"):
-        design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
-    fixed = {""} | draft.given & {source}
-    found = _remarks(design, mixes)
-    found += drifting_inputs(design.drop(columns=found).assign(**{"": mixes}), draft.cycles, fixed)
-    curves = equal_rows(design.drop(columns=found).assign(**{"": mixes}))
-    kept = []
-    for name in found:
-        column = draft.columns[name]
-        tracked = [
-            target
-            for target in draft.named("target")
-            if column.kind == "number"
-            and name != source
-            and tracks_target(design[name], pd.Series(draft.numbers(target)), curves)
-        ]
-        if name == source:
-            draft.update(name, role="input")
-        elif tracked:
-            _giveaway(draft, name, f"within each mix, it is {tracked[0]!r} in another form")
-        if draft.columns[name].role != "input":
-            continue
-        if name != source and _describes_mix(draft, name):
-            kept.append(name)
-        elif name in draft.given or (draft.options.use_after_test and name != source):
-            kept.append(name)
-            message = f"{name!r} changes within a mix. If a test measures it, a new mix lacks it."
-            remedy = Remedy("mark it so", "after_test", name)
-            draft.say("warning", "changing-input", message, remedy, column=name)
-        elif column.quantity in FORMS:
-            set_aside_reading(draft, name)
-        else:
-            draft.leave_out(name, "it changes during a test, so a new mix lacks it")
-    _check_source(draft, mixes)
-    return kept
-
-
-def _remarks(design: pd.DataFrame, mixes: np.ndarray) -> list[str]:
-    """The columns of remarks that are filled in for some of a mix's readings only."""
-    names = headers.find(design.columns, "remark")
-    if not names:
-        return []
-    curves = equal_rows(design.drop(columns=names).assign(**{"": mixes}))
-    blank = design[names].isna() | design[names].eq("")
-    return [name for name in names if blank[name].groupby(curves).nunique().max() > 1]
-
-
-def _describes_mix(draft: Draft, name: str) -> bool:
-    """Whether a column that seems to change in a test rather tells of mixes tested at other times.
-
-    It then names a material; or it has a few levels that the exposure alone settles, and so can
-    tell nothing about the outcome.
-    """
-    column, values = draft.columns[name], draft.frame([name])[name]
-    if column.ingredient or column.proportion == "water_ratio":
-        return True
-    if column.quantity or values.isna().any() or values.eq("").any():
-        return False
-    settled = values.groupby(draft.cycles).nunique().max() == 1
-    few = values.nunique() < len(np.unique(draft.cycles))
-    return bool(few and (settled or headers.hints(name, "material")))
-
-
-def _check_mix_names(draft: Draft) -> None:
-    """A column headed "Mix" may number the readings, each test's first at 0 cycles included."""
-    name = draft.one("mix")
-    if name and name not in draft.given and draft.cycles.min() == 0:
-        points = pd.Series(draft.cycles).groupby(_named_mixes(draft)).transform("nunique")
-        if (points > 1).mean() < 0.2 and draft.cycles.any():
-            draft.leave_out(name, "it names single readings, not mixes")
-
-
-def _check_source(draft: Draft, mixes: np.ndarray) -> None:
-    """A laboratory's numbers that each belong to one named mix are those of its specimens."""
-    name = draft.one("source")
-    if not name or name in draft.given or not draft.one("mix") or not headers.hints(name, "id"):
-        return
-    by_source = pd.Series(mixes).groupby(_names(draft, "source")).nunique()
-    if by_source.max() == 1 and len(by_source) > mixes.max() + 1:
-        role: Role = "ignored" if draft.one("specimen") else "specimen"
-        draft.update(name, role=role, evidence="each of its values belongs to one mix")
-
-
-def _find_replicates(draft: Draft, changing: list[str]) -> list[str]:
-    """Leave out the ids of replicates, and return the measurements that differ between them."""
-    design = draft.frame(name for name in design_names(draft) if name not in changing)
-    outcome = draft.outcome()
-    suspects = [
-        name
-        for name in design
-        if not ((column := draft.columns[name]).ingredient or column.condition)
-        and column.proportion != "water_ratio"
-    ]
-    if outcome is None or len(design.columns) < 2:
-        return []
-    found = replicate_labels(design, suspects, draft.cycles, outcome)
-    for name in found:
-        column = draft.columns[name]
-        whole = column.kind != "number" or (design[name] % 1 == 0).all()
-        if whole and not column.unit and name not in draft.given:
-            role: Role = "ignored" if draft.one("specimen") else "specimen"
-            draft.leave_out(name, "it only tells replicates apart", role)
-    return [name for name in found if draft.columns[name].role == "input"]
-
-
 def _stand_ins(draft: Draft, design: pd.DataFrame) -> list[str]:
-    """Names for mixes that have no column of them: any column's that has a word for each mix.
-
-    With no design at all, nothing says that specimens belong together, unless they are numbered.
-    """
-    specimens, blank = _names(draft, "specimen"), [""] * len(design)
+    """Names for mixes that have no column of them: any column's that has a word for each mix."""
+    specimens = draft.names("specimen")
     if design.columns.empty:
-        numbered = all(_NUMBERED.fullmatch(label) for label in set(specimens))
-        return blank if numbered else specimens
+        return _mixes_of_specimens(draft, specimens)
     words = (design[name].tolist() for name in design if draft.columns[name].kind == "category")
     for labels in (specimens, *words):
         distinct = set(labels)
@@ -242,4 +97,33 @@ def _stand_ins(draft: Draft, design: pd.DataFrame) -> list[str]:
             mixes = equal_rows(design).tolist()
             if len(set(zip(labels, mixes, strict=True))) == len(distinct) == max(mixes) + 1:
                 return labels
-    return blank
+    return [""] * len(design)
+
+
+def _mixes_of_specimens(draft: Draft, specimens: list[str]) -> list[str]:
+    """Each row's mix, where only the specimens' names can tell. Unless they do, each is its own."""
+    labels = set(specimens)
+    stems = {label: match[1] for label in labels if (match := _OF_A_MIX.fullmatch(label))}
+    if len(stems) == len(labels) and 1 < len(set(stems.values())) <= len(labels) / 2:
+        mixes = [stems[label] for label in specimens]
+    elif all(map(_NUMBERED.fullmatch, labels)) or (
+        count_up(labels) and _is_lab_sheet(draft) and not _MIX_CODE.fullmatch(specimens[0])
+    ):
+        mixes = [stems.get(label, "") for label in specimens]
+    else:
+        return specimens
+    if len(labels) > 1:
+        name, count = draft.one("specimen"), len(set(mixes))
+        message = (
+            f"Took the names in {name!r} for the specimens of {count} mix{'es' * (count > 1)}."
+        )
+        draft.say(
+            "note", "specimens", message, Remedy("grade each alone", "mix", name), column=name
+        )
+    return mixes
+
+
+def _is_lab_sheet(draft: Draft) -> bool:
+    """Whether a table has raw readings or facts above it, as the record of one test has."""
+    raw = [form for form, written in FORMS.items() if written.power]
+    return bool(draft.sheet.facts or draft.holding("scaling", *raw))

@@ -150,14 +150,11 @@ class _Curves:
         yield "out-of-bounds", outside, f"gives a {title} that is not possible here", True
         if measurand.noise:
             dips, spikes = self._healing(measurand.noise)
-            yield "dip", dips, f"is worse than later readings, but {title} does not heal", False
-            yield (
-                "dip",
-                spikes,
-                f"is better than earlier readings, but {title} does not heal",
-                False,
-            )
-            yield "slipped-decimal", self._slipped_last(), _SLIPPED, False
+            but = f"but {title} does not heal"
+            yield "dip", dips, f"is worse than later readings, {but}", False
+            yield "dip", spikes, f"is better than earlier readings, {but}", False
+            if not self.is_raw and measurand is not MEASURANDS["strength_loss"]:  # which does leap
+                yield "slipped-decimal", self._slipped_last(), _SLIPPED, False
         unseen = self.frame["row"].isin(hidden)
         unseen &= ~unseen.groupby(self.frame["mix"]).transform("all")  # a filter hides whole mixes
         yield "hidden-row", unseen.to_numpy(), "lies in a hidden row, but is read", False
@@ -194,16 +191,12 @@ class _Curves:
         before, earlier = self._shifted(value, -1), self._shifted(value, -2)
         step = self.sign * (before - earlier)
         room = np.maximum(2 * step, 0) + (5 if self.sign < 0 else 0.3 * np.abs(before))
-        sudden = (
-            (before > 60) & (value < 11)
-            if self.sign < 0
-            else value >= max(self.measurand.noise or 0, 10)
-        )
+        sudden = (before > 60) & (value < 11) if self.sign < 0 else value >= 10
         fits = np.zeros(len(value), bool)
         for factor in (10, 100) if self.sign < 0 else (0.1, 0.01):
             further = self.sign * (value * factor - before)
             fits |= (further >= -0.2 * room) & (further <= room)
-        return np.asarray(fits & sudden & np.isnan(self._shifted(value, 1)) & (not self.is_raw))
+        return np.asarray(fits & sudden & np.isnan(self._shifted(value, 1)))
 
     def deciding(self, odd: np.ndarray, limit: float | None) -> np.ndarray:
         """Those of the `odd` readings without which a specimen fails or ends elsewhere."""

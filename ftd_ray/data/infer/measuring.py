@@ -5,7 +5,7 @@ import pandas as pd
 
 from ftd_ray.concrete.quantities import FORMS, MEASURANDS
 from ftd_ray.concrete.units import convert, convertible, dimension
-from ftd_ray.data import cells
+from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, RowError, UserError
 from ftd_ray.data.infer.debris import cumulative_scaling
 from ftd_ray.data.infer.draft import Draft
@@ -169,12 +169,14 @@ def reading_names(draft: Draft) -> list[str]:
     if draft.options.target:
         picked = {name for option in ("target", *FORMS) for name in chosen(draft, option)}
         return [name for name in names if name in picked]
-    cubes = bool(draft.holding("control_strength", "cube_group"))
-    return [
-        name
-        for name in names
-        if draft.columns[name].quantity not in ("strength", "length")
-        or draft.columns[name].role in ("target", "reading")
-        or (cubes and draft.columns[name].quantity == "strength")
-        or _changes(draft, name)
-    ]
+    return [name for name in names if not _is_property(draft, name)]
+
+
+def _is_property(draft: Draft, name: str) -> bool:
+    """Whether a column such as a strength or a mixer's frequency only describes the mix."""
+    column = draft.columns[name]
+    if column.quantity == "strength" and draft.holding("control_strength", "cube_group"):
+        return False
+    usually_read = headers.meaning(name) not in (None, "strength", "length")
+    said = column.role == "target" or (column.role == "reading" and name in draft.given)
+    return not (usually_read or said or _changes(draft, name))

@@ -9,7 +9,7 @@ from ftd_ray.concrete.quantities import FORMS, MEASURANDS
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import headers
 from ftd_ray.data.errors import Finding, Remedy
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.implausible import odd_readings
 from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.roles import SUMMARY
@@ -127,7 +127,9 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
     found = []
     for name in draft.named("input", "ignored"):
         column, values = draft.columns[name], draft.numbers(name)
-        known = name in draft.given or column.quantity or column.evidence == SUMMARY
+        # A spec's input may have stood still when it was saved, early in a test.
+        said = name in draft.given and (column.role, column.evidence) != ("input", SPEC)
+        known = said or column.quantity or column.evidence == SUMMARY
         if known or np.isnan(values).all() or (has_answers and headers.hints(name, "answer")):
             continue
         if _drifts(series, draft.cycles, values) and not (

@@ -6,6 +6,7 @@ import numpy as np
 
 from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
 from ftd_ray.concrete.quantities import DAMAGE, FORMS
+from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
@@ -24,6 +25,7 @@ _BOOKKEEPING = {
     "mix": "it names mixes",
     "source": "it names sources",
 }
+_BY_DIMENSION: dict[str | None, str] = {"frequency": "frequency", "transit time": "transit_time"}
 _FEWEST_ROWS = 10
 
 
@@ -32,7 +34,8 @@ def describe_columns(draft: Draft) -> None:
     for name, column in draft.columns.items():
         if column.role == "ignored":
             continue
-        values, meaning = draft.numbers(name), headers.meaning(name)
+        values = draft.numbers(name)
+        meaning = headers.meaning(name) or _BY_DIMENSION.get(dimension(column.unit))
         kind = column.kind or kind_of(name, draft.cells[name], values)
         if column.evidence == SPEC:
             draft.update(name, kind=kind)
@@ -49,8 +52,7 @@ def describe_columns(draft: Draft) -> None:
                 draft.update(name, quantity=meaning)
     for name in draft.undecided():
         if all(map(cells.is_empty, draft.cells[name])):
-            draft.update(name, role="ignored", quantity=None, evidence="it is empty")
-            draft.say("note", "left-out", f"Left out {name!r}: it is empty.", column=name)
+            draft.leave_out_empty(name)
     _find_cube_groups(draft)
 
 

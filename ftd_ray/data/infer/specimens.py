@@ -6,8 +6,7 @@ import pandas as pd
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.infer.draft import Draft
-from ftd_ray.data.infer.groups import design_names
-from ftd_ray.data.infer.mixes import block_names, count_up, equal_rows
+from ftd_ray.data.infer.mixes import count_up, equal_rows
 
 
 def find_specimen_ids(draft: Draft) -> None:
@@ -22,12 +21,12 @@ def find_specimen_ids(draft: Draft) -> None:
 def find_curves(draft: Draft) -> None:
     """Per row, its `curve` (its mix under one condition) and its `specimen` ("" if unnamed)."""
     rows = draft.rows
-    rows["specimen"] = block_names(draft.cells, draft.one("specimen"), len(rows))
+    rows["specimen"] = draft.names("specimen")
     rows["curve"] = rows["mix"]
     if not draft.one("cycles"):
         return
     mixes = pd.factorize(rows["mix"])[0]
-    design = draft.frame(n for n in design_names(draft) if not draft.columns[n].quantity)
+    design = draft.frame(n for n in draft.design_names() if not draft.columns[n].quantity)
     design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
     conditions = [name for name in design if _may_be_condition(draft, design[name])]
     rows["curve"] = name_curves(rows["mix"].tolist(), design[conditions], draft.cycles)

@@ -22,7 +22,7 @@ from ftd_ray.data.spec import ColumnRole
 
 def start_from(source: Source, options: Roles) -> Draft:
     """`start`, for a table that has yet to be read."""
-    sheet = fill_ditto_marks(read_sheet(source, options))
+    sheet = fill_ditto_marks(read_sheet(source, _with_spec_names(options)))
     draft = start(sheet, options)
     draft.index = index_of(source, len(sheet))
     sources = {
@@ -31,6 +31,17 @@ def start_from(source: Source, options: Roles) -> Draft:
     marked = isinstance(source, pd.DataFrame) and source.attrs.get("simulated", False)
     draft.simulated = marked or any(name.startswith(SIMULATED_SOURCE) for name in sources)
     return draft
+
+
+def _with_spec_names(options: Roles) -> Roles:
+    """`options` as if they named a spec's columns, since a wide layout depends on those."""
+    if not options.spec:
+        return options
+    cycles = next((column.name for column in options.spec if column.role == "cycles"), None)
+    ignored = tuple(column.name for column in options.spec if column.role == "ignored")
+    used = tuple(column.name for column in options.spec if column.role != "ignored")
+    names = {"ignore": options.ignore + ignored, "keep": options.keep + used}
+    return options.model_copy(update=names | {"cycles": options.cycles or cycles})
 
 
 def start(sheet: Sheet, options: Roles, run: Sequence[ColumnRole] = ()) -> Draft:

@@ -11,7 +11,6 @@ from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Finding
 from ftd_ray.data.infer.draft import Draft
-from ftd_ray.data.infer.mixes import block_names
 from ftd_ray.data.read.sheet import Sheet
 
 _DITTO = re.compile(
@@ -94,8 +93,7 @@ def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:
     found = means | (spreads if means or role == "specimen" else set())
     if not found and not words:
         return np.zeros(len(labels), bool)
-    mix = draft.one("mix") if role != "mix" else None
-    mixes = np.array(block_names(draft.cells, mix, len(labels)), object)
+    mixes = draft.named_mixes() * (role != "mix")
     if (cycles := draft.one("cycles")) and role != "mix" and len(words) <= _MOST_SUMMARIES:
         values = pd.Series(draft.numbers(results[0]))
         points = values.mask(labels.isin(words | found)).groupby([mixes, draft.numbers(cycles)])
