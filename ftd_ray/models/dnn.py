@@ -36,8 +36,9 @@ class DNNRegressor(Network):
 
     `recipe="paper"` trains ReLU layers on the absolute error with Adam at `learning_rate`, for 700
     epochs, with blanks as 0. `recipe="fast"` trains SiLU layers on the squared error with weight
-    decay, for as many epochs as the table's size warrants, on a schedule that peaks at ten times
-    `learning_rate` (at most 0.02). `effort` multiplies either number of epochs; `epochs` sets it.
+    decay and `input_noise`, for as many epochs as the table's size warrants, on a schedule that
+    peaks at ten times `learning_rate` (at most 0.02). `effort` multiplies either number of epochs;
+    `epochs` sets it.
     """
 
     layers: Sequence[int] = (128, 64, 32)
@@ -68,10 +69,11 @@ class DNNRegressor(Network):
         }
 
     def seconds(self, X: pd.DataFrame) -> float:
-        return self._epochs(X) * self._head_seconds(len(X), X.shape[1])
+        return self._epochs(X) * self._head_seconds(X)
 
-    def _head_seconds(self, rows: int, width: int) -> float:
+    def _head_seconds(self, X: pd.DataFrame, text_features: int = 0) -> float:
         """The seconds of one epoch: a fixed cost per step, and a cost per row and weight."""
+        rows, width = len(X), 3 * X.shape[1] + text_features
         weights = sum(a * b for a, b in zip([width, *self.layers], self.layers, strict=False))
         return (rows // self.batch_size + 1) * 3e-4 + rows * self.copies * weights * 2e-10
 

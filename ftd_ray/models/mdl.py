@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Sample, derived
 from ftd_ray.models.dnn import DNNRegressor
-from ftd_ray.models.network.encoders import ENCODERS, FEATURES, Encoder
+from ftd_ray.models.network.encoders import ENCODERS, Encoder
 from ftd_ray.models.network.fitted_encoder import FittedEncoder
 from ftd_ray.models.network.texts import TrainingTexts
 from ftd_ray.models.network.tokens import TextColumn, distinct_texts
@@ -58,9 +58,8 @@ class MDLRegressor(DNNRegressor):
 
     def seconds(self, X: pd.DataFrame) -> float:
         texts = self._training_texts(X)
-        width = X.shape[1] + FEATURES * len(self._text_names(X))
         encoders = texts.seconds_per_epoch(self.batch_size) if texts else 0
-        return self._epochs(X) * (self._head_seconds(len(X), width) + encoders)
+        return self._epochs(X) * (self._head_seconds(X, texts.width if texts else 0) + encoders)
 
     def _text_names(self, X: pd.DataFrame) -> list[str]:
         if self.text_columns is None:
