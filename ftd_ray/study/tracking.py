@@ -23,6 +23,7 @@ def tracker(name: str, folder: Folder) -> tune.Callback:
     if not uri and not folder.is_local:
         raise UserError("a run in an object store needs MLFLOW_TRACKING_URI", option="track")
     uri = uri or f"sqlite:///{folder.path}/mlflow.db"
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     return MLflowLoggerCallback(uri, experiment_name=Path(folder.path).name)
 
 
