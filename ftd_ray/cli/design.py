@@ -1,5 +1,6 @@
 """`ftd design`, `ftd whatif` and `ftd suggest`."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,7 +10,7 @@ from ftd_ray.cli.options import Command, given, layout_options, role_options
 if TYPE_CHECKING:
     from ftd_ray.design import Advice
 
-_MOST_SHOWN = 5
+_MOST_SHOWN, _MOST_LETTERS = 5, 16
 _OUT = click.option("--out", metavar="FILE", required=True, help="A .csv, .xlsx or .parquet file.")
 _REQUIRING = (
     click.option(
@@ -105,19 +106,25 @@ def _deliver(advice: "Advice", out: str) -> None:
     shown = {
         str(name): [_cell(str(name), value) for value in column]
         for name, column in rows.items()
-        if not str(name).startswith(("notes", "flags"))
+        if not str(name).startswith(("notes", "flags", "nearest_tested"))
     }
-    mixes = zip(*shown.values(), strict=True)
-    title = f"Wrote {out}" + f": the first {len(rows)} of {len(advice.rows):,} rows" * (
-        len(rows) < len(advice.rows)
+    mixes = enumerate(zip(*shown.values(), strict=True), 1)
+    title = (
+        f"The first {len(rows)} of {len(advice.rows):,} rows"
+        if len(advice.rows) > len(rows)
+        else "Mixes"
     )
-    print_grid(title, [("", shown), *((str(i), cells) for i, cells in enumerate(mixes, 1))])
+    print_grid(title, [("", shown), *((str(number), cells) for number, cells in mixes)])
+    for number, nearest in enumerate(rows.get("nearest_tested", ()), 1):
+        click.echo(f"The tested mix nearest to {number} is {nearest}.")
+    click.echo(f"Wrote {out}")
 
 
 def _cell(name: str, value: Any) -> str | None:
     if not isinstance(value, float):
-        return None if value is None else str(value)[:30]
-    if value != value:
+        text = "" if value is None else str(value)
+        return text if len(text) <= _MOST_LETTERS else f"{text[: _MOST_LETTERS - 3]}..."
+    if math.isnan(value):
         return None
     if name.endswith(("chance", "chance better", "chance higher")) and 0 <= value <= 1:
         return f"{value:.1%}"

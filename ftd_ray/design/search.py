@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _FIRST_DRAW, _LATER_DRAW = 1500, 400
 _STEPS = (0.15, 0.1, 0.07, 0.04, 0.02)
 """Of each input's range: how far each round moves the best mixes so far."""
+_SURE = 0.99
+"""A chance beyond which the trade-off is not worth drawing."""
 _PARENTS, _LEAST_NEAR = 16, 30
 _SPACING = 0.5
 """An eighth of one input's range. The chosen mixes lie twice as far apart, if enough do."""
@@ -152,7 +154,9 @@ class _Search:
         return found
 
     def tradeoff(self, trials: _Trials, best: _Trials) -> pd.DataFrame:
-        front = trials.take(trials.front())
+        front = trials.front()
+        enough = max(_SURE, self.settings.chance)
+        front = trials.take(front[: np.searchsorted(trials.chance[front], enough) + 1])
         both, sign = front + best, -1 if self.settings.maximise else 1
         chosen = np.arange(len(both.loss)) >= len(front.loss)
         columns = [sign * both.loss, both.chance, chosen]

@@ -13,6 +13,8 @@ _NOISES = (0.02, 0.1, 0.5)
 _NOISE_ODDS = np.log([0.8, 0.15, 0.05])
 _PRIOR_RESULTS = 4
 """How many results the prior on the variance is worth."""
+_LEVEL = 0.975
+"""Gives a 90% interval for the chosen mixes, which are those that the surrogate overrates."""
 _CELLS_AT_ONCE, _SAMPLE = 1_000_000, 1000
 
 
@@ -117,7 +119,7 @@ class Surrogate:
     def interval(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What tests of these mixes would measure: the median, and the ends of a 90% interval."""
         found = self.posterior(rows)
-        half = stdtrit(self._freedom, 0.95) * self.scale * np.sqrt(found.variance + self.noise)
+        half = stdtrit(self._freedom, _LEVEL) * self.scale * np.sqrt(found.variance + self.noise)
         return found.mean, found.mean - half, found.mean + half
 
 

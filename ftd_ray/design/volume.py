@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +24,7 @@ DENSITIES = {
 """Usual values in kg/m³, for an ingredient whose density the user has not given."""
 _ENTRAPPED_AIR, _ENTRAINED_AIR = 0.02, 0.06
 _MOST_OFF = 0.1
-"""Tested mixes further than this from 1 m³ are not whole recipes for 1 m³, at these densities."""
+"""Tested mixes that all lie to one side of 1 m³, and mostly this far, are not recipes for it."""
 Mixes = Mapping[str, np.ndarray]
 
 
@@ -61,26 +62,22 @@ def find_volume(
     ratio = next((c.name for c in complete if c.proportion == "water_ratio"), None)
     binder = {c.name: kilograms(c) for c in amounts if c.ingredient in BINDERS}
     volume = Volume(per_unit, None if "water" in kinds else ratio, binder)
-    usual = float(np.median(volume(tested))) if amounts else 0
-    if abs(usual - 1) > _MOST_OFF and not ("aggregate" in kinds and usual):
+    volumes = volume(tested) if amounts else np.zeros(1)
+    usual = float(np.median(volumes))
+    whole = abs(usual - 1) <= _MOST_OFF or volumes.min() <= 1 <= volumes.max()
+    if not whole and not ("aggregate" in kinds and usual):
         message = "The table has no whole recipes per m³, so the mixes' volume is not checked."
         return None, 0, Finding(level="note", kind="volume", message=message)
 
     assumed = [column.name for column in amounts if column.name not in densities]
     basis = f", at usual densities for {headers.listed(assumed, 3)}" if assumed else ""
-    remedies = (Remedy("use your own densities", "factors"),) if assumed else ()
+    remedies = (Remedy("use your own", "factors"),) * bool(assumed)
+    finding = partial(Finding, kind="volume", remedies=remedies)
+    if not whole:
+        message = f"Check the yield: like the tested mixes, these come to {usual:.2f} m³{basis}."
+        return volume, usual, finding(level="warning", message=message)
     most_air = 0 if air else _ENTRAINED_AIR if "admixture" in kinds else _ENTRAPPED_AIR
-    wanted = min(max(usual, 1 - most_air), 1) if abs(usual - 1) <= _MOST_OFF else usual
-    if wanted == usual and not 1 - most_air <= usual <= 1:
-        message = (
-            f"The mixes come to {usual:.2f} m³, as the tested ones do{basis}: check the yield."
-        )
-        return volume, wanted, Finding(level="warning", kind="volume", message=message)
-    message = "The mixes fill 1 m³" + f" with {1 - wanted:.1%} of air" * (wanted < 0.999) + basis
-    if abs(usual - wanted) > 0.03:
-        message += f"; the tested ones come to about {usual:.2f} m³"
-    return (
-        volume,
-        wanted,
-        Finding(level="note", kind="volume", message=f"{message}.", remedies=remedies),
-    )
+    wanted = min(max(usual, 1 - most_air), 1)
+    message = "The mixes fill 1 m³" + f" with {1 - wanted:.1%} of air" * (wanted < 0.999)
+    message += f" (the tested ones come to about {usual:.2f})" * (abs(usual - wanted) > 0.03)
+    return volume, wanted, finding(level="note", message=f"{message}{basis}.")
