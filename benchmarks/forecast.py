@@ -1,87 +1,158 @@
-"""Forecasts of unseen mixes from the first half of their readings, beside the simple rules."""
+"""Forecasts from early readings: errors on real tables, and calls on simulated tests.
+
+The real tables need the runs that accuracy.py leaves. The rest takes about a minute.
+"""
 
 import argparse
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import ftd_ray
-from ftd_ray.data import load_rows
 from ftd_ray.durability import Forecaster
-from ftd_ray.durability.continuation import cut_short
+from ftd_ray.durability.outlook import FAILED, LIKELY_TO_FAIL, LIKELY_TO_PASS
 from ftd_ray.durability.skill import score_methods
 from ftd_ray.predictor import Predictor
 
 TABLES = ("freeze_thaw_strength", "uci_strength", "boxcrete")
-METHODS = ("forecast", "winner alone", "straight line", "last reading", "exponential", "Weibull")
+CYCLES = np.arange(0, 301, 25)
+SHAPES = {"levelling": (0.4, 0.8), "steady": (0.8, 1.3), "accelerating": (1.5, 3)}
+COLLAPSING = 0.2
+"""The share of the mixed laboratory's tests that collapse late, with no earlier sign."""
 
 
-def forecast_hidden(predictor: Predictor, table: pd.DataFrame, fold: int) -> pd.DataFrame:
-    """The readings of `table` that the protocol scores or shows, each with its forecast."""
+def first_halves(predictor: Predictor, table: pd.DataFrame, alone: bool) -> pd.DataFrame:
+    """The curves that show two readings in their first half, with forecasts of the rest."""
     target, axis = predictor.spec.target_names[0], predictor.spec.cycles
-    table = table.reset_index(drop=True)
-    mixes = load_rows(table, predictor.spec, targets=True).mixes
-    curves = pd.DataFrame({"mix": mixes, "cycles": table[axis], "measured": table[target]})
-    trial = cut_short(curves.sort_values(["mix", "cycles"]), 1 / 2)
-    shown = table.loc[trial.index].assign(**{target: trial["measured"]})
-    started = time.perf_counter()
-    forecaster = Forecaster(predictor.preload())
-    learning = time.perf_counter() - started
-    answer = forecaster.forecast(shown)
-    started = time.perf_counter()
-    forecaster.forecast(shown[trial["mix"] == trial["mix"].iloc[0]])
-    one_mix = time.perf_counter() - started
-    return trial.assign(
-        mix=f"{fold} " + trial["mix"],
-        predicted=predictor.predict(shown)[f"{target} predicted"].to_numpy(),
-        learning=learning,
-        one_mix=one_mix,
-        **{end: answer[f"{target} {end}"].to_numpy() for end in ("lower", "upper")},
-        forecast=answer[f"{target} predicted"].to_numpy(),
+    mix = predictor.read(table, targets=True).mixes
+    table = table.assign(mix=pd.factorize(mix)[0]).sort_values(["mix", axis])
+    shown = table[axis] <= table.groupby("mix")[axis].transform("max") / 2
+    enough = (shown & (table[axis] > 0)).groupby(table["mix"]).transform("sum") >= 2
+    early = table.assign(**{target: table[target].where(shown)})[enough]
+    if alone:
+        roles = {"target": target, "cycles": axis, "accept": "out-of-bounds"}
+        answer = ftd_ray.forecast(early[["mix", axis, target]], **roles)
+    else:
+        answer = Forecaster(predictor).forecast(early.drop(columns=["mix", "fold"]))
+    return pd.DataFrame(
+        {
+            "mix": early["mix"],
+            "cycles": early[axis],
+            "actual": table[target][enough],
+            "measured": early[target],
+            "predicted": predictor.predict(early)[f"{target} predicted"],
+            "forecast": answer[f"{target} predicted"],
+            **{end: answer[f"{target} {end}"] for end in ("lower", "upper")},
+        }
     )
 
 
-def print_row(name: str, folds: list[tuple[Predictor, pd.DataFrame]]) -> None:
-    parts = [forecast_hidden(*each, fold) for fold, each in enumerate(folds)]
-    trial = pd.concat(parts, ignore_index=True)
-    scores = score_methods(folds[0][0].spec.targets[0], trial, trial["forecast"])
-    rmse = {score["method"]: f"{score['rmse']:.4g}" for score in scores}
-    hidden = trial[trial["measured"].isna()]
-    cells = [
-        name,
-        f"{scores[0]['curves']}, {scores[0]['readings']}",
-        *(rmse.get(method, "") for method in METHODS),
-        f"{hidden['actual'].between(hidden['lower'], hidden['upper']).mean():.0%}",
-        *(f"{1000 * trial[column].median():.0f}" for column in ("learning", "one_mix")),
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+def real_tables(data: Path, runs: Path) -> Iterator[dict[str, object]]:
+    for name in TABLES:
+        table = pd.read_csv(data / f"{name}.csv")
+        folds = [(Predictor(runs / f"{name}-{k}"), rows) for k, rows in table.groupby("fold")]
+        parts = [first_halves(*fold, alone=False) for fold in folds]
+        with_run = pd.concat(p.assign(mix=p["mix"] + 10_000 * k) for k, p in enumerate(parts))
+        alone = first_halves(folds[0][0], table, alone=True)
+        target = folds[0][0].spec.targets[0]
+        ours, *rules = score_methods(target, with_run)
+        own = score_methods(target, alone)[0]
+        yield {
+            "table": name,
+            "curves": ours["curves"],
+            "with a run": ours["rmse"],
+            "coverage": ours["coverage"],
+            "readings alone": own["rmse"],
+            "its coverage": own["coverage"],
+        } | {rule["method"]: rule["rmse"] for rule in rules}
+
+
+def laboratory(shape: str, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Finished tests of three beams each, read every 25 cycles with a noise of 1 point."""
+    shapes = rng.choice(list(SHAPES), count) if shape not in SHAPES else [shape] * count
+    exponent = np.array([rng.uniform(*SHAPES[each]) for each in shapes])[:, None, None]
+    hazard = rng.lognormal(np.log(0.3), 1, (count, 1, 1)) * (CYCLES / 300) ** exponent
+    collapses = rng.random((count, 1, 1)) < {"collapse": 1, "mixed": COLLAPSING}.get(shape, 0)
+    onset, pace = rng.uniform(100, 280, (count, 1, 1)), rng.uniform(50, 150, (count, 1, 1))
+    hazard = hazard + collapses * (np.maximum(CYCLES - onset, 0) / pace) ** 2
+    modulus = 100 * np.exp(-hazard * rng.lognormal(0, 0.1, (count, 3, 1)))
+    modulus = (modulus + rng.normal(0, 1, modulus.shape) * (CYCLES > 0)).clip(0.1)
+    index = pd.MultiIndex.from_product(
+        [[f"M{n}" for n in range(count)], [1, 2, 3], CYCLES], names=["Mix", "Beam", "Cycles"]
+    )
+    return pd.DataFrame({"RDME (%)": modulus.ravel().round(1)}, index).reset_index()
+
+
+def chamber_time(shape: str, count: int, finished: int) -> dict[str, object]:
+    """Each test is forecast after every reading, and stops at its first call."""
+    rng = np.random.default_rng(0)
+    tests, earlier = laboratory(shape, count, rng), laboratory(shape, max(finished, 1), rng)
+    earlier = earlier.assign(Mix="old " + earlier["Mix"])[: len(earlier) * bool(finished)]
+    calls = {}
+    for cycles in CYCLES[2:]:
+        table = pd.concat([tests[tests["Cycles"] <= cycles], earlier])
+        mixes = Forecaster().in_full(table, accept=("dip", "slipped-decimal")).mixes
+        calls[cycles] = mixes.set_index("mix")["call"][:count]
+    calls = pd.DataFrame(calls)
+    fails = calls[300] == FAILED
+    full = calls.eq(FAILED).idxmax(axis=1).where(fails, 300)
+    stop = calls.isin([FAILED, LIKELY_TO_FAIL, LIKELY_TO_PASS]).assign(end=True)
+    stop = stop.idxmax(axis=1).replace("end", 300)
+    call = pd.Series([calls.at[mix, cycles] for mix, cycles in stop.items()], stop.index)
+    passes, rejects = call == LIKELY_TO_PASS, call == LIKELY_TO_FAIL
+    return {
+        "shape": shape,
+        "finished tests in the table": finished,
+        "fail": fails.mean(),
+        "chamber time saved": 1 - stop.sum() / full.sum(),
+        "early passes": passes.sum(),
+        "wrong passes": (passes & fails).sum(),
+        "early fails": rejects.sum(),
+        "wrong fails": (rejects & ~fails).sum(),
+    }
+
+
+def surprising_mixes(count: int) -> pd.DataFrame:
+    """With a run, on mixes whose damage is far from what their ingredients suggest."""
+    rng, tests = np.random.default_rng(0), ftd_ray.simulate(mixes=count, seed=1, noise=0)
+    factor = np.exp(rng.uniform(-2, 2, count))[pd.factorize(tests["Mix"])[0]]
+    noise = rng.normal(0, 0.01, len(tests)) * (tests["NFTC"] > 0)
+    tests["D_N"] = (1 - (1 - tests["D_N"]) ** factor + noise).clip(upper=1)
+    passes = tests.groupby("Mix")["D_N"].max() < 0.4
+    with tempfile.TemporaryDirectory() as out:
+        quiet = {"in_process": True, "report": False, "progress": False}
+        run = ftd_ray.run_study(ftd_ray.simulate(), out=out, models="ridge,svm", **quiet)
+        found = [
+            Forecaster(run).in_full(tests[tests["NFTC"] <= cycles]).mixes.set_index("mix")
+            for cycles in (75, 150, 200)
+        ]
+    found = pd.concat(each.assign(passes=passes) for each in found)
+    bands = pd.cut(found["chance_to_pass"], [-1, 0.05, 0.3, 0.7, 0.85, 0.95, 1])
+    return found.groupby(bands).agg(
+        forecasts=("passes", "size"), chance=("chance_to_pass", "mean"), passed=("passes", "mean")
+    )
+
+
+def show(frame: pd.DataFrame, index: bool = False) -> None:
+    print(frame.to_string(index=index, float_format="{:.4g}".format), end="\n\n", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="folder of real tables with a fold column")
     parser.add_argument("--runs", type=Path, help="folder of runs named <table>-<fold>")
-    parser.add_argument("--shapes", nargs="*", default=["accelerating", "levelling", "mixed"])
-    arguments = parser.parse_args()
-
-    headings = ["RMSE", "curves, readings", *METHODS, "coverage", "load (ms)", "one mix (ms)"]
-    print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
-    for stem in TABLES if arguments.data and arguments.runs else ():
-        table = pd.read_csv(arguments.data / f"{stem}.csv")
-        runs = {arguments.runs / f"{stem}-{fold}": rows for fold, rows in table.groupby("fold")}
-        if all((run / "summary.json").exists() for run in runs):
-            print_row(stem, [(Predictor(run), rows) for run, rows in runs.items()])
-    for shape in arguments.shapes:
-        table = ftd_ray.simulate(mixes=120, shape=shape)
-        unseen = pd.factorize(table["Mix"])[0] % 2 == 1
-        with tempfile.TemporaryDirectory() as out:
-            settings = {"preset": "quick", "models": "ridge,svm,extra-trees", "trials": 4}
-            run = ftd_ray.run_study(
-                table[~unseen], out=out, report=False, progress=False, **settings
-            )
-            print_row(f"simulated, {shape}", [(run, table[unseen])])
+    parser.add_argument("--mixes", type=int, default=150, help="of each simulated kind; 0 for none")
+    options = parser.parse_args()
+    if options.data and options.runs:
+        show(pd.DataFrame(real_tables(options.data, options.runs)))
+    if options.mixes:
+        cases = [(shape, 0) for shape in (*SHAPES, "mixed", "collapse")]
+        cases += [("mixed", 30), ("collapse", 30)]
+        show(pd.DataFrame(chamber_time(shape, options.mixes, old) for shape, old in cases))
+        show(surprising_mixes(3 * options.mixes), index=True)
 
 
 if __name__ == "__main__":
