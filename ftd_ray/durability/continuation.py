@@ -9,7 +9,7 @@ import numpy as np
 
 from ftd_ray.durability.growth import DAMAGE_LAWS, OTHER_LAWS, Growth, Line
 from ftd_ray.durability.weibull_plot import WeibullPlot
-from ftd_ray.evaluation.spread import COVERAGE
+from ftd_ray.evaluation.spread import COVERAGE, INTERVAL_SCORE
 
 SAMPLES = 1000
 
@@ -95,8 +95,12 @@ class Continuation:
         hit = np.flatnonzero(start < steps[-1])
         since = np.expm1(np.maximum(steps - start[hit, None], 0))
         later[hit] += plot.failure * (since / _COLLAPSE_TIME / draws.pace[hit, None]) ** 2
-        noise = plot.noise * np.sqrt(self.laws[0].variances.noise) * draws.noise
-        return Series(*plot.curves(history.readings, ahead, later, noise))
+        return Series(*plot.curves(history.readings, ahead, later, self._noise * draws.noise))
+
+    @property
+    def _noise(self) -> float:
+        """The standard deviation of a reading, as an amount."""
+        return float(self.plot.noise * np.sqrt(self.laws[0].variances.noise))
 
     def _sample(self, history: History, ahead: np.ndarray) -> np.ndarray:
         """Heights on the plot (SAMPLES, ahead), from each law in proportion to its evidence."""
@@ -140,7 +144,8 @@ class Continuation:
             heights = self._sample(half, cycles[hidden][-_MOST_READINGS:])
             low, middle, high = plot.amounts(np.quantile(heights, _ENDS, 0), half.readings.values)
             actual = plot.amount(values[hidden][-_MOST_READINGS:])
-            errors.append((actual - middle) / (np.where(actual > middle, high, low) - middle))
+            half_width = np.where(actual > middle, high, low) - middle
+            errors.append(np.abs(actual - middle) / np.hypot(half_width, INTERVAL_SCORE * self._noise))
             if plot.failure and (actual[-1] >= plot.failure or cycles[-1] >= finished):
                 collapses += actual[-1] > high[-1] + plot.failure / 2
                 exposure += np.log(cycles[-1] / half.readings.cycles[-1])

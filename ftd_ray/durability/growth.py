@@ -147,7 +147,7 @@ def _diagonal(values: np.ndarray) -> np.ndarray:
     return np.asarray(values[..., None] * np.eye(values.shape[-1]))
 
 
-_DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.001, 2)
+_DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.005, 1.5)
 DAMAGE_LAWS = (
     Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE),
     Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE),
