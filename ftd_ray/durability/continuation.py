@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ftd_ray.durability.growth import DAMAGE_LAWS, OTHER_LAWS, Growth, Line
+from ftd_ray.durability.growth import DAMAGE_LAWS, OTHER_LAWS, Growth, Line, condition
 from ftd_ray.durability.weibull_plot import WeibullPlot
 from ftd_ray.evaluation.spread import COVERAGE, INTERVAL_SCORE
 
@@ -19,6 +19,8 @@ _ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
 _LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
 _LEARNED_WEIGHTS, _DEFAULT_WEIGHTS = (0.9, 0.07), (0.024, 0.006)
 """Of the learned law and the same at any level, and of the default laws."""
+_TRIAL_COVERAGE = 0.92
+"""A little over 90%, as the trials are on the very curves that the law was learned from."""
 _TRIAL_EVIDENCE = 10
 """What the laws' own spread counts for against trials on other curves, in curves."""
 _COLLAPSE_RATE = 0.06
@@ -105,15 +107,14 @@ class Continuation:
     def _sample(self, history: History, ahead: np.ndarray) -> np.ndarray:
         """Heights on the plot (SAMPLES, ahead), from each law in proportion to its evidence."""
         line, draws = self._line(history, ahead), _draws(self.plot.seed)
-        found = [law.condition(line, len(line.x) - len(ahead)) for law in self.laws]
+        found = condition(self.laws, line, len(line.x) - len(ahead))
         evidence = np.array([each.log_evidence for each in found])
         shares = np.cumsum(np.exp(evidence - evidence.max()) * self.weights)
         ends = np.rint(SAMPLES * shares / shares[-1]).astype(int)
         heights = []
         for each, start, end in zip(found, [0, *ends[:-1]], ends, strict=True):
-            root = np.linalg.cholesky(each.covariance + 1e-9 * np.eye(len(ahead)))
             tails = self.stretch * _tails(each.degrees)[start:end, None]
-            heights.append(each.mean + tails * draws.normal[start:end, : len(ahead)] @ root.T)
+            heights.append(each.mean + tails * draws.normal[start:end, : len(ahead)] @ each.root.T)
         return np.vstack(heights)
 
     def _line(self, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
@@ -145,11 +146,13 @@ class Continuation:
             low, middle, high = plot.amounts(np.quantile(heights, _ENDS, 0), half.readings.values)
             actual = plot.amount(values[hidden][-_MOST_READINGS:])
             half_width = np.where(actual > middle, high, low) - middle
-            errors.append(np.abs(actual - middle) / np.hypot(half_width, INTERVAL_SCORE * self._noise))
+            errors.append(
+                np.abs(actual - middle) / np.hypot(half_width, INTERVAL_SCORE * self._noise)
+            )
             if plot.failure and (actual[-1] >= plot.failure or cycles[-1] >= finished):
                 collapses += actual[-1] > high[-1] + plot.failure / 2
                 exposure += np.log(cycles[-1] / half.readings.cycles[-1])
-        needed = np.quantile(np.concatenate(errors), COVERAGE) if errors else 1.0
+        needed = np.quantile(np.concatenate(errors), _TRIAL_COVERAGE) if errors else 1.0
         share = len(errors) / (len(errors) + _TRIAL_EVIDENCE)
         stretch = float(np.clip(needed, 0.5, 2) ** share)
         return replace(self, collapse_rate=collapses / exposure, stretch=stretch)

@@ -24,18 +24,16 @@ class ForecastMixes:
 
     def add(self, outlook: Outlook, rows: np.ndarray, notes: list[str]) -> None:
         """If the test has no set length, each of its `rows` gets the chance at its own cycles."""
-        tests, standard = self._tests, self._tests.standard
+        tests = self._tests
         found: dict[str, Any] = {"mix": outlook.mix.name, "read_to": outlook.read_to}
         if tests.is_judged and outlook.curves:
             moments, position = np.unique(self._moments[rows], return_inverse=True)
-            standards = (
-                [standard] if tests.moment else [standard.replace(cycles=n) for n in moments]
-            )
-            chances = np.array([outlook.chance(each) for each in standards])
+            each = [outlook] if tests.moment else map(outlook.ending_at, moments)
+            chances = np.array([one.chance for one in each])
             if tests.seeks_threshold:
                 chances = 1 - chances
             elif tests.moment:
-                found["call"] = outlook.call(chances[0])
+                found["call"] = outlook.call
             self._chances[rows] = chances[position].round(3)
             found |= {self._chance: chances[-1], "chance_at": moments[-1]}
             found |= outlook.grade(self._options)
@@ -70,9 +68,9 @@ class ForecastMixes:
             if call not in (FAILED, PASSED) and not np.isnan(found.get(self._chance, nan)):
                 parts.append(f"{_percent(found[self._chance])} {self._aim(found['chance_at'])}")
             if grade := _grade(found):
-                parts.append(f"{found['basis']} grade {grade}{_range(found, 'frost_grade', '')}")
+                parts.append(f"{found['basis']} grade {grade}{_range(found, 'frost_grade')}")
             if not np.isnan(factor := found.get("durability_factor", nan)):
-                parts.append(f"DF {factor:.0f}{_range(found, 'durability_factor', '.0f')}")
+                parts.append(f"DF {factor:.0f}{_range(found, 'durability_factor')}")
             if parts := list(filter(None, [call, *parts, found["notes"]])):
                 read = f", read to {found['read_to']:g}" if found["read_to"] else ""
                 lines.append(f"{found['mix']}{read}: {'; '.join(parts)}")
@@ -89,8 +87,9 @@ def _grade(found: dict[str, Any]) -> str:
     return str(found.get("class") or found.get("frost_grade", ""))
 
 
-def _range(found: dict[str, Any], name: str, form: str) -> str:
-    low, high = (format(found.get(f"{name}_{side}", ""), form) for side in ("low", "high"))
+def _range(found: dict[str, Any], name: str) -> str:
+    ends = [found.get(f"{name}_{side}", nan) for side in ("low", "high")]
+    low, high = (end if isinstance(end, str) else f"{end:.0f}" for end in ends)
     return f" (likely {low} to {high})" if low != high else ""
 
 

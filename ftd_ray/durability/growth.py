@@ -49,10 +49,12 @@ class Line(NamedTuple):
 
 
 class Posterior(NamedTuple):
+    """A multivariate Student's t."""
+
     mean: np.ndarray
-    covariance: np.ndarray
+    root: np.ndarray
+    """The Cholesky factor of the scale matrix."""
     degrees: float
-    """Of a multivariate Student's t, whose scale matrix is `covariance`."""
     log_evidence: float
 
 
@@ -61,7 +63,7 @@ class Growth:
     """A Student's t process on the Weibull plot."""
 
     trend: np.ndarray
-    """The weights of `_terms`."""
+    """The weights of `terms`."""
     variances: Variances
     span: tuple[float, float] = (0.0, np.inf)
     """Where the curves learned from began and ended."""
@@ -80,7 +82,7 @@ class Growth:
         line = Line(*padded)
         span = (line.x[read].min(), line.x[read].max())
         growth = replace(self, span=span, unseen_bend=self.variances.bend)
-        terms, apart = growth._terms(line) * read[..., None], _diagonal(~read)
+        terms, apart = growth.terms(line) * read[..., None], _diagonal(~read)
         kernels = _kernels(line) * read[:, :, None] * read[:, None, :]
         usual = variances = np.array(self.variances._replace(level=self.variances.bend))
         weights = np.ones(len(lines))
@@ -100,31 +102,34 @@ class Growth:
             variances = variances * np.sqrt(seen / (variances * expected + _PRIOR_CURVES))
         return replace(growth, trend=trend, variances=Variances(*variances))
 
-    def condition(self, line: Line, read: int) -> Posterior:
-        """The later points of one curve, given the first `read`."""
-        prior = self._terms(line) @ self.trend
-        covariance = np.tensordot(self.variances, _kernels(line), 1)
-        beyond = np.maximum(line.x - self.span[1], 0)
-        near, far = np.minimum.outer(beyond, beyond), np.maximum.outer(beyond, beyond)
-        covariance += self.unseen_bend * near**2 * (far / 2 - near / 6)
-        # Later points are one smooth curve, so they share their scatter.
-        covariance[read:, read:] += self.variances.scatter * (1 - np.eye(len(prior) - read))
-        own, residual = covariance[:read, :read], line.y[:read] - prior[:read]
-        solved = np.linalg.solve(own, np.column_stack([residual, covariance[:read, read:]]))
-        surprise, gain, degrees = residual @ solved[:, 0], solved[:, 1:].T, _TAILS + read
-        left = covariance[read:, read:] - gain @ covariance[:read, read:]
-        return Posterior(
-            prior[read:] + gain @ residual,
-            left * (_TAILS + surprise) / degrees,
-            degrees,
-            -(np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise / _TAILS)) / 2,
-        )
-
-    def _terms(self, line: Line) -> np.ndarray:
+    def terms(self, line: Line) -> np.ndarray:
         """(..., points, terms). The curvature ends with the data, and the line goes straight on."""
         inside = np.clip(line.x, *self.span)
         curvature = inside * (2 * line.x - inside)
         return np.stack([np.ones_like(line.x), line.x, curvature, line.expected, line.usual], -1)
+
+
+def condition(laws: Sequence[Growth], line: Line, read: int) -> list[Posterior]:
+    """Under each law, the later points of one curve, given the first `read`."""
+    prior = np.array([law.terms(line) @ law.trend for law in laws])[..., None]
+    kernels = _kernels(line)
+    kernels[Variances._fields.index("scatter"), read:, read:] = (
+        1  # later points are one smooth curve
+    )
+    covariance = np.tensordot([law.variances for law in laws], kernels, 1)
+    for law, each in zip(laws, covariance, strict=True):
+        if law.unseen_bend and line.x[-1] > law.span[1]:
+            beyond = np.maximum(line.x - law.span[1], 0)
+            near, far = np.minimum.outer(beyond, beyond), np.maximum.outer(beyond, beyond)
+            each += law.unseen_bend * near**2 * (far / 2 - near / 6)
+    own, across = covariance[:, :read, :read], covariance[:, read:, :read]
+    residual, precision = line.y[:read, None] - prior[:, :read], np.linalg.inv(own)
+    surprise, degrees = residual.mT @ precision @ residual, _TAILS + read
+    means = prior[:, read:] + across @ precision @ residual
+    left = covariance[:, read:, read:] - across @ precision @ across.mT
+    roots = np.linalg.cholesky(left * (_TAILS + surprise) / degrees + 1e-9 * np.eye(len(left[0])))
+    evidence = -(np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise.ravel() / _TAILS)) / 2
+    return list(map(Posterior, means[..., 0], roots, [degrees] * len(laws), evidence))
 
 
 def _kernels(line: Line) -> np.ndarray:

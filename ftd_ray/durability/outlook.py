@@ -41,72 +41,84 @@ class Outlook:
     def read_to(self) -> float:
         return min((float(curve.cycles[-1]) for curve in self.mix.curves.values()), default=0.0)
 
-    def chance(self, standard: Standard) -> float:
-        """Of a pass by `standard`. Readings that settle it make it 0 or 1."""
-        if (settled := self._settled(standard)) is not None:
-            return float(settled)
-        tests = self._samples(standard, self.curves)
-        if any(np.isnan(curve.values).any() for curve in tests.curves.values()):
+    @cached_property
+    def chance(self) -> float:
+        """Of a pass. Only readings make it 0 or 1; it is NaN if the run has no intervals."""
+        if self._settled is not None:
+            return float(self._settled)
+        if not self._has_samples:
             return nan
+        tests, standard = self._samples, self.standard
+        passed = verdict(tests).passed
         for name, limit in standard.limits.items() if not standard.require else ():
             if (curve := tests.curves.get(name)) and not curve.irreversible:
-                return float(
-                    np.mean(curve.margin(tests.value(name, standard.cycles).low, limit) > 0)
-                )
-        return float(np.clip(verdict(tests).passed.mean(), 0.001, 0.999))
+                passed = curve.margin(tests.value(name, standard.cycles).low, limit) > 0
+        return float(np.clip(passed.mean(), 0.001, 0.999))
 
-    def call(self, chance: float) -> str:
-        if (settled := self._settled(self.standard)) is not None:
-            return PASSED if settled else FAILED
+    @property
+    def call(self) -> str:
+        if self._settled is not None:
+            return PASSED if self._settled else FAILED
         if not self.mix.curves:
             return UNTESTED
-        if chance <= _FAIL_CHANCE:
+        if self.chance <= _FAIL_CHANCE:
             return LIKELY_TO_FAIL
         halfway = self.read_to >= _LEAST_SHARE * self.standard.last_cycle
-        return LIKELY_TO_PASS if halfway and chance >= _PASS_CHANCE else KEEP_TESTING
+        return LIKELY_TO_PASS if halfway and self.chance >= _PASS_CHANCE else KEEP_TESTING
+
+    def ending_at(self, cycles: float) -> "Outlook":
+        return replace(self, standard=self.standard.replace(cycles=cycles))
 
     def grade(self, options: GradeOptions) -> dict[str, Any]:
         """The columns of `ftd grade`, with 90% ranges, and the `basis` that they rest on."""
-        tests = self._measured(self.standard)
-        if tests and (self.read_to >= self.standard.last_cycle or self._all_failed(tests)):
-            return _first(grade_columns(tests, options)) | {"basis": "measured"}
-        curves = {name: _cut(c, self.known_to.get(name, inf)) for name, c in self.curves.items()}
-        central = {name: replace(curve, values=curve.values[:1]) for name, curve in curves.items()}
-        found = _first(grade_columns(Assessment(self.standard, central), options))
-        found |= _ranges(self._samples(self.standard, curves), found, options)
+        read = self._measured
+        if read and (self.read_to >= self.standard.last_cycle or _all_failed(read)):
+            return _first(grade_columns(read, options)) | {"basis": "measured"}
+        cut = {n: _cut(c, end) for n, end in self.known_to.items() if (c := self.curves.get(n))}
+        known = replace(self, curves={**self.curves, **cut}) if cut else self
+        found = _first(grade_columns(known._assess(slice(1)), options))
+        ranges = _ranges(known._samples, found, options)
+        found |= ranges if self._has_samples else {n: nan for n in ranges if n != "notes"}
         if self.standard.require:
-            found["result"] = verdict(tests).words[0] if tests else "undecided"
-        return found | {"basis": "forecast" if tests else "predicted"}
+            found["result"] = verdict(read).words[0] if read else "undecided"
+        return found | {"basis": "forecast" if read else "predicted"}
 
     def remarks(self) -> list[str]:
         """Specimens that failed or were lost, and quantities that the grade lacks."""
-        tests = self._measured(self.standard)
-        found = [*specimen_remarks(self.mix, tests, 0)] if tests else []
+        found = [*specimen_remarks(self.mix, self._measured, 0)] if self._measured else []
         covered = coverage_remarks(replace(self.mix, curves=dict(self.curves)), self.standard)
         return [str(each) for each in [*found, *(r for r in covered if r.kind == "unmeasured")]]
 
-    def _measured(self, standard: Standard) -> Assessment | None:
+    @cached_property
+    def _measured(self) -> Assessment | None:
         curves = {name: replace(c, values=c.values[None]) for name, c in self.mix.curves.items()}
-        return Assessment(standard, curves, measured=True) if curves else None
+        return Assessment(self.standard, curves, measured=True) if curves else None
 
-    def _settled(self, standard: Standard) -> bool | None:
-        tests = self._measured(standard)
-        if tests is None or not all(curve.irreversible for curve in tests.curves.values()):
+    @cached_property
+    def _settled(self) -> bool | None:
+        """The result that the readings prove, if any."""
+        if not self._measured or not all(c.irreversible for c in self.mix.curves.values()):
             return None
-        passed, failed = verdict(tests)
+        passed, failed = verdict(self._measured)
         return False if failed[0] else True if passed[0] else None
 
-    @staticmethod
-    def _all_failed(tests: Assessment) -> bool:
-        """Whether the test is over, as every specimen has reached a limit that ends it."""
-        ends = tests.specimen_failures
-        return any(
-            np.isfinite(at).all() for name, at in ends.items() if name in tests.standard.limits
-        )
+    @cached_property
+    def _samples(self) -> Assessment:
+        return self._assess(slice(1, None))
 
-    @staticmethod
-    def _samples(standard: Standard, curves: Mapping[str, Curve]) -> Assessment:
-        return Assessment(standard, {n: replace(c, values=c.values[1:]) for n, c in curves.items()})
+    @property
+    def _has_samples(self) -> bool:
+        return not any(np.isnan(curve.values[-1]).any() for curve in self.curves.values())
+
+    def _assess(self, which: slice) -> Assessment:
+        curves = {name: replace(c, values=c.values[which]) for name, c in self.curves.items()}
+        return Assessment(self.standard, curves)
+
+
+def _all_failed(tests: Assessment) -> bool:
+    """Whether the test is over, as every specimen has reached a limit that ends it."""
+    ends = (at for name, at in tests.specimen_failures.items() if name in tests.standard.limits)
+    return any(np.isfinite(at).all() for at in ends)
 
 
 def _first(columns: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -123,23 +135,17 @@ def _ranges(tests: Assessment, central: dict[str, Any], options: GradeOptions) -
     standard, failure = tests.standard, tests.failure
     bounds = {"durability_factor": tests.durability_factor}
     bounds |= {n: tests.value(n, standard.cycles) for n in standard.measures if n in central}
-    ranges = {
-        name: (interval_ends(low)[0], interval_ends(high)[1])
-        for name, (low, high) in bounds.items()
-    }
+    ranges = {n: (interval_ends(b.low)[0], interval_ends(b.high)[1]) for n, b in bounds.items()}
     lasted, failed = interval_ends(failure.low), interval_ends(failure.high)
     ranges["cycles_to_failure"] = lasted[0], failed[1]
     if rate := options.years_per_cycle:
         ranges["years"] = rate * lasted[0], rate * failed[1]
-    known = not any(np.isnan(curve.values).any() for curve in tests.curves.values())
     found: dict[str, Any] = {}
     for end, side in enumerate(("low", "high")):
-        found |= {
-            f"{n}_{side}": r[end] if known and r[end] < inf else nan for n, r in ranges.items()
-        }
-        found[f"frost_grade_{side}"] = grade_name(standard, lasted[end], failed[end]) * known
+        found |= {f"{n}_{side}": r[end] if r[end] < inf else nan for n, r in ranges.items()}
+        found[f"frost_grade_{side}"] = grade_name(standard, lasted[end], failed[end])
     is_damage = all(curve.irreversible for curve in tests.curves.values())
-    if known and is_damage and failed[0] < inf and np.isnan(central["cycles_to_failure"]):
+    if is_damage and failed[0] < inf and np.isnan(central["cycles_to_failure"]):
         share = np.mean(failure.high < inf)
-        found["notes"] = f"may fail from {lasted[0]:.0f} cycles on: a {share:.0%} chance"
+        found["notes"] = f"may fail from {lasted[0]:.0f} cycles on (chance {share:.0%})"
     return found

@@ -198,7 +198,7 @@ def _moment(standard: Standard, options: Forecasting, is_frost: bool) -> float |
     times = [each.at for each in standard.requirements]
     if times and all(times):
         return max(filter(None, times))
-    return standard.cycles if is_frost or options.test_cycles or options.standard else None
+    return standard.last_cycle if is_frost or options.test_cycles or options.standard else None
 
 
 def _read_outcomes(readings: Readings) -> dict[str, Outcome]:

@@ -109,16 +109,19 @@ class Predictor:
             lower=lower, upper=upper, score=np.where(lower < upper, scores[own], np.nan)
         )
 
-    def values(self, X: pd.DataFrame, model: str = WINNER) -> np.ndarray:
-        """Final predictions (rows, targets), in the targets' units."""
+    def values(self, X: pd.DataFrame, model: str = WINNER, dtype: type = np.float64) -> np.ndarray:
+        """Final predictions (rows, targets), in the targets' units. `np.float32` is quicker."""
         members = self.members(model)
+        estimators = [self.estimator(name) for name in members]
+        if dtype is np.float32:
+            estimators = [each.single_precision() for each in estimators]
         weights = np.array(list(members.values()))
         result = np.zeros((len(X), len(self.spec.targets)))
         for start in range(0, len(X), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             rows = X if len(X) <= _ROWS_AT_ONCE else X.iloc[part]
             curves = Curves.through(rows, self.spec, [] if BASELINE in members else self.knots)
-            each = np.array([curves.predict(self.estimator(name)) for name in members])
+            each = np.array([curves.predict(estimator) for estimator in estimators])
             # Taken from the first member, so that rounding cannot move a value that all agree on.
             result[part] = each[0] + np.einsum("mrt,mt->rt", each - each[0], weights)
         return result
@@ -134,11 +137,17 @@ class Predictor:
         return {name: np.array([each.get(name, 0.0) for each in weights]) for name in used}
 
     def estimator(self, name: str) -> "Model":
+        def parse(data: bytes) -> "Model":
+            model = model_class(name).from_state(unpack(data))
+            if (model.columns_, len(model.y_mean_)) != (
+                self.spec.input_names,
+                len(self.spec.targets),
+            ):
+                raise ValueError("it is a model of another table")
+            return model
+
         if name not in self._estimators:
-            self._estimators[name] = self.run.load(
-                self.run.summary.files[name],
-                lambda data: model_class(name).from_state(unpack(data)),
-            )
+            self._estimators[name] = self.run.load(self.run.summary.files[name], parse)
         return self._estimators[name]
 
     def preload(self) -> Self:

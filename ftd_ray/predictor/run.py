@@ -23,7 +23,6 @@ SOURCE_CONTROL = "source-id"
 """The `dnn` given each row's source in place of its text. It is scored, never saved or chosen."""
 _PARTS = ("inputs", "targets", "identity")
 _CHECKED = ("table.json", "table.parquet", "predictions.parquet", "scores.parquet")
-_PREDICTIONS = ["model", "inputs", "holdout", "fold", "row", "target", "measured", "predicted"]
 _TRIALS = ["model", "trial", "state", "score", "seconds", "params"]
 _HISTORIES = ["model", "trial", "fold", "epoch", "loss"]
 
@@ -132,10 +131,15 @@ class Run:
         selection, at most one per row and repeat. A paper's split adds the holdouts train and test.
         `inputs` is "all", or "fewer" for the rerun on the top inputs. `row` indexes `table`.
         """
-        summary, stored = self.summary, self._frame("predictions.parquet", _PREDICTIONS)
-        if summary.format == 1:
-            return upgrade_predictions(stored, self.table, summary.knots)
-        return stored
+        summary, table = self.summary, self.table
+
+        def parse(data: bytes) -> pd.DataFrame:
+            stored = pd.read_parquet(io.BytesIO(data))
+            if summary.format == 1:
+                return upgrade_predictions(stored, table, summary.knots)
+            return stored
+
+        return self.load("predictions.parquet", parse)
 
     @cached_property
     def scored(self) -> pd.DataFrame:

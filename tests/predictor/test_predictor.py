@@ -97,3 +97,10 @@ def test_predicting_loads_no_ray_and_for_dnn_no_torch():
         "assert 'ray' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, run], check=True)
+
+
+def test_the_caller_s_index_and_own_columns_survive(run, new):
+    rows = new.sample(9, random_state=0).assign(flags="mine").rename(index="row {}".format)
+    answer = run.predict(rows)
+    assert answer.index.equals(rows.index) and answer["flags"].eq("mine").all()
+    assert answer["flags (ftd)"].str.contains("simulated").all()

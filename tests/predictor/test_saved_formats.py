@@ -34,6 +34,39 @@ def test_format_1_opens_whole(tmp_path):
     assert saved.forecast(SAVED / "rows.csv")["RDME predicted"].notna().all()
 
 
+def test_format_1_is_scored_by_today_s_rules():
+    saved = ftd_ray.load(SAVED / "run")
+    board, table = saved.leaderboard, saved.run.table
+    assert "cycles-only" in set(board["model"]) and board["skill"].notna().all()
+    assert board["rows"].max() == (table.inputs["NOC"] > 0).sum()
+    assert set(saved.verdicts) == {"MLR (%)", "RDME"}
+
+
+FILES = ["run.json", "summary.json", "table.json", "table.parquet", "predictions.parquet"]
+
+
+@pytest.mark.parametrize(
+    "name", [*FILES, "scores.parquet", "trials.csv", "histories.parquet", "model"]
+)
+@pytest.mark.parametrize("harm", ["cut short", "missing", "foreign"])
+def test_a_damaged_or_foreign_file_is_named(numeric_run, tmp_path, name, harm):
+    folder = shutil.copytree(numeric_run, tmp_path / "run", ignore=shutil.ignore_patterns("ledger"))
+    files = ftd_ray.load(folder).run.summary.files
+    foreign = (
+        b"{}" if name.endswith((".json", ".csv")) else (SAVED / "run/table.parquet").read_bytes()
+    )
+    if name == "model":
+        name, foreign = files["ridge"], (SAVED / "run/models/ridge-0.npz").read_bytes()
+    content = (folder / name).read_bytes()
+    (folder / name).unlink()
+    if harm != "missing":
+        (folder / name).write_bytes(foreign if harm == "foreign" else content[:20])
+    unfinished = (name, harm) == ("summary.json", "missing")
+    with pytest.raises(ftd_ray.UserError, match="not finished" if unfinished else name):
+        saved = ftd_ray.load(folder).preload()
+        _ = saved.run.trials, saved.run.histories
+
+
 kinds = st.sampled_from([np.float32, np.float64, np.int64, bool])
 values = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
 trees = st.recursive(
