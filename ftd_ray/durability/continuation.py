@@ -17,7 +17,7 @@ _AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4,
 """Where a curve is sampled, in log(cycles) after its last reading."""
 _ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
 _LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
-_LEARNED_WEIGHTS, _DEFAULT_WEIGHTS = (0.9, 0.07), (0.024, 0.006)
+_LEARNED_WEIGHTS, _DEFAULT_WEIGHTS = (0.5, 0.47), (0.024, 0.006)
 """Of the learned law and the same at any level, and of the default laws."""
 _TRIAL_COVERAGE = 0.92
 """A little over 90%, as the trials are on the very curves that the law was learned from."""
@@ -118,17 +118,17 @@ class Continuation:
         return np.vstack(heights)
 
     def _line(self, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
-        plot, (cycles, values) = self.plot, history.readings
-        shown = np.flatnonzero(plot.shows(cycles))
-        shown = shown[:: -int(np.ceil(len(shown) / _MOST_READINGS))][::-1]
-        y, noise = (np.append(each[shown], 0 * ahead) for each in plot.heights(values))
+        plot = self.plot
+        cycles, values = (each[plot.shows(history.readings.cycles)] for each in history.readings)
+        shown = np.arange(len(cycles))[:: -int(np.ceil(len(cycles) / _MOST_READINGS))][::-1]
+        y, noise = (np.append(each[shown], 0 * ahead) for each in plot.heights(cycles, values))
         x = plot.x(np.append(cycles[shown], ahead))
         expected = np.zeros(len(x) + 1)
         if history.predicted:
             at, predicted = (
                 each[plot.shows(history.predicted.cycles)] for each in history.predicted
             )
-            excess = plot.heights(predicted)[0] - bool(plot.failure) * plot.x(at)
+            excess = plot.heights(at, predicted)[0] - bool(plot.failure) * plot.x(at)
             expected = np.interp([*x, 0], plot.x(at), excess)
         return Line(x, expected[:-1], np.full(len(x), expected[-1]), y, noise)
 

@@ -18,6 +18,8 @@ _PRIOR_CURVES = 2.0
 """The weight of the default variances."""
 _TAILS = 4.0
 """Student's degrees of freedom, so that a wild curve widens its own forecast and no other."""
+_SURPRISE = 1.5
+"""The variance in level of a mix that is unlike those learned from: a factor of 3 either way."""
 _TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.1, 0.5]) ** 2
 
 
@@ -71,7 +73,7 @@ class Growth:
     """The variance that a slope gains per unit of x past the end of `span`."""
 
     def at_any_level(self) -> Self:
-        return replace(self, variances=self.variances._replace(level=self.variances.level + 4))
+        return replace(self, variances=self.variances._replace(level=self.variances.level + _SURPRISE))
 
     def learn(self, lines: Sequence[Line]) -> Self:
         """The likeliest for these curves, by the multiplicative updates for variance components."""

@@ -18,6 +18,7 @@ _FAILURES = {
     "expansion": 0.1,
 }
 """The usual amount at failure: as a hazard, in kg/m² or in %."""
+_POWERS = np.array([[1], [0.5], [1.5], [2], [3]])
 _NOISE = 0.02
 """The usual noise of a reading, as a share of that amount, or of a typical value."""
 
@@ -70,15 +71,20 @@ class WeibullPlot:
             return values
         return np.asarray(-np.log1p(-np.minimum(self.target.to_damage(values), 0.999)))
 
-    def heights(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def heights(self, cycles: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One curve's y, and the variance that the usual noise gives it.
 
-        The logarithm is linearised near 0, where a reading is mostly noise.
+        A reading that is mostly noise has no useful logarithm. It is linearised about the curve's
+        best power law, as its own value would make every curve start too high and too flat.
         """
         if not self.failure:
             return values * _NOISE / self.noise, np.full(len(values), _NOISE**2)
         amount = self.amount(values) - self._base(values)
-        near = np.hypot(amount, self.noise)
+        shapes = (cycles / cycles[-1]) ** _POWERS
+        fits = shapes * (shapes @ amount / (shapes**2).sum(axis=1))[:, None]
+        fit = fits[((fits - amount) ** 2).sum(axis=1).argmin()]
+        own = np.clip(np.maximum(amount, fit) / (2 * self.noise) - 1, 0, 1)
+        near = np.maximum(fit + own * (amount - fit), self.noise / 2)
         return np.log(near) + amount / near - 1, (self.noise / near) ** 2
 
     def amounts(self, heights: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -113,5 +119,6 @@ class WeibullPlot:
         return np.append(cycles, ahead), values
 
     def _base(self, values: np.ndarray) -> float:
-        """Damage is counted from the lowest reading, as water uptake first adds mass."""
-        return min(float(self.amount(values).min()), 0.0)
+        """The amount that damage is counted from: water uptake first adds mass and stiffness."""
+        scatter = 0 if self.target.quantity == "mass_loss" else 2 * self.noise
+        return min(float(self.amount(values).min()) + scatter, 0.0)

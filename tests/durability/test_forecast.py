@@ -154,7 +154,7 @@ def test_a_chance_agrees_with_the_interval(strength):
 
 
 def test_one_table_of_finished_running_and_untested_mixes_is_graded(forecaster, table):
-    mixes = {name: rows for name, rows in table.groupby("Mix")}
+    mixes = dict(list(table.groupby("Mix")))
     failed = mildest(forecaster, table).assign(Mix="failed", D_N=[0.2, 0.35, 0.5])
     untested = mixes["M3"][:1].assign(NFTC=np.nan, D_N=np.nan)
     rows = pd.concat([mixes["M1"], failed, mixes["M2"][:5], untested])

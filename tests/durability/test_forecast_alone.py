@@ -132,9 +132,9 @@ def test_the_command_loads_no_model_library(tmp_path):
     beams("A", 0.5, 150).to_csv(tmp_path / "readings.csv", index=False)
     script = (
         "import sys; from ftd_ray.cli import main;"
-        "main('forecast readings.csv --out rows.csv --grades g.csv'.split(), standalone_mode=False);"
+        "main('forecast readings.csv --out r.csv --grades g.csv'.split(), standalone_mode=False);"
         "assert not {'sklearn', 'scipy', 'torch', 'ray', 'ftd_ray.predictor'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert pd.read_csv(tmp_path / "rows.csv")["Cycles"].max() == 300
+    assert pd.read_csv(tmp_path / "r.csv")["Cycles"].max() == 300
     assert pd.read_csv(tmp_path / "g.csv")["call"].tolist() == ["keep testing"]
