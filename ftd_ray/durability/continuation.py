@@ -1,6 +1,6 @@
 """One quantity's curves, continued from their readings as samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
@@ -17,8 +17,8 @@ _AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4,
 """Where a curve is sampled, in log(cycles) after its last reading."""
 _ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
 _LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
-_LEARNED_WEIGHTS, _DEFAULT_WEIGHTS = (0.5, 0.47), (0.024, 0.006)
-"""Of the learned law and the same at any level, and of the default laws."""
+_OFFSET = 0.2
+"""Of the plot on which curves follow a run's predictions, as a share of the usual failure."""
 _TRIAL_COVERAGE = 0.92
 """A little over 90%, as the trials are on the very curves that the law was learned from."""
 _TRIAL_EVIDENCE = 10
@@ -61,9 +61,8 @@ class Continuation:
     """What other curves taught about how a curve goes on."""
 
     plot: WeibullPlot
-    laws: tuple[Growth, ...]
+    laws: Mapping[WeibullPlot, tuple[Growth, ...]]
     """Each curve follows one of them; its readings tell which."""
-    weights: tuple[float, ...]
     collapse_rate: float
     stretch: float = 1.0
     """Of the laws' spread, so that 90% intervals held on other curves that were cut short."""
@@ -71,17 +70,19 @@ class Continuation:
     @classmethod
     def learn(cls, plot: WeibullPlot, others: Sequence[History], finished: float = 0.0) -> Self:
         """From other curves. Those read to `finished` cycles show how often tests collapse."""
-        laws = DAMAGE_LAWS if plot.failure else OTHER_LAWS
-        weights = _DEFAULT_WEIGHTS[: len(laws)]
-        found = cls(plot, laws, weights, _COLLAPSE_RATE * bool(plot.failure))
+        defaults = DAMAGE_LAWS if plot.failure else OTHER_LAWS
+        untaught = cls(plot, {plot: defaults}, _COLLAPSE_RATE * bool(plot.failure))
         others = [each for each in others if plot.shows(each.readings.cycles).any()]
-        others.sort(key=lambda each: -min(len(each.readings.cycles), 4))
         if sum(plot.shows(each.readings.cycles).sum() > 1 for each in others) < _LEAST_CURVES:
-            return found
-        others = others[:_MOST_CURVES]
-        learned = laws[0].learn([found._line(each) for each in others])
-        laws, weights = (learned, learned.at_any_level(), *laws), (*_LEARNED_WEIGHTS, *weights)
-        return replace(found, laws=laws, weights=weights)._tried_on(others, finished)
+            return untaught
+        others = sorted(others, key=lambda each: -min(len(each.readings.cycles), 4))[:_MOST_CURVES]
+        learned = defaults[0].learn([_line(plot, each) for each in others])
+        laws = {plot: (learned, learned.at_any_level(), *defaults)}
+        if plot.failure and others[0].predicted:
+            near = replace(plot, offset=_OFFSET * plot.failure)
+            follows = defaults[0].learn([_line(near, each) for each in others])
+            laws = {near: (follows,), plot: laws[plot][1:]}
+        return replace(untaught, laws=laws)._tried_on(others, finished)
 
     def __call__(self, history: History, to: float) -> Series:
         """Samples (SAMPLES, cycles) of the curve: through the readings, and on past `to`."""
@@ -91,7 +92,7 @@ class Continuation:
         ahead = plot.cycles_at(plot.x(cycles[-1]) + _AHEAD)
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
         steps = _AHEAD[: len(ahead)]
-        later = plot.amounts(self._sample(history, ahead), values)
+        later = self._sample(history, ahead)
         draws = _draws(plot.seed)
         start = -np.log(draws.collapse) / max(self.collapse_rate, 1e-9)
         hit = np.flatnonzero(start < steps[-1])
@@ -102,35 +103,22 @@ class Continuation:
     @property
     def _noise(self) -> float:
         """The standard deviation of a reading, as an amount."""
-        return float(self.plot.noise * np.sqrt(self.laws[0].variances.noise))
+        return float(self.plot.noise * np.sqrt(self.laws[self.plot][0].variances.noise))
 
     def _sample(self, history: History, ahead: np.ndarray) -> np.ndarray:
-        """Heights on the plot (SAMPLES, ahead), from each law in proportion to its evidence."""
-        line, draws = self._line(history, ahead), _draws(self.plot.seed)
-        found = condition(self.laws, line, len(line.x) - len(ahead))
-        evidence = np.array([each.log_evidence for each in found])
-        shares = np.cumsum(np.exp(evidence - evidence.max()) * self.weights)
+        """Amounts (SAMPLES, ahead), from each law in proportion to its evidence."""
+        found = []
+        for plot, laws in self.laws.items():
+            line = _line(plot, history, ahead)
+            found += [(plot, each) for each in condition(laws, line, len(line.x) - len(ahead))]
+        evidence = np.array([each.log_evidence for _, each in found])
+        shares = np.cumsum(np.exp(evidence - evidence.max()))
         ends = np.rint(SAMPLES * shares / shares[-1]).astype(int)
-        heights = []
-        for each, start, end in zip(found, [0, *ends[:-1]], ends, strict=True):
-            tails = self.stretch * _tails(each.degrees)[start:end, None]
-            heights.append(each.mean + tails * draws.normal[start:end, : len(ahead)] @ each.root.T)
-        return np.vstack(heights)
-
-    def _line(self, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
-        plot = self.plot
-        cycles, values = (each[plot.shows(history.readings.cycles)] for each in history.readings)
-        shown = np.arange(len(cycles))[:: -int(np.ceil(len(cycles) / _MOST_READINGS))][::-1]
-        y, noise = (np.append(each[shown], 0 * ahead) for each in plot.heights(cycles, values))
-        x = plot.x(np.append(cycles[shown], ahead))
-        expected = np.zeros(len(x) + 1)
-        if history.predicted:
-            at, predicted = (
-                each[plot.shows(history.predicted.cycles)] for each in history.predicted
-            )
-            excess = plot.heights(at, predicted)[0] - bool(plot.failure) * plot.x(at)
-            expected = np.interp([*x, 0], plot.x(at), excess)
-        return Line(x, expected[:-1], np.full(len(x), expected[-1]), y, noise)
+        normal, amounts = _draws(self.plot.seed).normal[:, : len(ahead)], []
+        for (plot, each), part in zip(found, map(slice, [0, *ends], ends), strict=True):
+            errors = self.stretch * _tails(each.degrees)[part, None] * normal[part] @ each.root.T
+            amounts.append(plot.amounts(each.mean + errors, history.readings.values))
+        return np.vstack(amounts)
 
     def _tried_on(self, others: Sequence[History], finished: float) -> Self:
         """With the stretch and the collapse rate that the second halves of these curves show."""
@@ -142,8 +130,8 @@ class Continuation:
             if plot.shows(half.readings.cycles).sum() < 2:
                 continue
             hidden = slice(len(half.readings.cycles), None)
-            heights = self._sample(half, cycles[hidden][-_MOST_READINGS:])
-            low, middle, high = plot.amounts(np.quantile(heights, _ENDS, 0), half.readings.values)
+            later = self._sample(half, cycles[hidden][-_MOST_READINGS:])
+            low, middle, high = np.quantile(later, _ENDS, axis=0)
             actual = plot.amount(values[hidden][-_MOST_READINGS:])
             half_width = np.where(actual > middle, high, low) - middle
             errors.append(
@@ -156,6 +144,20 @@ class Continuation:
         share = len(errors) / (len(errors) + _TRIAL_EVIDENCE)
         stretch = float(np.clip(needed, 0.5, 2) ** share)
         return replace(self, collapse_rate=collapses / exposure, stretch=stretch)
+
+
+def _line(plot: WeibullPlot, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
+    """The curve's readings on the plot, thinned if they are many, and then the points `ahead`."""
+    cycles, values = (each[plot.shows(history.readings.cycles)] for each in history.readings)
+    shown = np.arange(len(cycles))[:: -int(np.ceil(len(cycles) / _MOST_READINGS))][::-1]
+    y, noise = (np.append(each[shown], 0 * ahead) for each in plot.heights(cycles, values))
+    x = plot.x(np.append(cycles[shown], ahead))
+    expected = np.zeros(len(x) + 1)
+    if history.predicted:
+        at, predicted = (each[plot.shows(history.predicted.cycles)] for each in history.predicted)
+        excess = plot.heights(at, predicted)[0] - bool(plot.failure) * plot.x(at)
+        expected = np.interp([*x, 0], plot.x(at), excess)
+    return Line(x, expected[:-1], np.full(len(x), expected[-1]), y, noise)
 
 
 def interval_ends(samples: np.ndarray) -> np.ndarray:

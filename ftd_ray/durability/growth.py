@@ -14,13 +14,14 @@ import numpy as np
 _PIVOTS = (-1.5, 0.0, 1.5)
 _LENGTH = 2.0
 _ROUNDS = 25
-_PRIOR_CURVES = 2.0
+_PRIOR_CURVES = 1.0
 """The weight of the default variances."""
 _TAILS = 4.0
 """Student's degrees of freedom, so that a wild curve widens its own forecast and no other."""
+_LEARNED_WEIGHT, _SURPRISE_WEIGHT = 0.65, 0.32
 _SURPRISE = 1.5
-"""The variance in level of a mix that is unlike those learned from: a factor of 3 either way."""
-_TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.1, 0.5]) ** 2
+"""The variance of a surprising mix's level: a factor of about 3 either way."""
+_TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.3, 0.5]) ** 2
 
 
 class Variances(NamedTuple):
@@ -67,13 +68,17 @@ class Growth:
     trend: np.ndarray
     """The weights of `terms`."""
     variances: Variances
+    weight: float
+    """The share of curves that follow this law, before their readings are seen."""
     span: tuple[float, float] = (0.0, np.inf)
     """Where the curves learned from began and ended."""
     unseen_bend: float = 0.0
     """The variance that a slope gains per unit of x past the end of `span`."""
 
     def at_any_level(self) -> Self:
-        return replace(self, variances=self.variances._replace(level=self.variances.level + _SURPRISE))
+        """The law for a mix that is far better or worse than those learned from."""
+        variances = self.variances._replace(level=self.variances.level + _SURPRISE)
+        return replace(self, variances=variances, weight=_SURPRISE_WEIGHT)
 
     def learn(self, lines: Sequence[Line]) -> Self:
         """The likeliest for these curves, by the multiplicative updates for variance components."""
@@ -102,7 +107,7 @@ class Growth:
             expected = np.tensordot(kernels, precision, 3)
             seen = variances * seen + _PRIOR_CURVES * usual / variances
             variances = variances * np.sqrt(seen / (variances * expected + _PRIOR_CURVES))
-        return replace(growth, trend=trend, variances=Variances(*variances))
+        return replace(growth, trend=trend, variances=Variances(*variances), weight=_LEARNED_WEIGHT)
 
     def terms(self, line: Line) -> np.ndarray:
         """(..., points, terms). The curvature ends with the data, and the line goes straight on."""
@@ -131,6 +136,8 @@ def condition(laws: Sequence[Growth], line: Line, read: int) -> list[Posterior]:
     left = covariance[:, read:, read:] - across @ precision @ across.mT
     roots = np.linalg.cholesky(left * (_TAILS + surprise) / degrees + 1e-9 * np.eye(len(left[0])))
     evidence = -(np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise.ravel() / _TAILS)) / 2
+    # Of the readings themselves, so that laws on different plots can be compared.
+    evidence += np.log([law.weight for law in laws]) + np.log(line.noise[:read]).sum() / 2
     return list(map(Posterior, means[..., 0], roots, [degrees] * len(laws), evidence))
 
 
@@ -156,8 +163,8 @@ def _diagonal(values: np.ndarray) -> np.ndarray:
 
 _DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.005, 1.5)
 DAMAGE_LAWS = (
-    Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE),
-    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE),
+    Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE, 0.024),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE, 0.006),
 )
 """Before other curves are seen: damage grows in step with the cycles or, less often, speeds up."""
-OTHER_LAWS = (Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1)),)
+OTHER_LAWS = (Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1), 0.03),)

@@ -42,6 +42,8 @@ class WeibullPlot:
     usual_cycles: float
     shift: float = 0.0
     """Added to the cycles of a quantity that is measured at 0 cycles too."""
+    offset: float = 0.0
+    """Added to the amount, so that slight damage is compared by difference and not by ratio."""
 
     @classmethod
     def of(cls, target: Target, cycles: np.ndarray, values: np.ndarray) -> Self:
@@ -121,4 +123,4 @@ class WeibullPlot:
     def _base(self, values: np.ndarray) -> float:
         """The amount that damage is counted from: water uptake first adds mass and stiffness."""
         scatter = 0 if self.target.quantity == "mass_loss" else 2 * self.noise
-        return min(float(self.amount(values).min()) + scatter, 0.0)
+        return min(float(self.amount(values).min()) + scatter, -self.offset)
