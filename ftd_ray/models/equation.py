@@ -20,6 +20,8 @@ _POWERS = (-0.5, -0.25, 0.25, 0.5, 1.0)
 _LEAST_SHAPE = 0.05
 _HEADROOM = 1.2
 _FOLDS, _PATIENCE = 4, 8
+_GROUPS_A_TERM = 4
+_LEAST_SCORE = 1.65
 _TOLERANCE = 1.01
 """The shortest equation whose held-out RMSE is within this factor of the best is kept."""
 
@@ -184,30 +186,38 @@ def _rough_error(law: _Law, Z: np.ndarray, y: np.ndarray) -> float:
     plain = Z[:, : len(y) // 10]
     T, fixed = _design(law, plain)
     T = T[:, : fixed + plain.shape[1]]
-    return _error(next(stepwise(T, y, law.link, T.shape[1], 0)), T, y, law.link)
+    fit = next(stepwise(T, y, law.link, T.shape[1], 0))
+    return float(_squared_errors(fit, T, y, law.link).sum())
 
 
 def _best_size(
     T: np.ndarray, y: np.ndarray, groups: np.ndarray, link: Link, fixed: int, most: int
 ) -> int:
-    """How many terms predict held-out groups about as well as any number does."""
-    most = min(most, len(np.unique(groups)) // 3)
+    """The fewest terms that predict held-out groups about as well as any number does.
+
+    It is 0 unless they beat the bare law by more than chance would.
+    """
+    codes = np.unique(groups, return_inverse=True)[1]
+    most = min(most, (codes.max() + 1) // _GROUPS_A_TERM)
     if most == 0:
         return 0
     folds = inner_folds(groups, _FOLDS, seed=0)
-    held_out = [(T[test], y[test]) for _, test in folds]
     paths = [stepwise(T[train], y[train], link, fixed, most) for train, _ in folds]
-    rmse: list[float] = []
+    squares, by_group = np.empty(len(y)), []
     for fits in zip(*paths, strict=True):
-        errors = (_error(fit, *rows, link) for fit, rows in zip(fits, held_out, strict=True))
-        rmse.append(sum(errors) ** 0.5)
-        if len(rmse) - np.argmin(rmse) > _PATIENCE:
+        for fit, (_, test) in zip(fits, folds, strict=True):
+            squares[test] = _squared_errors(fit, T, y, link)[test]
+        by_group.append(np.bincount(codes, squares))
+        rmse = np.sqrt(np.sum(by_group, axis=1))
+        if len(rmse) - rmse.argmin() > _PATIENCE:
             break
-    return int(np.argmax(np.array(rmse) <= _TOLERANCE * min(rmse)))
+    size = int(np.argmax(rmse <= _TOLERANCE * rmse.min()))
+    gains = by_group[0] - by_group[size]
+    return size if gains.mean() > _LEAST_SCORE * gains.std() / np.sqrt(len(gains)) else 0
 
 
-def _error(fit: Fit, T: np.ndarray, y: np.ndarray, link: Link) -> float:
-    return float(np.sum((link(T[:, fit.columns] @ fit.weights)[0] - y) ** 2))
+def _squared_errors(fit: Fit, T: np.ndarray, y: np.ndarray, link: Link) -> np.ndarray:
+    return np.asarray((link(T[:, fit.columns] @ fit.weights)[0] - y) ** 2)
 
 
 def _sum(

@@ -46,7 +46,12 @@ class EffectCurves:
                 ax.plot(curve[column], **look, marker="o", markersize=2.5)
             tested = self._X[name].dropna().unique()
             ax.plot(
-                tested, 0 * tested, "|", color=GREY, mew=0.5, transform=ax.get_xaxis_transform()
+                tested,
+                0 * tested + 0.02,
+                "|",
+                color=GREY,
+                mew=0.5,
+                transform=ax.get_xaxis_transform(),
             )
             ax.set(xlabel=wrap(labels(spec)[name], panel_letters(ax)), ylim=span(numbers, 0.1))
         name_panels(axes, [""] * len(axes))

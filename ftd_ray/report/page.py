@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ftd_ray.predictor import Predictor, Run
 from ftd_ray.report.blocks import Block, Bullets, Headline, Picture, Problem
-from ftd_ray.report.sections import Section
+from ftd_ray.report.sections import SECTIONS, Section
 from ftd_ray.report.wording import count, listed
 
 
@@ -35,7 +35,13 @@ def render_page(predictor: Predictor, sections: dict[Section, list[Block]]) -> s
         facts=_facts(run),
         simulated=run.table.simulated,
         verdicts=predictor.verdicts,
-        headlines=[block for block in everything if isinstance(block, Headline)],
+        headlines=[
+            (block, section)
+            for section, blocks in sections.items()
+            for block in blocks
+            if isinstance(block, Headline)
+        ],
+        left_out=[section for section in SECTIONS if section not in sections],
         leads={block.leads: block for block in everything if isinstance(block, Picture)},
         warnings=dict.fromkeys(warnings + problems),
         sections={section: blocks for section, blocks in bodies.items() if blocks},

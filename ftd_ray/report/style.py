@@ -16,7 +16,7 @@ from ftd_ray.predictor import SOURCE_CONTROL, WINNER
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INK, GREY = "#222222", "#8C8C8C"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#332288", "#882255", "#999933")
-_MORE_COLOURS = ("#117733", "#AA4499", "#44AA99", "#CC6677", "#8C510A")
+_MORE_COLOURS = ("#117733", "#AA4499", "#44AA99", "#CC6677", "#8C510A", "#6699CC", "#004D40")
 _MARKERS = "os^Dv"
 _PLAIN_MARKERS = {"mean": "X", "cycles-only": "d", SOURCE_CONTROL: "P"}
 SIGNED = LinearSegmentedColormap.from_list("signed", [BLUE, "#F2F2F2", RED])

@@ -22,7 +22,8 @@ def word_effect_plots(predictor: Predictor, model: str) -> Iterator[Plot]:
     for name, effects in word_effects(predictor, X, model).groupby("target", sort=False):
         target = spec.targets[spec.target_names.index(str(name))]
         words = effects.groupby(["column", "word"])["effect"].agg(effect="mean", rows="size")
-        words = words.sort_values("effect", key=abs, ascending=False).reset_index()
+        evidence = words["effect"].abs() * np.sqrt(words["rows"])
+        words = words.loc[evidence.sort_values(ascending=False).index].reset_index()
         top = words.head(_MOST_WORDS)
         names = [
             f"{wrap(word, 24, 1)} ({wrap(column, 24, 1)}, {count(rows, 'row')})"
@@ -41,7 +42,7 @@ def word_effect_plots(predictor: Predictor, model: str) -> Iterator[Plot]:
             f"The words that move {model}'s predicted {target.name} most: the prediction, less the "
             f"prediction without the word, over {count(len(X), 'row')} with distinct texts"
             f"{', each at its last reading' if spec.cycles else ''}. Beside a word are its column "
-            "and how many of those rows hold it."
+            "and how many of those rows hold it; a rare word needs a larger effect to rank as high."
         ) + no_skill_note(predictor, target)
         title = explanation_title("Word effects", predictor, target)
         yield Plot(file_name("word-effects", spec, target), caption, figure, words, title)

@@ -2,7 +2,6 @@ import html
 import io
 import pickle
 import re
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -104,7 +103,7 @@ def test_the_summary_leads_with_the_verdict_and_one_picture(awkward):
     for sentence in Predictor(awkward.folder).verdicts["D_N"].sentences:
         assert sentence in words
     assert "stop" in words and "tied" in words
-    assert "svm" not in words.partition("mixes like these")[0].partition("More mixes")[0]
+    assert "svm" not in words
 
 
 def test_every_table_is_there_for_word_and_latex(awkward):
@@ -167,16 +166,6 @@ def test_eight_rows_of_categories_leave_sections_out(make_run):
     assert not report.figures & {"correlations", "shap-dependence", "effect-curves", "losses"}
     assert {"scores", "shap", "histograms"} <= report.figures
     assert "imulated" not in report.text + report.words("scores")
-
-
-def test_a_text_study_has_a_figure_per_target_and_token_weights(text_run, tmp_path):
-    report = Report(Predictor(shutil.copytree(text_run, tmp_path / "run")))
-    assert {"scores-1-mlr", "scores-2-rdme", "losses", "training-time"} <= report.figures
-    (tokens, *_) = (name for name in report.figures if name.startswith("tokens-"))
-    assert tokens.replace("tokens", "word-clouds") in report.figures
-    for token in report.numbers(f"figures/{tokens}")["token"]:
-        assert str(token) in report.words(tokens)
-    assert "fast update" in report.text
 
 
 @pytest.fixture

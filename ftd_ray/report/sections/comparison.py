@@ -43,9 +43,8 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         boards = {holdout: board for holdout, board in boards.items() if len(board)}
         tests = against_winner(run, target)
         ties, text = about_ties(run, target, tests), about_text(run, target)
-        yield from (
-            Headline(target.name, each) for each in tie_count(run, target, tests) + text[:1]
-        )
+        in_short = [f"{sentence.partition(':')[0]}." for sentence in text[:1]]
+        yield from (Headline(target.name, s) for s in tie_count(run, target, tests) + in_short)
         yield Bullets([about_winner(run, target), *ties, *about_random_rows(run, target), *text])
         yield _leaderboard(run, target, boards)
         yield _bars(run, target, boards)

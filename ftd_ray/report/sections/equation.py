@@ -26,7 +26,10 @@ def blocks(predictor: Predictor) -> Iterator[Block]:
     for target in spec.targets:
         formula = formulas[target.name]
         yield Paragraph(_quality(predictor, target, formula))
-        yield Code(f"The equation for {target.name}.", equations.as_text(formula, label(target)))
+        caption = f"The equation for {target.name}. Brackets hold a column's value"
+        if any(part[0] != "input" for part in equations.variables(formula).values()):
+            caption += ", or a statement that counts 1 if true and 0 if not"
+        yield Code(f"{caption}.", equations.as_text(formula, label(target)))
         if equations.variables(formula):
             yield _inputs(predictor, target, formula)
         caption = "For Excel, with the inputs in the cells of the table above."

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ftd_ray.data import TableSpec, Target
 from ftd_ray.durability import compare_laws, forecast_skill
+from ftd_ray.durability.laws import LAWS
 from ftd_ray.predictor import Predictor
 from ftd_ray.predictor.verdict import amount
 from ftd_ray.report.blocks import Block, Headline, Listing, Paragraph
@@ -23,16 +24,15 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         return
     laws, skill = compare_laws(predictor.run), forecast_skill(predictor)
     for target in spec.targets:
-        # Weibull's law is for a share of damage; a specimen may gain mass.
-        unfit = ["Weibull"] if target.quantity == "mass_loss" else []
-        own = skill[skill["target"].eq(target.name) & ~skill["method"].isin(unfit)]
+        # The laws are for a share of damage, which only grows; a specimen may gain mass.
+        lawful = target.quantity != "mass_loss"
+        own = skill[skill["target"].eq(target.name) & (lawful | ~skill["method"].isin(LAWS))]
         answer, evidence = _answer(own, target)
-        if len(own):
-            yield Headline(target.name, answer)
         yield Paragraph(f"{target.name}: {answer} {evidence}")
         if len(own):
+            yield Headline(target.name, answer)
             yield from _forecasts(own, spec, target)
-        if len(own := laws[laws["target"].eq(target.name) & ~laws["model"].isin(unfit)]):
+        if lawful and len(own := laws[laws["target"] == target.name]):
             yield _laws(own, spec, target)
 
 
@@ -42,38 +42,35 @@ def _answer(skill: pd.DataFrame, target: Target) -> tuple[str, str]:
     if ours.empty:
         return "Too few mixes have enough readings to tell whether a test can stop early.", ""
     latest, narrowest = ours.iloc[-1], ours.loc[ours["coverage"].fillna(0).idxmin()]
-    error = (
-        f"from the {latest['shown']} of a test, the rest is forecast with an error of about "
-        f"{amount(latest['rmse'], target)}"
-    )
     if latest["curves"] < _LEAST_CURVES:
-        answer = f"Too few curves ({latest['curves']}) show whether a test can stop early: {error}."
+        answer = f"Too few curves ({latest['curves']}) show whether a test can stop early."
     elif narrowest["coverage"] < _LEAST_COVERAGE:
         answer = (
-            f"Do not stop a test early on a forecast alone: {error}, and from the "
-            f"{narrowest['shown']} its 90% interval held only {narrowest['coverage']:.0%} of the "
-            "later readings."
+            "Do not stop a test early on a forecast alone: from the "
+            f"{narrowest['shown']} of a test, its 90% interval held only "
+            f"{narrowest['coverage']:.0%} of the later readings."
         )
     else:
         answer = (
-            f"A test can stop early only where the forecast is well clear of the limit: {error}, "
-            f"and the 90% interval held {latest['coverage']:.0%} of the readings."
+            "A test can stop early only if its forecast is well clear of the limit: from the "
+            f"{latest['shown']}, expect an error of {amount(latest['rmse'], target)}."
         )
     others = skill[skill["shown"].eq(latest["shown"]) & skill["method"].ne("forecast")]
     rival = others.loc[others["rmse"].idxmin()]
     return answer, (
-        f"On those {count(latest['curves'], 'curve')} the best other method, “{rival['method']}”, "
-        f"does {'better' if rival['rmse'] < latest['rmse'] else 'no better'} "
-        f"(RMSE {number(rival['rmse'])}). A forecast does not replace a standard's full test."
+        f"From the {latest['shown']} of {count(latest['curves'], 'curve')}, the forecast has an "
+        f"RMSE of {number(latest['rmse'])} and its 90% interval holds {latest['coverage']:.0%} of "
+        f"the later readings. The best other method, “{rival['method']}”, does "
+        f"{'better' if rival['rmse'] < latest['rmse'] else 'no better'} ({number(rival['rmse'])}). "
+        "A forecast does not replace a standard's full test."
     )
 
 
 def _laws(scores: pd.DataFrame, spec: TableSpec, target: Target) -> Listing:
     scores = scores.set_index("model").sort_values("rmse")
-    weibull = " and the Weibull law, D = 1 − exp(−(n/ε)^β)," * ("Weibull" in scores.index)
     caption = (
-        f"{target.name}: the exponential law, D = a·exp(b·n) + c,{weibull} against the models on "
-        "the same "
+        f"{target.name}: the exponential law, D = a·exp(b·n) + c, and the Weibull law, "
+        "D = 1 − exp(−(n/ε)^β), against the models on the same "
         f"{count(scores['rows'].max(), 'held-out reading')}, with rows split at random. A law is "
         "fitted to the other readings of the same mix, so it cannot predict an untested mix."
     )

@@ -31,7 +31,8 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     for target in predictor.spec.targets:
         own = rows[rows["target"] == target.name].reset_index(drop=True)
         answer = _answer(run, target, own[own["model"] == models[0]], models[0])
-        yield from (Headline(target.name, answer), Paragraph(answer), _plot(run, target, own))
+        yield Headline(target.name, f"{answer.partition(':')[0]}.")
+        yield from (Paragraph(answer), _plot(run, target, own))
 
 
 def _answer(run: Run, target: Target, rows: pd.DataFrame, model: str) -> str:
@@ -47,7 +48,8 @@ def _answer(run: Run, target: Target, rows: pd.DataFrame, model: str) -> str:
     else:
         answer = f"There is no clear sign that more {many} like these would help"
     return (
-        f"{answer}: from {half:.0f} to {whole:.0f} {many}, the error of {model} goes "
+        f"{answer}: from {half:.0f} to {whole:.0f} {many}, the RMSE of “{model}” for {target.name} goes "
+        f""
         f"from {before} to {after} (a change of {-gain:+.0%}, likely {-high:+.0%} to {-low:+.0%})."
     )
 

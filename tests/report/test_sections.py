@@ -1,0 +1,185 @@
+"""What each section says about real studies. No figure is saved here."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ftd_ray.data import simulate
+from ftd_ray.predictor import Predictor
+from ftd_ray.report.blocks import Attachment, Bullets, Headline, Listing, Paragraph
+from ftd_ray.report.canvas import Plot
+from ftd_ray.report.conclusions import about_ties, tie_count
+from ftd_ray.report.scores import against_winner
+from ftd_ray.report.sections import (
+    comparison,
+    curves,
+    effects,
+    equation,
+    laws,
+    learning,
+    methods,
+    subgroups,
+)
+from ftd_ray.report.style import house_style
+
+
+class Drawn:
+    def __init__(self, section, predictor):
+        with house_style():
+            self.blocks = list(section.blocks(predictor))
+        self.named = {b.name: b for b in self.blocks if isinstance(b, Listing | Plot | Attachment)}
+        self.headlines = [block.text for block in self.blocks if isinstance(block, Headline)]
+        texts = [block.text for block in self.blocks if isinstance(block, Paragraph)]
+        items = [item for b in self.blocks if isinstance(b, Bullets) for item in b.items]
+        self.text = " ".join(texts + items)
+
+
+@pytest.fixture(scope="module")
+def repeated(make_run):
+    """Two repeats, leaving each source out, of mixes with no names."""
+    frame = simulate("b", mixes=48, sources=6, cycles=(0, 50, 100, 150, 200, 300))
+    options = {"holdout": "source", "folds": "all", "repeats": 2, "models": "ridge,equation"}
+    return make_run(frame.drop(columns="Mix"), **options)
+
+
+@pytest.fixture(scope="module")
+def unskilled(make_run):
+    """Mass loss that follows the cycles, and a level that no input explains."""
+    rng = np.random.default_rng(0)
+    mixes = pd.DataFrame(rng.uniform(1, 2, (24, 3)).round(2), columns=["p", "q", "r"])
+    frame = mixes.assign(level=rng.uniform(1, 3, 24)).merge(
+        pd.Series([0, 50, 100, 150, 200, 300], name="Cycles"), how="cross"
+    )
+    frame["Mass loss (%)"] = frame.pop("level") * frame["Cycles"] / 200
+    return make_run(frame, target="Mass loss (%)", models="ridge,svm", trials=6)
+
+
+def test_repeats_give_a_mean_and_a_standard_deviation(repeated):
+    rows = Drawn(comparison, repeated).named["repeats"].rows.set_index("Model")
+    score = repeated.run.leaderboard.query("holdout == 'source'").set_index("model").loc["ridge"]
+    mean, sd = map(float, rows.loc["ridge", "Mean ± SD"].split("±"))
+    assert (mean, sd) == pytest.approx((score["rmse"], score["rmse_sd"]), rel=0.01, abs=1e-9)
+    assert rows["Times best"].sum() == 2
+
+
+def test_a_baseline_ties_with_a_winner_that_knows_nothing(unskilled):
+    drawn = Drawn(comparison, unskilled)
+    tests = drawn.named["paired-tests"].rows.set_index("Model")
+    assert tests.loc["cycles-only", "Standing"] == "tied"
+    assert "cycles-only" in drawn.text.partition("Tied with the winner")[2].partition(".")[0]
+    assert "RMSE (points)" in drawn.named["leaderboard"].rows
+
+
+def test_a_wild_model_is_not_called_tied_and_a_lucky_one_is_explained(unskilled):
+    run, (target,) = Predictor(unskilled.run.folder).run, unskilled.spec.targets
+    run.scored.loc[run.scored["model"].eq("svm") & run.scored["row"].eq(5), "predicted"] = 1e4
+    scores = run.scores.set_index("model")["rmse"]
+    run.scores["rmse"] = run.scores["model"].map({"svm": 900, "ridge": 0.01}).fillna(scores.mean())
+    tests = against_winner(run, target)
+    assert tests.loc["svm", "standing"] == "unclear"
+    tied, luck = about_ties(run, target, tests)
+    assert "svm" not in tied
+    assert "ridge (0.0100)" in luck and "luck" in luck
+    assert "none is clearly better" in tie_count(run, target, tests)[0]
+
+
+def test_each_source_has_its_score(repeated):
+    listing = Drawn(subgroups, repeated).named["source-scores"]
+    worst, table = listing.rows.iloc[0], repeated.run.table
+    own = (table.identity["source"] == worst["Source"]) & (table.inputs["NFTC"] > 0)
+    rows = repeated.run.predictions.query("model == 'winner' and holdout == 'source'")
+    rows = rows[rows["row"].isin(table.inputs.index[own])]
+    assert worst["RMSE"] == pytest.approx(np.mean((rows.predicted - rows.measured) ** 2) ** 0.5)
+    assert len(listing.rows) == 6
+    assert "left out in turn" in listing.caption
+
+
+def test_unnamed_mixes_are_ranked_by_their_rows_and_inputs(repeated):
+    drawn = Drawn(curves, repeated)
+    rows, errors = drawn.named["worst-mixes"].rows, repeated.verdicts["D_N"].mix_errors
+    assert list(rows["Mix"]) == list(errors.index)
+    np.testing.assert_allclose(rows["RMSE"], errors)
+    first_line = int(rows["Mix"][0].partition("(rows ")[2].partition("-")[0])
+    for trait in rows["Its most unusual inputs"][0].split("; "):
+        name, value = trait.split(" = ")
+        assert repeated.run.table.inputs[name][first_line - 2] == pytest.approx(float(value))
+    assert set(drawn.named["curves"].numbers["mix"]) == set(rows["Mix"])
+
+
+def test_without_skill_no_input_is_said_to_matter(unskilled):
+    assert not unskilled.verdicts["Mass loss (%)"].has_skill
+    drawn = Drawn(effects, unskilled)
+    assert not drawn.headlines
+    assert "Do not choose a mix" in drawn.text
+    assert all("no proven skill" in plot.title for plot in drawn.named.values())
+    assert drawn.named["shap"].numbers.query("input == 'Cycles'")["value"].min() > 0
+
+
+def test_the_damage_laws_are_not_applied_to_mass_loss(unskilled):
+    drawn = Drawn(laws, unskilled)
+    assert "laws" not in drawn.named
+    assert "Weibull" not in set(drawn.named["forecasts"].numbers["method"])
+    assert "stop" in drawn.headlines[0]
+
+
+@pytest.mark.parametrize(
+    ("coverage", "curves", "opening"),
+    [(0.71, 40, "Do not stop"), (0.9, 40, "A test can stop early only"), (0.9, 6, "Too few")],
+)
+def test_stopping_early_is_answered_from_the_evidence(
+    monkeypatch, repeated, coverage, curves, opening
+):
+    skill = pd.DataFrame({"method": ["forecast", "last reading"], "rmse": [1.0, 2.0]})
+    skill = skill.assign(target="D_N", shown="first half", mae=1.0, curves=curves, readings=80)
+    monkeypatch.setattr(laws, "forecast_skill", lambda _: skill.assign(coverage=[coverage, None]))
+    drawn = Drawn(laws, repeated)
+    assert drawn.headlines[0].startswith(opening)
+    assert f"holds {coverage:.0%}" in drawn.text
+
+
+def test_more_mixes_are_not_promised_to_help_with_noise(unskilled):
+    drawn = Drawn(learning, unskilled)
+    assert "no clear sign" in drawn.headlines[0]
+    assert drawn.named["learning-curve"].numbers["groups"].max() == pytest.approx(19.2)
+
+
+def test_more_mixes_help_where_there_is_a_law_to_learn(numeric_run):
+    assert Drawn(learning, Predictor(numeric_run)).headlines == ["More mixes would probably help."]
+
+
+def test_the_workbook_holds_what_predict_gives(repeated):
+    book = pd.read_excel(io.BytesIO(Drawn(equation, repeated).named["equation.xlsx"].content))
+    answer = repeated.predict(book, model="equation")
+    np.testing.assert_allclose(answer["D_N predicted"], book["D_N equation"], rtol=1e-12)
+
+
+def test_methods_claim_only_the_search_that_ran(repeated, unskilled):
+    untuned, tuned = Drawn(methods, repeated), Drawn(methods, unskilled)
+    assert "Parzen" not in untuned.text
+    for phrase in ("no tuning", "leave-one-source-out", "repeated 2 times", "water/binder"):
+        assert phrase in untuned.text
+    assert "For ridge and svm, preset and random" in tuned.text
+    assert "Akiba et al. 2019: T. Akiba" in tuned.text
+    svm = tuned.named["models"].rows.set_index("Model").loc["svm"]
+    assert svm["Full name"] == "support vector regression"
+    assert svm["Trials"] == svm[["Preset", "Random", "By TPE"]].sum() == 6
+
+
+def test_methods_follow_the_settings(repeated):
+    predictor = Predictor(repeated.run.folder)
+    assert "encoders" not in Drawn(methods, predictor).text
+    predictor.run.summary.params["mdl-msa"] = {}
+    predictor.run.manifest.settings.update(encoder_update="step", time_limit=45.0, seed=7)
+    for phrase in ("updated after every batch", "time limit of 45 s", "seed 7"):
+        assert phrase in Drawn(methods, predictor).text
+
+
+def test_nine_hundred_inputs_are_explained(make_run):
+    rng = np.random.default_rng(0)
+    mixes = pd.DataFrame(rng.normal(size=(9, 900)).round(3)).add_prefix("x")
+    frame = mixes.merge(pd.Series([0, 100, 200], name="Cycles"), how="cross")
+    frame["RDME (%)"] = 100 - frame["Cycles"] / 20 * np.exp(frame["x0"] / 3)
+    predictor = make_run(frame, target="RDME (%)", models="ridge", preset="quick")
+    assert Drawn(effects, predictor).named["shap"].numbers["input"].nunique() == 901
