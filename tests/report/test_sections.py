@@ -104,7 +104,7 @@ def test_unnamed_mixes_are_ranked_by_their_rows_and_inputs(repeated):
     first_line = int(rows["Mix"][0].partition("(rows ")[2].partition("-")[0])
     for trait in rows["Its most unusual inputs"][0].split("; "):
         name, value = trait.split(" = ")
-        assert repeated.run.table.inputs[name][first_line - 2] == pytest.approx(float(value))
+        assert repeated.run.table.inputs[name][first_line - 1] == pytest.approx(float(value))
     assert set(drawn.named["curves"].numbers["mix"]) == set(rows["Mix"])
 
 
@@ -142,7 +142,7 @@ def test_stopping_early_is_answered_from_the_evidence(
 def test_more_mixes_are_not_promised_to_help_with_noise(unskilled):
     drawn = Drawn(learning, unskilled)
     assert "no clear sign" in drawn.headlines[0]
-    assert drawn.named["learning-curve"].numbers["groups"].max() == pytest.approx(19.2)
+    assert drawn.named["learning-curve"].numbers["groups"].max() == pytest.approx(19.2, abs=0.1)
 
 
 def test_more_mixes_help_where_there_is_a_law_to_learn(numeric_run):

@@ -38,7 +38,7 @@ def learners(predictor: Predictor) -> list[str]:
     return quickest[:1] + [name for name in saved if name in BASELINES][:1]
 
 
-def equation(predictor: Predictor) -> list[str]:
+def saved_equation(predictor: Predictor) -> list[str]:
     return [name for name in predictor.run.summary.files if name == "equation"]
 
 
@@ -60,7 +60,7 @@ SECTIONS = (
     Section("effects", "What drives the prediction?", 6, Predictor.members),
     Section("interactions", "Which inputs act together?", 3, Predictor.members, "interactions"),
     Section("words", "Which words matter?", 5, text_readers),
-    Section("equation", "An equation for a spreadsheet", 0.2, equation),
+    Section("equation", "An equation for a spreadsheet", 0.2, saved_equation),
     Section("learning", "Would more mixes help?", 10, learners, "learning_curve"),
     Section("selection", "Would fewer inputs do?", 1),
     Section("agreement", "Predicted against measured", 2),

@@ -10,14 +10,14 @@ from ftd_ray.predictor import WINNER, Predictor
 from ftd_ray.report import equations
 from ftd_ray.report.blocks import Attachment, Block, Code, Listing, Paragraph
 from ftd_ray.report.scores import ranked, sample_rows
-from ftd_ray.report.sections import equation
+from ftd_ray.report.sections import saved_equation
 from ftd_ray.report.wording import HOLDOUTS, file_name, label, number
 
 _EXAMPLE_ROWS = 20
 
 
 def blocks(predictor: Predictor) -> Iterator[Block]:
-    if not equation(predictor):
+    if not saved_equation(predictor):
         return
     spec, simulated = predictor.spec, predictor.run.table.simulated
     formulas = dict(zip(spec.target_names, predictor.estimator("equation").formulas_, strict=True))
