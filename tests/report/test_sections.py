@@ -176,10 +176,6 @@ def test_methods_follow_the_settings(repeated):
         assert phrase in Drawn(methods, predictor).text
 
 
-def test_nine_hundred_inputs_are_explained(make_run):
-    rng = np.random.default_rng(0)
-    mixes = pd.DataFrame(rng.normal(size=(9, 900)).round(3)).add_prefix("x")
-    frame = mixes.merge(pd.Series([0, 100, 200], name="Cycles"), how="cross")
-    frame["RDME (%)"] = 100 - frame["Cycles"] / 20 * np.exp(frame["x0"] / 3)
-    predictor = make_run(frame, target="RDME (%)", models="ridge", preset="quick")
-    assert Drawn(effects, predictor).named["shap"].numbers["input"].nunique() == 901
+def test_some_rows_are_explained_when_one_mix_exceeds_the_budget(monkeypatch, unskilled):
+    monkeypatch.setattr(effects, "_COALITIONS", 1)
+    assert Drawn(effects, unskilled).named["shap"].numbers["row"].nunique() == 15

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import docx
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -124,6 +125,15 @@ def test_a_run_of_format_1_still_has_a_report(tmp_path):
     models = pd.read_csv(next(run.glob("tables/leaderboard*.csv")))["Model"]
     assert {"winner", "cycles-only", "mdl-msa"} <= set(models)
     assert "Parzen" not in (run / "report.html").read_text(encoding="utf-8")
+
+
+def test_nine_hundred_inputs_are_explained(study_in_process, tmp_path):
+    mixes = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 900)).round(3)).add_prefix("x")
+    table = mixes.merge(pd.Series([0, 100, 200], name="Cycles"), how="cross")
+    table["RDME (%)"] = 100 - table["Cycles"] / 20 * np.exp(table["x0"] / 3)
+    study_in_process(table, tmp_path / "study", target="RDME (%)", models="ridge", preset="quick")
+    values = pd.read_csv(rebuilt(tmp_path / "study", tmp_path) / "figures/shap.csv")
+    assert values["input"].nunique() == 901
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
