@@ -83,7 +83,7 @@ _HINTS = {
     "reading": r"\b(los[st]|mass\w*|weight|wt)\b|damage|modul|freq|scal|spall|verlust|perte|lauf"
     r"|transit|puls|sonic|损失|质量|声",
     "answer": r"\b(predicted|lower|upper|low|high|chance( to .*)?)( ftd)?$",
-    "material": r"\b(binder|cement|aggregate|type)\b|种类|类型",
+    "material": r"\b(binder|cement|aggregate|type|kind|class|supplier|brand)\b|种类|类型",
     "cumulative": r"\b(cum|total|sum)\b|[ck]umul|累[计积]",
     "per-reading": r"\b(per|each|this) (reading|interval|period|step)|increment|interval|每次|单次",
     "collected": r"debris|residue|collect|filter",

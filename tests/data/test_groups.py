@@ -97,6 +97,20 @@ def test_an_input_tested_at_other_times_stays_an_input(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_an_input_stays_one_where_each_mix_had_its_own_times(seed):
+    frame = repeated(*mixes(seed, 8), Time=[1, 2, 5, 10])
+    early = (frame["Time"] < 5) == (frame.index // 4 % 2 == 0)
+    groups, roles = read(frame.assign(Fukt=np.where(early, 50, 80)), seed)
+    assert (groups, roles["Fukt"]) == (8, "input")
+
+
+def test_replicates_are_joined_by_their_names_where_inputs_cannot_tell():
+    frame = repeated(*mixes(0, 8), k=[1, 2, 3], Age=[7, 28])
+    frame["Mix"] = [f"M{row // 6}-{k}" for row, k in enumerate(frame["k"])]
+    assert read(frame[["Mix", "Age", "y"]], 0)[0] == 8
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("mark", ['"', "〃", "do.", "同上", "-''-"])
 def test_ditto_marks_read_as_the_cell_above(seed, mark):
     frame = repeated(*mixes(seed, 8), Age=[7, 28, 90])
@@ -111,6 +125,10 @@ CLEAN = {
     "with codes": lambda rng, f: f.assign(kind=rng.integers(1, 4, 20), z=rng.random(20)),
     "a series of doses": lambda rng, f: repeated(rng, f, dose=[0, 10, 20]),
     "a factorial design": lambda rng, f: repeated(rng, f, a=[4, 8, 16], b=[0.5, 1.5, 2.5]),
+    "a factor like a time": lambda rng, f: repeated(rng, f, a=[4, 8, 16], b=[0.5, 0.7]).eval(
+        "y = y + a"
+    ),
+    "types that do not matter": lambda rng, f: repeated(rng, f, Type=[1, 2]),
     "two curings": lambda rng, f: repeated(rng, f, **{"Temperature (C)": [5, 20, 40]}),
     "types that matter": lambda rng, f: repeated(rng, f, kind=[1, 2]).eval("y = y + 5 * kind"),
 }

@@ -12,7 +12,7 @@ from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes
+from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes, count_up
 from ftd_ray.data.infer.roles import HEADER, bookkeeping
 from ftd_ray.data.spec import Exposure
 
@@ -102,8 +102,8 @@ def cycles_by_structure(draft: Draft) -> list[str]:
     if best is None:
         return in_words
     if best.strength == _UNNAMED or best.name in draft.given:
-        rivals = [c for c in clocks if c.strength == best.strength and c.name not in best.varying]
-        return in_words if rivals else in_words + best.varying  # with rivals, a factorial design
+        is_factor = best.strength == _UNNAMED and _is_factorial(draft, hashes, best.varying)
+        return in_words if is_factor else in_words + best.varying
     if current:
         draft.update(current, role="input", quantity=None, evidence="")
     reason = "rows that differ in nothing else form curves along it"
@@ -113,6 +113,18 @@ def cycles_by_structure(draft: Draft) -> list[str]:
     message = f"Took {best.name!r} as the exposure: {reason}."
     draft.say("note", "guessed-cycles", message, remedy, column=best.name)
     return []
+
+
+def _is_factorial(draft: Draft, hashes: RowHashes, varying: list[str]) -> bool:
+    """Whether most rows also form series along a column besides the `varying` ones."""
+    curves = hashes.equal_without(varying)
+    firsts = np.unique(curves, return_index=True)[1]
+    for name in set(hashes.names) - set(varying):
+        series = hashes.equal_without([name, *varying])[firsts]
+        in_series = (np.bincount(series)[series] > 1).mean() >= 0.9
+        if in_series and not count_up(set(draft.categories(name))):
+            return True
+    return False
 
 
 def _names_times(draft: Draft, name: str) -> bool:

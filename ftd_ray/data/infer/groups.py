@@ -64,8 +64,11 @@ def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
     mixes = pd.factorize(draft.rows["mix"])[0]
     shared = equal_rows(design.drop(columns=loose, errors="ignore"))
     names_each = pd.Series(mixes).groupby(shared).nunique().median()
-    too_coarse = not shared.any() or (names_each > MOST_REPLICATES and not loose)
-    first = join(mixes, mixes if too_coarse else shared)
+    if not shared.any() or (names_each > MOST_REPLICATES and not loose):
+        # Such coarse inputs identify no mix, unless names such as M1-1 and M1-2 agree with them.
+        stems = draft.rows["mix"].str.replace(r"(?<=\d)[-_/](\d|[a-f])$", "", regex=True)
+        shared = equal_rows(pd.DataFrame({"stem": stems, "design": shared}))
+    first = join(mixes, shared)
     draft.rows["group"] = draft.rows["mix"].to_numpy()[first]
     if (groups := len(set(first))) <= mixes.max():
         example = draft.rows.query("mix != group").iloc[0]

@@ -92,7 +92,7 @@ def describes_mix(draft: Draft, name: str) -> bool:
     """Whether a column that seems to change in a test rather tells of mixes tested at other times.
 
     It then names a material; or it has a few levels that the exposure alone settles, and so can
-    tell nothing about the outcome.
+    tell nothing about the outcome; or, outside a frost test, each value holds for several readings.
     """
     column, values = draft.columns[name], draft.frame([name])[name]
     if column.ingredient or column.proportion == "water_ratio":
@@ -100,8 +100,18 @@ def describes_mix(draft: Draft, name: str) -> bool:
     if column.quantity or values.isna().any() or values.eq("").any():
         return False
     settled = values.groupby(draft.cycles).nunique().max() == 1
-    few = values.nunique() < len(np.unique(draft.cycles))
-    return bool(few and (settled or headers.hints(name, "material")))
+    if values.nunique() < len(np.unique(draft.cycles)) and (
+        settled or headers.hints(name, "material")
+    ):
+        return True
+    if draft.columns[str(draft.one("cycles"))].quantity == "cycles" or headers.meaning(name):
+        return False
+    pieces = equal_rows(draft.frame(draft.design_names()).assign(**{"": draft.named_mixes()}))
+    holds = pd.Series(draft.cycles).groupby(pieces).transform("nunique") > 1
+    return bool(
+        holds.mean() > 0.7
+        or (settled and column.kind != "number" and not headers.hints(name, "time"))
+    )
 
 
 def _check_mix_names(draft: Draft) -> None:
@@ -133,6 +143,7 @@ def find_replicates(draft: Draft, changing: list[str]) -> list[str]:
         for name in design
         if not ((column := draft.columns[name]).ingredient or column.condition)
         and column.proportion != "water_ratio"
+        and not headers.hints(name, "material")
     ]
     if outcome is None or len(design.columns) < 2:
         return []
