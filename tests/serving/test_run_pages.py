@@ -9,8 +9,7 @@ import pytest
 from ftd_ray.data import csv_bytes, simulate
 from ftd_ray.predictor import Predictor, verdict_lines
 from ftd_ray.serving.api.description import typical_row
-from ftd_ray.serving.pages.cards import span
-from ftd_ray.serving.pages.wording import chance
+from ftd_ray.serving.pages.wording import chance, span
 from tests.serving.forms import Page
 
 

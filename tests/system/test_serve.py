@@ -19,6 +19,7 @@ from ftd_ray.serving.api.bodies import records
 from ftd_ray.serving.api.endpoints import ENDPOINTS
 from tests.serving.forms import Page
 from tests.serving.server import BIN, metric, serving, until
+from tests.system.proxy import proxy_to
 
 TOKEN = "a-long-secret"
 
@@ -71,11 +72,17 @@ def test_the_token_guards_everything_about_the_run(client):
     assert client.get("/healthz", headers={"Authorization": ""}).status_code == 200
 
 
-def test_every_route_and_page_answers(client, about):
-    for path, body in about["examples"].items():
-        assert client.post(path, json=body).json()["rows"]
-    assert "Frost grade" in Page.open(client, "/").text()
-    assert Page.open(client, "/drivers", data={}).charts()
+def test_every_route_and_page_answers_behind_a_proxy(client, about, tmp_path):
+    with (
+        proxy_to(client.base_url.port, tmp_path) as address,
+        httpx.Client(base_url=address, verify=False, timeout=120, trust_env=False) as outside,
+    ):
+        page = Page.open(outside, "/").send({"token": TOKEN}, form="form")
+        assert page.response.url == address and "Frost grade" in page.text()
+        assert "RDME predicted" in page.rows()
+        assert Page.open(outside, "/drivers", data={}).charts()
+        for path, body in about["examples"].items():
+            assert outside.post(path, json=body).json()["rows"]
 
 
 def test_concurrent_requests_each_get_their_own_answer(client, about, text_run):

@@ -17,6 +17,7 @@ import pytest
 import yaml
 
 from ftd_ray.predictor import Run
+from tests.serving.forms import Page
 from tests.serving.server import BIN, client_for, free_port, metric, until
 
 
@@ -101,12 +102,14 @@ def cluster():
                 head.terminate()
 
 
-def test_serve_run_refuses_another_address_without_a_token(cluster, numeric_run):
+def test_on_any_address_serve_run_without_a_token_answers_only_this_machine(cluster, numeric_run):
     config = cluster.config(numeric_run, host="0.0.0.0")
     cluster.serve("run", config, "--non-blocking", "--address", f"127.0.0.1:{cluster.gcs}")
-    until(lambda: cluster.application()["status"] == "DEPLOY_FAILED")
-    assert "FTD_TOKEN" in cluster.application()["deployments"]["api"]["message"]
-    assert cluster.client.get("/models").status_code == 503
+    until(cluster.about)
+    # Serve's proxy takes this header for the client's address, if it comes from loopback.
+    for headers in ({"X-Forwarded-For": "192.0.2.1"}, {"Host": "lab.example"}):
+        response = cluster.client.get("/models", headers=headers)
+        assert response.status_code == 403 and "FTD_TOKEN" in response.text
     cluster.serve("shutdown", "--yes", "--address", str(cluster.control.base_url))
 
 
@@ -119,6 +122,7 @@ def test_a_swap_fails_no_request_and_a_broken_run_changes_nothing(cluster, numer
     with cluster.load() as statuses:
         cluster.deploy(new)
         assert cluster.about()["run"] == "new"
+        assert Page.open(cluster.client, "/").text("h1").startswith("new")
         cluster.deploy(broken, status="DEPLOY_FAILED")
         assert "damaged" in cluster.application()["message"]
         rows = {"rows": [cluster.about()["example"]]}

@@ -11,7 +11,7 @@ from ftd_ray.data import Roles, TableSpec, Upload
 from ftd_ray.design.options import EXAMPLE_FACTORS, DesignOptions, SuggestOptions
 from ftd_ray.serving.api.description import typical_requirement
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.cards import without_cautions
+from ftd_ray.serving.pages.cards import INTERVAL_NOTE, flag_warnings, unlabelled, with_intervals
 from ftd_ray.serving.pages.forms import Control, Form, typed_cell, typed_number
 from ftd_ray.serving.pages.results import Card, Grid, Result
 from ftd_ray.serving.pages.run import input_control, run_page
@@ -41,6 +41,7 @@ class SearchForm:
             minimise={"": "Nothing"} | _TOTALS | numbers,
             maximise={"": "Nothing"} | numbers,
         )
+        form["minimise"].hint, form["maximise"].hint = "CO₂ and cost need factors.", ""
         hint = "Published figures for typical materials. Your suppliers' will differ."
         form["example"] = Control(
             "example", "Use the example factors", "switch", hint, visit.all("example")
@@ -112,10 +113,12 @@ def suggesting(visit: Visit, search: SearchForm, table: Any) -> Callable[[], Res
 
 def _result(name: str, title: str, advice: design.Advice, spec: TableSpec) -> Result:
     """The mixes as columns, with what is predicted of them above their ingredients."""
-    rows = advice.rows.drop(columns="notes", errors="ignore")
-    inputs = [column for column in rows if column in spec.input_names]
-    first = [column for column in ("chance", *_TOTALS) if column in rows]
-    others = [column for column in rows if column not in (*inputs, *first)]
-    grid = Grid.across(rows[[*first, *inputs, *others]], "Mix")
-    card = Card(title, "The best comes first.", without_cautions(advice.findings), grid=grid)
+    rows = with_intervals(advice.rows, spec.target_names)
+    names = [f"Mix {number + 1}" for number in range(len(rows))]
+    findings = [*unlabelled(advice.findings), *flag_warnings(names, rows)]
+    order = ["chance", *_TOTALS, *(f"{target} predicted" for target in spec.target_names)]
+    first = [column for column in order if column in rows]
+    shown = rows[[*first, *rows.columns.drop([*first, "notes", "flags"], errors="ignore")]]
+    grid = Grid.across(shown, names)
+    card = Card(title, "The best comes first.", findings, grid=grid, note=INTERVAL_NOTE)
     return Result(name, advice.rows, [card])

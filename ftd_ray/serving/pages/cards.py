@@ -1,6 +1,6 @@
 """The cards that show grades and forecasts, with a run or without one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,11 +11,12 @@ from ftd_ray.data.cells import is_empty
 from ftd_ray.durability import Forecast
 from ftd_ray.predictor.flags import SIMULATED
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.results import Card, Grid, Tile
-from ftd_ray.serving.pages.wording import chance, figure, heading, sentence
+from ftd_ray.serving.pages.results import Card, Cell, Grid, Tile, estimate
+from ftd_ray.serving.pages.wording import chance, figure, heading
 
-_MOST_READ, _MOST_FORECAST = 60, 8
-_SIDES = ("_low", "_high")
+INTERVAL_NOTE = "Under a prediction is its 90% interval."
+_MOST_READ, _MOST_FORECAST = 60, 6
+_FIRST = ("mix", "specimen", "result", "call", "chance_to_pass", "chance_to_reach")
 _INDICES = ("frost_grade", "durability_factor", "cycles_to_failure", "scaling", "class")
 _BASES = {
     "predicted": "Predicted from the mix alone.",
@@ -23,65 +24,87 @@ _BASES = {
     "measured": "From your readings.",
 }
 _SAID = ("predicted", "forecast", SIMULATED)
-"""Notes that the page gives elsewhere."""
 
 
-def span(low: Any, high: Any) -> str:
-    """Two bounds in words, of which either may be missing."""
-    low, high = figure(low), figure(high)
-    if low and high:
-        return low if low == high else f"{low} to {high}"
-    return f"{low} or more" if low else high and f"up to {high}"
-
-
-def grade_grid(grades: pd.DataFrame) -> Grid:
-    """Grades with each index and its bounds in one column."""
-    shown = {}
-    for name in grades.columns:
+def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
+    """Grades with the verdict first, and each index over its bounds."""
+    shown, rows = {}, grades.to_dict("records")
+    for name in sorted(grades.columns, key=lambda name: name not in _FIRST):
         if f"{name}_low" in grades:
-            shown[name] = [_in_one(*_index(row, name)) for row in grades.to_dict("records")]
-        elif not name.endswith(_SIDES):
+            shown[name] = [_index(row, name, digits) for row in rows]
+        elif not name.endswith(("_low", "_high")):
             shown[name] = grades[name].tolist()
+    if "notes" in shown:
+        shown["notes"] = ["; ".join(new_notes(notes)) for notes in shown["notes"]]
     return Grid.of(pd.DataFrame(shown))
 
 
-def grade_card(row: Mapping[str, Any]) -> Card:
-    """The grade and the chance of one row of `Forecast.mixes`."""
+def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Card:
+    """The grade and the chance of one row of `Forecast.mixes`, and its notes but those `said`."""
     tiles = [
-        Tile(heading(name), chance(row[name]), f"at {figure(row['chance_at'], 6)}")
+        Tile(heading(name), chance(row[name]), f"at {cycles} = {figure(row['chance_at'], 6)}")
         for name in ("chance_to_pass", "chance_to_reach")
         if not is_empty(row.get(name))
     ]
+    basis = row.get("basis")
     for name in _INDICES:
-        value, bounds = _index(row, name)
-        if value or bounds:
-            tiles.append(
-                Tile(heading(name), value or bounds, f"likely {bounds}" * bool(value and bounds))
-            )
-    lead = [_BASES.get(str(row.get("basis")), ""), sentence(figure(row.get("call")))]
-    if (criterion := figure(row.get("criterion"))) not in ("", "not reached"):
-        limit = (
-            "the level that you set" if criterion == "threshold" else f"the limit on {criterion}"
-        )
-        lead.append(f"Its most likely curve first reaches {limit}.")
-    notes = [note for note in figure(row.get("notes")).split("; ") if note not in _SAID]
-    return Card("Grade", " ".join([*lead, sentence("; ".join(notes))]).strip(), tiles=tiles)
+        if (cell := _index(row, name)).text:
+            kind = "" if basis == "measured" or not cell.note else "90% range: "
+            tiles.append(Tile(heading(name), cell.text, kind + cell.note))
+    lead = _BASES.get(str(basis), "")
+    if basis != "predicted" and row.get("call"):
+        lead += f" Verdict: {row['call']}."
+    if (criterion := figure(row.get("criterion"))) not in ("", "not reached", "threshold"):
+        lead += f" The limit that it reaches first is that on {criterion}."
+    notes = [note for note in new_notes(row.get("notes")) if note not in said]
+    return Card("Grade", lead, [Finding(level="warning", message=n) for n in notes], tiles)
 
 
 def forecast_cards(found: Forecast) -> list[Card]:
-    """Each mix's outlook, and its curves."""
-    drawn = []
-    for target, points in found.curves.groupby("target", sort=False):
+    """Each mix's outlook, and the curves, those of running tests first."""
+    mixes, drawn = found.mixes, []
+    running = mixes["mix"][mixes["basis"] == "forecast"] if "basis" in mixes else []
+    curves = found.curves.sort_values("mix", key=lambda mix: ~mix.isin(running), kind="stable")
+    for target, points in curves.groupby("target", sort=False):
         lines = [_curve(str(mix), part) for mix, part in _first(points, _MOST_FORECAST)]
-        title = _quantity(str(target)) + _of_all(points, _MOST_FORECAST)
+        title = f"{target}{_of_all(points, _MOST_FORECAST)}"
         drawn.append(
             charts.curves(lines, str(found.spec.cycles), title, found.limits.get(str(target)))
         )
     lead = "Dots are readings, lines the forecast, and bands its 90% interval."
+    note = "Under a forecast value is its 90% range."
     return [
-        Card("Can the test stop?", findings=found.findings, grid=grade_grid(found.mixes)),
+        Card("Can the test stop?", findings=found.findings, grid=grade_grid(mixes), note=note),
         Card("Curves", lead, charts=drawn),
     ]
+
+
+def prediction(row: Mapping[Any, Any], target: str) -> Cell:
+    return estimate(row, f"{target} predicted", f"{target} lower", f"{target} upper")
+
+
+def with_intervals(rows: pd.DataFrame, targets: list[str]) -> pd.DataFrame:
+    """`rows` with each target's three columns as one, and without the label for simulated data."""
+    rows = rows.copy()
+    for name in (name for name in targets if f"{name} predicted" in rows):
+        cells = [prediction(row, name) for row in rows.to_dict("records")]
+        rows[f"{name} predicted"] = pd.Series(cells, rows.index, object)
+        rows = rows.drop(columns=[f"{name} lower", f"{name} upper"], errors="ignore")
+    if "flags" in rows:
+        rows["flags"] = ["; ".join(new_notes(flags)) for flags in rows["flags"]]
+    return rows
+
+
+def flag_warnings(names: list[str], rows: pd.DataFrame) -> list[Finding]:
+    flags = zip(names, map(new_notes, rows.get("flags", ())), strict=False)
+    return [
+        Finding(level="warning", message=f"{name}: {'; '.join(own)}") for name, own in flags if own
+    ]
+
+
+def new_notes(notes: Any) -> list[str]:
+    """The phrases of a row's notes or flags, without those that the page gives elsewhere."""
+    return [note for note in figure(notes).split("; ") if note and note not in _SAID]
 
 
 def reading_charts(
@@ -100,7 +123,7 @@ def reading_charts(
     return drawn
 
 
-def without_cautions(findings: Sequence[Finding]) -> list[Finding]:
+def unlabelled(findings: Sequence[Finding]) -> list[Finding]:
     """Without the label for simulated data, which heads every page of a run."""
     return [finding for finding in findings if finding.kind != "simulated"]
 
@@ -111,7 +134,7 @@ def _quantity(name: str) -> str:
 
 def _of_all(points: pd.DataFrame, most: int) -> str:
     count = points["mix"].nunique()
-    return f", the first {most} of {count:,} mixes" * (count > most)
+    return f", {most} of {count:,} mixes" * (count > most)
 
 
 def _first(points: pd.DataFrame, most: int) -> list[tuple[Any, pd.DataFrame]]:
@@ -127,11 +150,5 @@ def _curve(name: str, points: pd.DataFrame) -> charts.Curve:
     return charts.Curve(name, *line, readings=(points["cycles"], points["measured"]))
 
 
-def _index(row: Mapping[Any, Any], name: str) -> tuple[str, str]:
-    """An index, and its bounds unless they add nothing."""
-    value, bounds = figure(row.get(name)), span(*(row.get(name + side) for side in _SIDES))
-    return value, "" if bounds == value else bounds
-
-
-def _in_one(value: str, bounds: str) -> str:
-    return f"{value} ({bounds})" if value and bounds else value or bounds
+def _index(row: Mapping[Any, Any], name: str, digits: int = 3) -> Cell:
+    return estimate(row, name, f"{name}_low", f"{name}_high", digits)

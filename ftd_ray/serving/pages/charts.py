@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ftd_ray.serving.pages.wording import figure
+from ftd_ray.serving.pages.wording import figure, heading
 
 _COLOURS = ("#0b6e99", "#d1600f", "#14865f", "#a64d8b", "#8a6d00", "#5b6470", "#3f9fd6", "#b3261e")
 _RED, _GRID = "#b3261e", "#e6ebf0"
@@ -48,7 +48,7 @@ def curves(lines: Sequence[Curve], x_title: str, y_title: str, limit: float | No
             data.append(own | {"x": x, "y": y, "mode": "markers", "marker": {"color": colour}})
     chart = _chart(y_title, data, x_title, showlegend=1 < len(colours) <= _MOST_NAMED)
     if limit is not None:
-        chart["layout"]["shapes"] = [_level(limit, f"limit {figure(limit)}")]
+        _add_level(chart, limit, f"limit {figure(limit, 4)}")
     return chart
 
 
@@ -63,7 +63,7 @@ def bars(effects: pd.Series, title: str) -> Chart:
     trace |= {"marker": {"color": colours}, "hoverinfo": "x"}
     chart = _chart(title, [trace], "Effect on the prediction", height=80 + 28 * len(effects))
     chart["layout"]["yaxis"] |= {"tickvals": places, "ticktext": names, "showgrid": False}
-    chart["layout"]["yaxis"]["autorange"] = "reversed"
+    chart["layout"]["yaxis"] |= {"autorange": "reversed", "zeroline": False}
     return chart
 
 
@@ -80,8 +80,8 @@ def tradeoff(mixes: pd.DataFrame, wanted: float) -> Chart:
         for chosen, part in mixes.groupby("chosen")
     ]
     title = "Chance of meeting the requirements (%)"
-    chart = _chart(title, data, str(mixes.columns[0]), showlegend=True)
-    chart["layout"]["shapes"] = [_level(100 * wanted, f"asked for {wanted:.0%}")]
+    chart = _chart(title, data, heading(str(mixes.columns[0])), showlegend=True)
+    _add_level(chart, 100 * wanted, f"asked for {100 * wanted:g}%")
     return chart
 
 
@@ -89,7 +89,7 @@ def _chart(title: str, data: list[Any], x_title: str, **layout: Any) -> Chart:
     axis = {"automargin": True, "fixedrange": True, "gridcolor": _GRID, "zerolinecolor": "#b8c2cc"}
     shared = {
         "xaxis": axis | {"title": {"text": _text(x_title), "standoff": 8}},
-        "yaxis": axis | {"hoverformat": ".3~g"},
+        "yaxis": axis | {"hoverformat": ".3~g", "ticklabelstandoff": 4},
         "height": 300,
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#475563"},
@@ -99,10 +99,12 @@ def _chart(title: str, data: list[Any], x_title: str, **layout: Any) -> Chart:
     return {"title": title, "data": data, "layout": shared | layout}
 
 
-def _level(y: float, text: str) -> dict[str, Any]:
-    label = {"text": text, "textposition": "start", "font": {"color": _RED}, "yanchor": "bottom"}
-    place = {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
-    return place | {"type": "line", "line": {"color": _RED, "dash": "dash"}, "label": label}
+def _add_level(chart: Chart, y: float, text: str) -> None:
+    """Draw a dashed line. An annotation names it, since the axis makes room for one."""
+    line = {"type": "line", "line": {"color": _RED, "dash": "dash", "width": 1.5}}
+    chart["layout"]["shapes"] = [line | {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}]
+    label = {"text": text, "font": {"color": _RED}, "showarrow": False, "yanchor": "bottom"}
+    chart["layout"]["annotations"] = [label | {"xref": "paper", "x": 0.06, "y": y}]
 
 
 def _numbers(values: Iterable[float]) -> list[float | None]:

@@ -13,12 +13,12 @@ from ftd_ray.predictor import Predictor
 from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.cards import span, without_cautions
+from ftd_ray.serving.pages.cards import INTERVAL_NOTE, flag_warnings, prediction, unlabelled
 from ftd_ray.serving.pages.forms import Control, Form, typed_cell
-from ftd_ray.serving.pages.results import Card, Cell, Grid, Result, cell_of
+from ftd_ray.serving.pages.results import Card, Cell, Grid, Result, cell_of, estimate
 from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import chance, figure, titled
+from ftd_ray.serving.pages.wording import titled
 from ftd_ray.serving.served import Served
 
 _MIXES = "ABCD"
@@ -82,35 +82,28 @@ def _result(
     rows, names = list(mixes.values()), [f"Mix {name}" for name in mixes]
     advice = design.whatif(predictor, rows, **options)
     answer, lines = advice.rows.to_dict("records"), []
-
-    def add(heading: str, texts: list[str], style: str = "number") -> None:
-        if any(texts):
-            lines.append([Cell(heading), *(Cell(text, style) for text in texts)])
-
     for target in predictor.spec.targets:
-        name = target.name
-        add(titled(target), [_estimate(row, f"{name} predicted", name) for row in answer])
-        against = [_estimate(row, *[f"{name} difference"] * 2) for row in answer[1:]]
-        add("Difference from A", ["", *against])
-        add(
-            "Chance that it is better",
-            ["", *(chance(r.get(f"{name} chance better")) for r in answer[1:])],
-        )
-    add("Chance of meeting the requirements", [chance(row.get("chance")) for row in answer])
-    add("Take care", [cell_of(row.get("flags")).text for row in answer], "words")
-    grid = Grid([Cell("Result"), *(Cell(name, "number") for name in names)], lines)
-    card = Card("Side by side", findings=without_cautions(advice.findings), grid=grid)
-    card.note = "In brackets: the 90% interval."
+        name, gap = target.name, f"{target.name} difference"
+        lines.append([Cell(titled(target)), *(prediction(row, name) for row in answer)])
+        others = [estimate(row, gap, f"{gap} lower", f"{gap} upper") for row in answer[1:]]
+        lines.append([Cell("Difference from A"), Cell(""), *others])
+        for side in ("better", "higher"):
+            if (column := f"{name} chance {side}") in advice.rows:
+                others = [cell_of(row[column], "chance") for row in answer[1:]]
+                lines.append([Cell(f"Chance that it is {side}"), Cell(""), *others])
+    if "chance" in advice.rows:
+        chances = [cell_of(row["chance"], "chance") for row in answer]
+        lines.append([Cell("Chance to meet the requirements"), *chances])
+    grid = Grid([Cell("Result"), *(Cell(name, "number") for name in names)], lines, is_across=True)
+    findings = [*unlabelled(advice.findings), *flag_warnings(names, advice.rows)]
+    card = Card("Side by side", findings=findings, grid=grid, note=INTERVAL_NOTE)
     card.charts = _curves(predictor, names, rows)
     return Result("comparison", advice.rows, [card])
 
 
-def _estimate(row: dict[Any, Any], column: str, stem: str) -> str:
-    interval = span(row.get(f"{stem} lower"), row.get(f"{stem} upper"))
-    return figure(row.get(column)) + f" ({interval})" * bool(interval)
-
-
-def _curves(predictor: Predictor, names: list[str], rows: Records) -> list[charts.Chart]:
+def _curves(
+    predictor: Predictor, names: list[str], rows: Records
+) -> list[charts.Chart]:
     if not (axis := predictor.spec.cycles):
         return []
     X = predictor.read(rows).inputs

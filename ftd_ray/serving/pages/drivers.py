@@ -7,7 +7,7 @@ from ftd_ray import explain
 from ftd_ray.data import UserError
 from ftd_ray.predictor import WINNER, Predictor
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.cards import without_cautions
+from ftd_ray.serving.pages.cards import unlabelled
 from ftd_ray.serving.pages.predict import MixForm
 from ftd_ray.serving.pages.results import Card
 from ftd_ray.serving.pages.visit import Visit
@@ -38,7 +38,7 @@ def _inputs_card(predictor: Predictor, X: pd.DataFrame, model: str) -> Card:
     return Card(
         "What drives it",
         "What each input adds to the model's prediction for this mix (SHAP values).",
-        without_cautions(predictor.cautions()),
+        unlabelled(predictor.cautions()),
         charts=drawn,
         note=f"Sampled, with a standard error up to {found.error:.2g}." if found.error else "",
     )

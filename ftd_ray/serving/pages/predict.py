@@ -10,17 +10,16 @@ from starlette.responses import Response
 
 from ftd_ray.data import Finding, RowError, UserError
 from ftd_ray.predictor import WINNER, Predictor
-from ftd_ray.predictor.flags import SIMULATED
 from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.api.endpoints import GradeRequest
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.cards import grade_card, span
+from ftd_ray.serving.pages.cards import grade_card, new_notes
 from ftd_ray.serving.pages.forms import Control, Form, typed_cell
 from ftd_ray.serving.pages.results import Card, Result, Tile
 from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import figure, titled
+from ftd_ray.serving.pages.wording import figure, span, titled
 from ftd_ray.serving.served import Served
 
 _LEAST_READINGS, _SPARE_READINGS = 5, 3
@@ -114,10 +113,12 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
         answer = predictor.predict(everything, options.get("model", WINNER))
     here = answer.iloc[0]
     tiles = [_tile(titled(target), here, target.name) for target in spec.targets]
-    card = Card("Forecast" if has_readings else "Prediction", findings=_flags(here), tiles=tiles)
+    flags = new_notes(here["flags"])
+    warnings = [Finding(level="warning", message=f"Take care: {'; '.join(flags)}")] * bool(flags)
+    card = Card("Forecast" if has_readings else "Prediction", findings=warnings, tiles=tiles)
     result = Result(card.title.lower(), answer, [card])
     if spec.cycles:
-        grade, limits = _grade(served, rows, options)
+        grade, limits = _grade(served, rows, options, flags)
         result.cards.append(grade)
         cycles = asked.inputs[spec.cycles]
         card.lead = f"At {spec.cycles} = {figure(cycles[0], 6)}."
@@ -134,11 +135,6 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     return result
 
 
-def _flags(row: pd.Series) -> list[Finding]:
-    flags = [flag for flag in row["flags"].split("; ") if flag not in ("", SIMULATED)]
-    return [Finding(level="warning", message=f"Take care: {'; '.join(flags)}")] * bool(flags)
-
-
 def _tile(label: str, row: pd.Series, name: str) -> Tile:
     interval = span(row[f"{name} lower"], row[f"{name} upper"])
     note = f"90% interval: {interval}" if interval else "no interval"
@@ -150,7 +146,9 @@ def _curve(answer: pd.DataFrame, steps: np.ndarray, name: str, readings: Any) ->
     return charts.Curve(name, steps, *line, readings=readings)
 
 
-def _grade(served: Served, rows: Records, options: dict[str, Any]) -> tuple[Card, dict[str, float]]:
+def _grade(
+    served: Served, rows: Records, options: dict[str, Any], said: list[str]
+) -> tuple[Card, dict[str, float]]:
     """The grade's card, and each target's limit. A run that cannot grade says why."""
     try:
         found = served.forecaster.graded(rows, **options)
@@ -158,6 +156,9 @@ def _grade(served: Served, rows: Records, options: dict[str, Any]) -> tuple[Card
         if options.keys() - {"model"}:
             raise
         return Card("Grade", findings=[error.finding.model_copy(update={"level": "warning"})]), {}
-    card = grade_card(dict(found.mixes.iloc[0]))
-    card.findings = [f for f in found.findings if f.kind in ("no-skill", "forecast")]
+    card = grade_card(dict(found.mixes.iloc[0]), str(found.spec.cycles), said)
+    card.findings = [
+        *card.findings,
+        *(f for f in found.findings if f.kind in ("no-skill", "forecast")),
+    ]
     return card, found.limits

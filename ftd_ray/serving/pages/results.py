@@ -1,7 +1,7 @@
 """An answer as a page shows it, and as a file."""
 
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
@@ -21,7 +21,12 @@ MOST_SHOWN = 200
 _LONG_TEXT = 40
 _LABELS = {"xlsx": "Excel", "csv": "CSV"}
 _TONES = {"pass": "good", "very likely to pass": "good", "fail": "error", "failed": "error"}
-_TONES |= {"very likely to fail": "error", "undecided": "warning", "keep testing": "warning"}
+_TONES |= {
+    "passed": "good",
+    "very likely to fail": "error",
+    "undecided": "warning",
+    "keep testing": "warning",
+}
 
 
 class Tile(NamedTuple):
@@ -35,6 +40,8 @@ class Cell(NamedTuple):
     style: str = ""
     tone: str = ""
     """Of a badge, if the cell is a verdict: good, warning or error."""
+    note: str = ""
+    """A range, under the value."""
 
 
 class Grid(NamedTuple):
@@ -44,6 +51,8 @@ class Grid(NamedTuple):
     rows: list[list[Cell]]
     more: int = 0
     """How many further rows are left out."""
+    is_across: bool = False
+    """Whether its columns are mixes."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Grid":
@@ -51,7 +60,7 @@ class Grid(NamedTuple):
         columns = [
             (str(name), [cell_of(value, str(name)) for value in column])
             for name, column in frame.head(MOST_SHOWN).items()
-            if not all(map(is_empty, column))
+            if any(cell_of(value).text for value in column.head(MOST_SHOWN))
         ]
         headers = [
             Cell(wording.heading(name), "number" * any(cell.style == "number" for cell in cells))
@@ -61,12 +70,12 @@ class Grid(NamedTuple):
         return cls(headers, rows, max(len(frame) - MOST_SHOWN, 0))
 
     @classmethod
-    def across(cls, frame: pd.DataFrame, title: str) -> "Grid":
-        """The same with rows as numbered columns, for a few rows of many columns."""
+    def across(cls, frame: pd.DataFrame, names: list[str]) -> "Grid":
+        """The same with rows as named columns, for a few rows of many columns."""
         down = cls.of(frame)
-        numbers = [Cell(f"{title} {row + 1}", "number") for row in range(len(down.rows))]
+        numbers = [Cell(name, "number") for name in names]
         rows = [[Cell(h.text), *cells] for h, *cells in zip(down.headers, *down.rows, strict=True)]
-        return cls([Cell(""), *numbers], rows, down.more)
+        return cls([Cell(""), *numbers], rows, down.more, is_across=True)
 
 
 @dataclass
@@ -128,9 +137,20 @@ def answer_page(
     return visit.render(template, result=result, **context)
 
 
+def estimate(row: Mapping[Any, Any], value: str, low: str, high: str, digits: int = 3) -> Cell:
+    """The value in one column of `row`, over the range that two others give, if that adds to it."""
+    text, bounds = (
+        wording.figure(row.get(value), digits),
+        wording.span(row.get(low), row.get(high), digits),
+    )
+    return Cell(text or bounds, "number", note=bounds if text and bounds != text else "")
+
+
 def cell_of(value: Any, column: str = "") -> Cell:
+    if isinstance(value, Cell):
+        return value
     if isinstance(value, Real) and not is_empty(value):
         is_chance = "chance" in column.replace("_", " ").split() and 0 <= float(value) <= 1
-        return Cell(wording.chance(value) if is_chance else wording.figure(value), "number")
+        return Cell(wording.chance(value) if is_chance else wording.figure(value, 4), "number")
     text = wording.figure(value)
     return Cell(text, "words" * (len(text) > _LONG_TEXT), _TONES.get(text, ""))

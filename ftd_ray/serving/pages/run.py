@@ -91,14 +91,11 @@ def curve_steps(predictor: Predictor, X: pd.DataFrame) -> np.ndarray:
 def _heading(predictor: Predictor, visit: Visit) -> dict[str, Any]:
     verdicts = predictor.verdicts
     skilled = [verdict.has_skill for verdict in verdicts.values()]
-    headlines = [verdict.headline for verdict in verdicts.values()]
-    simulated = predictor.run.table.simulated
-    lines = verdict_lines(verdicts)
     return {
         "name": run_name(predictor),
-        "simulated": simulated,
+        "simulated": predictor.run.table.simulated,
         "skill": "all" if all(skilled) else "some" if any(skilled) else "none",
-        "headlines": headlines,
-        "lines": lines,
+        "verdicts": verdicts.values(),
+        "lines": verdict_lines(verdicts),
         "has_report": visit.workbench or predictor.run.folder.exists(_REPORT),
     }

@@ -9,7 +9,7 @@ from ftd_ray.data import Upload, UserError
 from ftd_ray.data.errors import checked
 from ftd_ray.serving.api.answers import ANSWERS
 from ftd_ray.serving.api.endpoints import ENDPOINTS, ForecastRequest
-from ftd_ray.serving.pages.cards import grade_grid, without_cautions
+from ftd_ray.serving.pages.cards import INTERVAL_NOTE, grade_grid, unlabelled, with_intervals
 from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form
 from ftd_ray.serving.pages.results import Card, Grid, Result
 from ftd_ray.serving.pages.run import run_page
@@ -47,10 +47,12 @@ def _result(served: Served, file: Upload, question: str, given: dict[str, Any]) 
     table = file._replace(most_rows=endpoint.most_rows)
     answer = ANSWERS[f"/{question}"](served, table, checked(endpoint.options, given))
     title, rows = f"{_QUESTIONS[question]} for {file.name}", answer.rows
-    card = Card(title, findings=without_cautions(answer.findings))
+    card = Card(title, findings=unlabelled(answer.findings))
     if question == "predict":
-        card.grid = Grid.of(rows.drop(columns=predictor.spec.design_names, errors="ignore"))
-        card.note = "The downloads also hold each row's inputs."
+        shown = rows.drop(columns=predictor.spec.design_names, errors="ignore")
+        shown.insert(0, "Data row", range(1, len(rows) + 1), allow_duplicates=True)
+        card.grid = Grid.of(with_intervals(shown, predictor.spec.target_names))
+        card.note = f"{INTERVAL_NOTE} The downloads also hold each row's inputs."
     else:
         card.grid = grade_grid((answer.extra or {}).get("mixes", rows))
     if question == "forecast":

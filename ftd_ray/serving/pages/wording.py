@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,12 @@ from ftd_ray.data.cells import is_empty
 
 def figure(value: Any, digits: int = 3) -> str:
     """A number to `digits` significant figures, or to the unit if that is finer."""
-    if is_empty(value):
+    if is_empty(value) or value in (math.inf, -math.inf):
         return ""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if not isinstance(value, Real):
+    if not isinstance(value, int | float | np.number):
         return str(value)
-    if math.isinf(value):
-        return "beyond the test"
     if abs(value) >= 10 ** (digits - 1):
         return f"{value:.0f}".replace("-", "−")
     return f"{round(value, 6) + 0:.{digits}g}".replace("-", "−")
@@ -33,6 +30,14 @@ def chance(value: Any) -> str:
     if 0.01 <= value <= 0.99:
         return f"{value:.0%}"
     return "under 1%" if value < 0.01 else "over 99%"
+
+
+def span(low: Any, high: Any, digits: int = 3) -> str:
+    """Two bounds in words, of which either may be missing."""
+    low, high = figure(low, digits), figure(high, digits)
+    if low and high:
+        return str(low if low == high else f"{low} to {high}")
+    return f"{low} or more" if low else f"up to {high}" * bool(high)
 
 
 def duration(seconds: float) -> str:

@@ -28,7 +28,7 @@ def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
         visit, MeasuredGrading, MeasuredGrading.model_fields.keys() - Roles.model_fields.keys()
     )
     form |= Form(visit, ReportOptions, ReportOptions.model_fields, language=_LANGUAGES)
-    form["fact"].placeholder = "such as Client=Roads Ltd"
+    form["fact"].label, form["fact"].placeholder = "For the test report", "such as Client=Roads Ltd"
 
     def ask() -> Result:
         options = form.options()
@@ -68,9 +68,9 @@ def template_file(standard: str) -> Response:
 def _grade_cards(graded: GradedTests) -> list[Card]:
     standard = graded.standard
     lead = f"By {standard.title}: {standard.method}." if standard.method else standard.title
-    grades = grade_grid(graded.grades.drop(columns="standard", errors="ignore"))
+    grades = grade_grid(graded.grades.drop(columns="standard", errors="ignore"), digits=4)
     charts = reading_charts(graded.readings.frame, standard.grading.limits)
     cards = [Card("Grades", lead, graded.findings, grid=grades), Card("Readings", charts=charts)]
     if len(graded.specimens) > len(graded.grades):
-        cards.append(Card("Specimens", grid=grade_grid(graded.specimens)))
+        cards.append(Card("Specimens", grid=grade_grid(graded.specimens, digits=4)))
     return cards

@@ -24,6 +24,14 @@ _PRESETS = {
     "paper-ssa": "As in the Sparrow Search paper",
 }
 _HOLDOUTS = {"mix": "Whole mixes", "source": "Whole sources", "rows": "Single rows (flatters)"}
+_DEMO_HEADERS = {
+    "C": "Cement",
+    "Sand": "Fine aggregate",
+    "NA": "Coarse aggregate",
+    "RA": "Recycled aggregate",
+    "SP": "Superplasticizer",
+    "NOC": "Cycles",
+}
 _SETTINGS = ("preset", "models", "holdout", "folds", "repeats", "trials", "time_limit", "seed")
 
 
@@ -63,6 +71,8 @@ def suggest_page(workspace: Workspace, name: str, visit: Visit) -> Response:
 
 
 def demo_table() -> Upload:
-    """Simulated mixes, of which the last few are still being tested."""
-    mixes = simulate("b", mixes=48)
-    return Upload("demo-simulated.csv", csv_bytes(mixes))
+    """Simulated mixes, of which the first few are still being tested."""
+    mixes = simulate("a", mixes=48, sources=12, words=1).rename(columns=_DEMO_HEADERS)
+    texts = mixes.select_dtypes(exclude="number").columns.drop(["Source", "Mix"])
+    unread = mixes["Mix"].isin(["M1", "M2", "M3", "M4"]) & (mixes["Cycles"] > 150)
+    return Upload("demo-simulated.csv", csv_bytes(mixes[~unread].drop(columns=texts)))

@@ -73,7 +73,8 @@ def _as_read(proposal: Proposal, visit: Visit) -> dict[str, Any]:
     tiles = [Tile("Rows", f"{counts['rows']:,}"), Tile("Columns", f"{len(sheet.columns):,}")]
     if proposal.table:
         mixes = proposal.table.identity["mix"].nunique()
-        tiles.append(Tile("Mixes", f"{mixes:,}", f"held out in {counts['groups']:,} groups"))
+        joined = f"alike ones joined, which leaves {counts['groups']:,}"
+        tiles.append(Tile("Mixes", f"{mixes:,}", joined * (counts["groups"] < mixes)))
     size = max(min(_PAGE_ROWS, _MOST_CELLS // len(sheet.columns)), 1)
     wanted = int(visit.get("row")) if visit.get("row").isdecimal() else 0
     start = min(wanted, len(sheet) - 1) // size * size
@@ -108,7 +109,7 @@ def _controls(column: ColumnRole) -> list[Control]:
     own = {quantity: quantity.replace("_", " ").capitalize()}
     parts = {
         "role": ("select", role, {name: label for name, (label, _) in _ROLES.items()}),
-        "quantity": ("select", quantity, {"": ""} | own | _QUANTITIES),
+        "quantity": ("select", quantity, own | {"": "–"} | _QUANTITIES),
         "unit": ("text", column.unit, {}),
     }
     return [
