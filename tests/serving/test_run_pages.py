@@ -45,7 +45,7 @@ def test_the_typical_mix_is_predicted_as_the_library_does(page, predictor):
     expected = predictor.predict([typical_row(predictor)])["RDME predicted"][0]
     assert float(page.text(".tile strong").split()[1]) == pytest.approx(expected, rel=0.01)
     assert page.rows()["RDME predicted"][0] == pytest.approx(expected)
-    in_excel = pd.read_excel(io.BytesIO(page.download("Excel")))
+    in_excel = pd.read_excel(io.BytesIO(page.download("Excel")), engine="calamine")
     assert in_excel["RDME predicted"][0] == pytest.approx(expected)
 
 

@@ -172,7 +172,7 @@ def test_a_bad_cell_can_be_fixed_and_sent_again(page, table, tmp_path):
     press(page, "Answer")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download Excel").click()
-    assert len(pd.read_excel(download.value.path())) == len(table)
+    assert len(pd.read_excel(download.value.path(), engine="calamine")) == len(table)
 
 
 def test_a_lost_connection_is_said_and_loses_no_entry(page):
@@ -195,7 +195,6 @@ def firefox(tmp_path):
         try:
             driver = Marionette("127.0.0.1", port)
             driver.start_session({"acceptInsecureCerts": True})
-            driver.timeout.implicit = 60
             yield driver
         finally:
             process.terminate()
@@ -203,7 +202,7 @@ def firefox(tmp_path):
 
 def test_firefox_signs_in_predicts_goes_back_and_grades_a_file(firefox, site, table, tmp_path):
     def find(selector):
-        return firefox.find_element(By.CSS_SELECTOR, selector)
+        return Wait(firefox, 60).until(lambda _: firefox.find_elements(By.CSS_SELECTOR, selector))[0]
 
     firefox.navigate(site + RUN)
     find("[name=token]").send_keys(TOKEN)
@@ -221,4 +220,4 @@ def test_firefox_signs_in_predicts_goes_back_and_grades_a_file(firefox, site, ta
     firefox.navigate(site)
     find("[type=file]").send_keys(str(file))
     find('.tabs [href="./grade"]').click()
-    Wait(firefox, 60).until(lambda _: "M4" in find("#answer").text)
+    assert "M4" in find("#answer table").text
