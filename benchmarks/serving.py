@@ -8,7 +8,6 @@ server's replica is killed under load.
 import argparse
 import json
 import os
-import signal
 import statistics
 import subprocess
 import tempfile
@@ -20,8 +19,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import httpx
+import psutil
 from ray import serve
-from ray.serve.context import _get_global_client
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -100,10 +99,11 @@ def kill_under_load(client: httpx.Client, body: Any, clients: int = 16) -> None:
         status = client.post("/predict", json=body).status_code
         answers.append((time.monotonic(), status))
 
-    api = _get_global_client().get_serve_details()["applications"]["ftd"]["deployments"]["api"]
+    ours = psutil.Process().children(recursive=True)
+    replica = next(p for p in ours if "ServeReplica:ftd:api" in " ".join(p.cmdline()))
     with meanwhile(ask, clients):
         time.sleep(2)
-        os.kill(api["replicas"][0]["pid"], signal.SIGKILL)
+        replica.kill()
         killed = time.monotonic()
         while not (again := [at for at, status in answers if at > killed + 0.5 and status == 200]):
             time.sleep(0.2)
@@ -135,7 +135,7 @@ def main(run: str, port: int, seconds: int, repeats: int) -> None:
         serve.run(plain, name=name, route_prefix=f"/{name}")
         urls[name] = f"{url}/{name}"
     for address in urls.values():
-        wrk(address, winner, 4, 1)
+        wrk(address, [*winner[:9], {"rows": rows, "model": "winner"}], 4, 3)  # to warm up
 
     print(f"The winner blends {', '.join(predictor.members())}.\n")
     print("| Case | Server | Requests/s | Median, ms | 99th, ms | Failed |\n" + "|---" * 6 + "|")

@@ -59,7 +59,7 @@ def test_a_decimal_comma_is_forecast_and_drawn_as_that_number(page, predictor):
 def test_a_mix_that_has_failed_is_never_shown_as_passing(page, predictor):
     found = page.send(readings(predictor, ["25", "50", "75"], ["0.85", "0.7", "0.5"]))
     assert "at least F300" not in found.text()
-    assert "under 1%" in found.text(".tile")
+    assert "Verdict: failed" in found.text()
 
 
 def test_a_limit_takes_a_decimal_comma_and_gives_a_chance(page):
@@ -120,4 +120,5 @@ def test_a_bad_file_is_called_by_its_own_name(run_client):
 def test_open_ranges_and_extreme_chances_are_english():
     assert span(20.3, np.nan) == "20.3 or more"
     assert (span(np.nan, 5), span(1, 2), span(0, 0)) == ("up to 5", "1 to 2", "0")
+    assert span("F250", "at least F300") == "F250 or more"
     assert (chance(0.9999), chance(0.5)) == ("over 99%", "50%")

@@ -95,10 +95,10 @@ def test_another_sheet_can_be_chosen(upload):
 def test_the_demo_and_the_templates_open(workbench, upload):
     demo = Page.open(workbench, "/demo", data={})
     assert "simulated" in demo.text(".notice").lower() and demo.charts()
+    assert all("is simulated" in tab(demo, name).text(".notice") for name in ("grade", "forecast"))
     assert len(tab(demo, "next-tests").send({"require": "DF >= 80", "count": "3"}).rows()) == 3
     template = workbench.get("/templates/c666").content
-    assert upload(template, "blank.xlsx").response.status_code in (200, 422)
-    assert zipfile.is_zipfile(io.BytesIO(template))
+    assert "no readings" in tab(upload(template, "blank.xlsx"), "grade").text("#problem")
 
 
 def test_a_study_that_cannot_run_is_refused_on_its_form(workbench, folder):

@@ -202,7 +202,9 @@ def firefox(tmp_path):
 
 def test_firefox_signs_in_predicts_goes_back_and_grades_a_file(firefox, site, table, tmp_path):
     def find(selector):
-        return Wait(firefox, 60).until(lambda _: firefox.find_elements(By.CSS_SELECTOR, selector))[0]
+        return Wait(firefox, 60).until(lambda _: firefox.find_elements(By.CSS_SELECTOR, selector))[
+            0
+        ]
 
     firefox.navigate(site + RUN)
     find("[name=token]").send_keys(TOKEN)

@@ -42,7 +42,7 @@ class SearchForm:
             maximise={"": "Nothing"} | numbers,
         )
         form["minimise"].hint, form["maximise"].hint = "CO₂ and cost need factors.", ""
-        hint = "Published figures for typical materials. Your suppliers' will differ."
+        hint = "Only for trying this out. Your suppliers' figures will differ."
         form["example"] = Control(
             "example", "Use the example factors", "switch", hint, visit.all("example")
         )
@@ -121,4 +121,4 @@ def _result(name: str, title: str, advice: design.Advice, spec: TableSpec) -> Re
     shown = rows[[*first, *rows.columns.drop([*first, "notes", "flags"], errors="ignore")]]
     grid = Grid.across(shown, names)
     card = Card(title, "The best comes first.", findings, grid=grid, note=INTERVAL_NOTE)
-    return Result(name, advice.rows, [card])
+    return Result(name, advice.rows, [card], simulated=advice.simulated)

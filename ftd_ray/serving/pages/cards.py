@@ -9,14 +9,16 @@ from ftd_ray.concrete.quantities import MEASURANDS
 from ftd_ray.data import Finding
 from ftd_ray.data.cells import is_empty
 from ftd_ray.durability import Forecast
+from ftd_ray.predictor import WINNER
 from ftd_ray.predictor.flags import SIMULATED
 from ftd_ray.serving.pages import charts
 from ftd_ray.serving.pages.results import Card, Cell, Grid, Tile, estimate
 from ftd_ray.serving.pages.wording import chance, figure, heading
 
 INTERVAL_NOTE = "Under a prediction is its 90% interval."
-_MOST_READ, _MOST_FORECAST = 60, 6
+_MOST_READ, _MOST_FORECAST = 60, 8
 _FIRST = ("mix", "specimen", "result", "call", "chance_to_pass", "chance_to_reach")
+_UNSHOWN = ("notes", "standard")
 _INDICES = ("frost_grade", "durability_factor", "cycles_to_failure", "scaling", "class")
 _BASES = {
     "predicted": "Predicted from the mix alone.",
@@ -32,11 +34,14 @@ def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
     for name in sorted(grades.columns, key=lambda name: name not in _FIRST):
         if f"{name}_low" in grades:
             shown[name] = [_index(row, name, digits) for row in rows]
-        elif not name.endswith(("_low", "_high")):
+        elif name not in _UNSHOWN and not name.endswith(("_low", "_high")):
             shown[name] = grades[name].tolist()
-    if "notes" in shown:
-        shown["notes"] = ["; ".join(new_notes(notes)) for notes in shown["notes"]]
-    return Grid.of(pd.DataFrame(shown))
+    if "chance_to_pass" in shown:  # a test that has ended has no chance, only a result
+        shown["chance_to_pass"] = [
+            None if _has_ended(row) else row["chance_to_pass"] for row in rows
+        ]
+    remarks = ["; ".join(new_notes(row.get("notes"))) for row in rows]
+    return Grid.of(pd.DataFrame(shown))._replace(remarks=remarks)
 
 
 def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Card:
@@ -44,7 +49,7 @@ def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Ca
     tiles = [
         Tile(heading(name), chance(row[name]), f"at {cycles} = {figure(row['chance_at'], 6)}")
         for name in ("chance_to_pass", "chance_to_reach")
-        if not is_empty(row.get(name))
+        if not is_empty(row.get(name)) and not _has_ended(row)
     ]
     basis = row.get("basis")
     for name in _INDICES:
@@ -57,14 +62,16 @@ def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Ca
     if (criterion := figure(row.get("criterion"))) not in ("", "not reached", "threshold"):
         lead += f" The limit that it reaches first is that on {criterion}."
     notes = [note for note in new_notes(row.get("notes")) if note not in said]
-    return Card("Grade", lead, [Finding(level="warning", message=n) for n in notes], tiles)
+    return Card(
+        "Grade", lead, [Finding(level="warning", message="; ".join(notes))] * bool(notes), tiles
+    )
 
 
 def forecast_cards(found: Forecast) -> list[Card]:
-    """Each mix's outlook, and the curves, those of running tests first."""
+    """Each mix's outlook, and the curves of the running tests."""
     mixes, drawn = found.mixes, []
     running = mixes["mix"][mixes["basis"] == "forecast"] if "basis" in mixes else []
-    curves = found.curves.sort_values("mix", key=lambda mix: ~mix.isin(running), kind="stable")
+    curves = found.curves[found.curves["mix"].isin(running)] if len(running) else found.curves
     for target, points in curves.groupby("target", sort=False):
         lines = [_curve(str(mix), part) for mix, part in _first(points, _MOST_FORECAST)]
         title = f"{target}{_of_all(points, _MOST_FORECAST)}"
@@ -74,7 +81,12 @@ def forecast_cards(found: Forecast) -> list[Card]:
     lead = "Dots are readings, lines the forecast, and bands its 90% interval."
     note = "Under a forecast value is its 90% range."
     return [
-        Card("Can the test stop?", findings=found.findings, grid=grade_grid(mixes), note=note),
+        Card(
+            "Can the test stop?",
+            findings=found.findings,
+            grid=grade_grid(mixes.drop(columns="basis", errors="ignore")),
+            note=note,
+        ),
         Card("Curves", lead, charts=drawn),
     ]
 
@@ -100,6 +112,12 @@ def flag_warnings(names: list[str], rows: pd.DataFrame) -> list[Finding]:
     return [
         Finding(level="warning", message=f"{name}: {'; '.join(own)}") for name, own in flags if own
     ]
+
+
+def model_warning(model: str | None) -> list[Finding]:
+    """The verdict that heads the page is about the winner alone."""
+    message = f"This answer is from {model}. The verdict above holds only for the winner."
+    return [Finding(level="warning", message=message)] * (model not in (None, WINNER))
 
 
 def new_notes(notes: Any) -> list[str]:
@@ -148,6 +166,10 @@ def _curve(name: str, points: pd.DataFrame) -> charts.Curve:
     points = points.sort_values("cycles")
     line = (points[c].to_numpy(float) for c in ("cycles", "predicted", "lower", "upper"))
     return charts.Curve(name, *line, readings=(points["cycles"], points["measured"]))
+
+
+def _has_ended(row: Mapping[Any, Any]) -> bool:
+    return row.get("call") in ("passed", "failed")
 
 
 def _index(row: Mapping[Any, Any], name: str, digits: int = 3) -> Cell:

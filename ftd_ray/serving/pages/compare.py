@@ -101,9 +101,7 @@ def _result(
     return Result("comparison", advice.rows, [card])
 
 
-def _curves(
-    predictor: Predictor, names: list[str], rows: Records
-) -> list[charts.Chart]:
+def _curves(predictor: Predictor, names: list[str], rows: Records) -> list[charts.Chart]:
     if not (axis := predictor.spec.cycles):
         return []
     X = predictor.read(rows).inputs

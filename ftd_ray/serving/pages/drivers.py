@@ -37,7 +37,7 @@ def _inputs_card(predictor: Predictor, X: pd.DataFrame, model: str) -> Card:
         drawn.append(charts.bars(effects, title))
     return Card(
         "What drives it",
-        "What each input adds to the model's prediction for this mix (SHAP values).",
+        "What each input adds to the prediction from the mix alone, before any readings (SHAP).",
         unlabelled(predictor.cautions()),
         charts=drawn,
         note=f"Sampled, with a standard error up to {found.error:.2g}." if found.error else "",

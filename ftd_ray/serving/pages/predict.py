@@ -14,7 +14,7 @@ from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.api.endpoints import GradeRequest
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.cards import grade_card, new_notes
+from ftd_ray.serving.pages.cards import grade_card, model_warning, new_notes
 from ftd_ray.serving.pages.forms import Control, Form, typed_cell
 from ftd_ray.serving.pages.results import Card, Result, Tile
 from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
@@ -115,7 +115,11 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     tiles = [_tile(titled(target), here, target.name) for target in spec.targets]
     flags = new_notes(here["flags"])
     warnings = [Finding(level="warning", message=f"Take care: {'; '.join(flags)}")] * bool(flags)
-    card = Card("Forecast" if has_readings else "Prediction", findings=warnings, tiles=tiles)
+    card = Card(
+        "Forecast" if has_readings else "Prediction",
+        findings=warnings + model_warning(options.get("model")),
+        tiles=tiles,
+    )
     result = Result(card.title.lower(), answer, [card])
     if spec.cycles:
         grade, limits = _grade(served, rows, options, flags)

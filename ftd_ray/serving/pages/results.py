@@ -53,6 +53,8 @@ class Grid(NamedTuple):
     """How many further rows are left out."""
     is_across: bool = False
     """Whether its columns are mixes."""
+    remarks: Sequence[str] = ()
+    """A line under each row, which needs no scrolling to be seen."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Grid":
@@ -104,6 +106,7 @@ class Result:
     """What is downloaded: what the command of the same name writes."""
     cards: list[Card]
     documents: dict[str, Download] = field(default_factory=dict)
+    simulated: bool = False
 
     @property
     def downloads(self) -> dict[str, Download]:

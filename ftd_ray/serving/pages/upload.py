@@ -9,7 +9,13 @@ from ftd_ray.data import Upload, UserError
 from ftd_ray.data.errors import checked
 from ftd_ray.serving.api.answers import ANSWERS
 from ftd_ray.serving.api.endpoints import ENDPOINTS, ForecastRequest
-from ftd_ray.serving.pages.cards import INTERVAL_NOTE, grade_grid, unlabelled, with_intervals
+from ftd_ray.serving.pages.cards import (
+    INTERVAL_NOTE,
+    grade_grid,
+    model_warning,
+    unlabelled,
+    with_intervals,
+)
 from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form
 from ftd_ray.serving.pages.results import Card, Grid, Result
 from ftd_ray.serving.pages.run import run_page
@@ -47,7 +53,7 @@ def _result(served: Served, file: Upload, question: str, given: dict[str, Any]) 
     table = file._replace(most_rows=endpoint.most_rows)
     answer = ANSWERS[f"/{question}"](served, table, checked(endpoint.options, given))
     title, rows = f"{_QUESTIONS[question]} for {file.name}", answer.rows
-    card = Card(title, findings=unlabelled(answer.findings))
+    card = Card(title, findings=unlabelled(answer.findings) + model_warning(given.get("model")))
     if question == "predict":
         shown = rows.drop(columns=predictor.spec.design_names, errors="ignore")
         shown.insert(0, "Data row", range(1, len(rows) + 1), allow_duplicates=True)

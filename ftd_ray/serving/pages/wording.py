@@ -36,6 +36,8 @@ def span(low: Any, high: Any, digits: int = 3) -> str:
     """Two bounds in words, of which either may be missing."""
     low, high = figure(low, digits), figure(high, digits)
     if low and high:
+        if low != high and high.startswith("at least"):
+            return f"{low} or more"
         return str(low if low == high else f"{low} to {high}")
     return f"{low} or more" if low else f"up to {high}" * bool(high)
 

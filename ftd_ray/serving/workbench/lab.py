@@ -4,7 +4,7 @@ from functools import partial
 
 from starlette.responses import Response
 
-from ftd_ray.data import Roles
+from ftd_ray.data import Roles, excel_bytes
 from ftd_ray.durability import Forecaster, GradedTests, grade_readings
 from ftd_ray.durability.options import Forecasting, MeasuredGrading
 from ftd_ray.durability.templates import template
@@ -19,7 +19,7 @@ from ftd_ray.serving.workbench.workspace import Workspace
 
 _WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _REPORTS = {"html": ("Test report", "text/html"), "docx": ("Test report in Word", _WORD)}
-_LANGUAGES = {"": "As the standard", "en": "English", "zh": "Chinese", "both": "Both"}
+_LANGUAGES = {"": "Automatic", "en": "English", "zh": "Chinese", "both": "Both"}
 
 
 def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
@@ -43,7 +43,15 @@ def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
             )
             for kind, (label, media_type) in _REPORTS.items()
         }
-        return Result(f"{table.stem}-grades", graded.grades, _grade_cards(graded), reports)
+        write = partial(excel_bytes, graded.specimens)
+        reports["specimens"] = Download("Specimens", f"{table.stem}-specimens.xlsx", EXCEL, write)
+        return Result(
+            f"{table.stem}-grades",
+            graded.grades,
+            _grade_cards(graded),
+            reports,
+            graded.readings.simulated,
+        )
 
     return table.page(visit, "grade.html", ask, form=form)
 
@@ -56,7 +64,9 @@ def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
 
     def ask() -> Result:
         found = Forecaster().in_full(table.file, **table.roles, **form.options())
-        return Result(f"{table.stem}-forecast", found.rows, forecast_cards(found))
+        return Result(
+            f"{table.stem}-forecast", found.rows, forecast_cards(found), simulated=found.simulated
+        )
 
     return table.page(visit, "forecast.html", ask, form=form)
 
@@ -68,7 +78,7 @@ def template_file(standard: str) -> Response:
 def _grade_cards(graded: GradedTests) -> list[Card]:
     standard = graded.standard
     lead = f"By {standard.title}: {standard.method}." if standard.method else standard.title
-    grades = grade_grid(graded.grades.drop(columns="standard", errors="ignore"), digits=4)
+    grades = grade_grid(graded.grades, digits=4)
     charts = reading_charts(graded.readings.frame, standard.grading.limits)
     cards = [Card("Grades", lead, graded.findings, grid=grades), Card("Readings", charts=charts)]
     if len(graded.specimens) > len(graded.grades):

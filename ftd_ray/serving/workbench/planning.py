@@ -40,7 +40,7 @@ def study_page(
 ) -> Response | tuple[dict[str, Any], str]:
     """The form; or once it is sent and sound, the study's options and its name."""
     table = OpenTable(workspace, name)
-    models = {key: entry.title for key, entry in REGISTRY.items()}
+    models = {key: f"{key}: {entry.title}" for key, entry in REGISTRY.items()}
     form = Form(visit, Settings, _SETTINGS, preset=_PRESETS, holdout=_HOLDOUTS, models=models)
     form["models"].label, form["models"].hint = (
         "Models",

@@ -48,6 +48,9 @@ class OpenTable:
         """Whether `option` is one of the table's own settings."""
         return option in Roles.model_fields and option != "spec"
 
+    def title_of(self, option: str) -> str | None:
+        return Roles.model_fields[option].title
+
     def choices(self, option: str) -> list[str]:
         """The values that one of those can take, if they can be listed."""
         try:
