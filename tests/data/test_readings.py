@@ -227,6 +227,12 @@ def test_rows_that_summarise_specimens_are_left_out(header, words):
     assert values(table, "modulus").tolist() == values(beams(), "modulus").tolist()
 
 
+def test_a_column_of_means_is_asked_about_only_if_it_is_of_something_else():
+    means = beams().groupby("Cycles")["RDME"].transform("mean").round(1)
+    assert len(values(beams().assign(Average=means / 100), "modulus")) == 15
+    assert question(beams().assign(Average=[*LOSS] * 3)).column == "Average"
+
+
 def test_specimens_with_names_of_their_own_are_no_summaries():
     assert len(values(beams(("top", "middle", "bottom")), "modulus")) == 15
 

@@ -133,7 +133,9 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
         if known or np.isnan(values).all() or (has_answers and headers.hints(name, "answer")):
             continue
         if _drifts(series, draft.cycles, values) and not (
-            _is_bookkeeping(draft, name) or _restates(values, readings)
+            _is_bookkeeping(draft, name)
+            or _restates(values, readings)
+            or _summarises(name, values, readings)
         ):
             found.append(name)
     return found
@@ -185,3 +187,18 @@ def _restates(values: np.ndarray, readings: pd.DataFrame) -> bool:
     own, known = values[modulus["row"].to_numpy(int)], modulus["value"].to_numpy(float)
     covers = len(own) >= np.count_nonzero(~np.isnan(values))
     return bool(covers) and any(np.nanmax(np.abs(own * whole - known)) <= 0.6 for whole in (1, 100))
+
+
+def _summarises(name: str, values: np.ndarray, readings: pd.DataFrame) -> bool:
+    """Whether a column headed Mean or SD is that of the specimens' readings, on any scale."""
+    keys = [key for key, word in (("mean", "mean"), ("std", "spread")) if headers.hints(name, word)]
+    for _, part in readings.groupby("quantity") if keys else ():
+        own, points = values[part["row"].to_numpy(int)], part.groupby(["mix", "cycles"])
+        for kind in ("value", "raw"):
+            known = points[kind].transform(keys[0]).to_numpy(float)
+            both = np.isfinite(own * known)
+            scale = own[both].sum() / (known[both].sum() or np.inf)
+            misses = np.abs(own - scale * known)[both]
+            if both.any() and scale and misses.max() <= 0.03 * np.ptp(np.append(own[both], 0)):
+                return True
+    return False

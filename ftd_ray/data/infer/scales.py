@@ -90,7 +90,9 @@ def describe_target(draft: Draft, name: str, values: np.ndarray, unit: str) -> T
     """A target whose `quantity` is set only if header and values leave no doubt about it."""
     plain = Target(name=name, unit=unit)
     form = DAMAGE.get(draft.columns[name].quantity)
-    if not form or not is_share(unit, form) or not (scale := scale_of(draft, name, values, unit)):
+    if not form or np.isnan(values).all():
+        return plain
+    if not is_share(unit, form) or not (scale := scale_of(draft, name, values, unit)):
         return plain
     as_fractions = form in ("damage", "strength_loss") and np.nanmax(values) <= 1.5
     if scale == "%" and as_fractions and name not in draft.given_units:

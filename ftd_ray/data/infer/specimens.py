@@ -72,7 +72,7 @@ def number_replicates(draft: Draft, harm: np.ndarray) -> np.ndarray:
     """
     names = draft.rows["specimen"].to_numpy(object, copy=True)
     rows = pd.DataFrame({"curve": pd.factorize(draft.rows["curve"])[0], "at": draft.cycles})
-    rows = rows.assign(harm=harm)[(names == "") & ~np.isnan(harm)]
+    rows = rows.assign(harm=harm)[(names == "") & ~np.isnan(harm + draft.cycles)]
     rows = rows[rows.duplicated(["curve", "at"]).groupby(rows["curve"]).transform("any")]
     if rows.empty:
         return names
