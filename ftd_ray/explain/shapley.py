@@ -74,7 +74,7 @@ def explain(
     threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
 
     def predict(hybrids: pd.DataFrame) -> np.ndarray:
-        return predictor.values(hybrids, model).astype(dtype)
+        return predictor.values(hybrids, model, dtype=dtype)
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         for rows, found in games.solve(predict, pool):

@@ -137,6 +137,18 @@ def test_each_mix_may_have_its_own_cycles():
     assert sorted(map(",".join, rows)) == ["A,0,100", "A,30,95", "A,60,90", "B,0,100", "B,25,50"]
 
 
+def test_lettered_columns_are_specimens_only_if_they_are_averaged():
+    text = "Cycles,RDME (%),,{}\n,A,B,\n0,100,100,100\n30,90,50,70"
+    assert "Specimen" in read_sheet(Upload("a.csv", text.format("Average RDME").encode())).columns
+    assert "Mix" in read_sheet(Upload("a.csv", text.format("T (C)").encode())).columns
+
+
+def test_two_counts_under_one_quantity():
+    text = "Slab,Area (mm2),Scaling (g),\n,,14 cycles,28 cycles\n1,16500,9,19\n2,16500,11,23"
+    columns = read_sheet(Upload("a.csv", text.encode())).columns
+    assert (columns["Cycles"], columns["Scaling (g)"]) == ([14, 28] * 2, ["9", "19", "11", "23"])
+
+
 def test_a_mean_is_no_specimen():
     text = "Cycles,RDME (%),,\n,Beam 1,Beam 2,Mean\n0,100,100,100\n30,90,50,70"
     assert set(read_sheet(Upload("a.csv", text.encode())).columns["Specimen"]) == {

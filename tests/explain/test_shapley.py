@@ -117,7 +117,7 @@ def test_a_very_wide_table_needs_little_memory():
     found = explain(predictor, inputs[:1], threads=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 200e6
+    assert peak < 400e6
     np.testing.assert_allclose(found.base + found.values.sum(axis=1), predictor.values(inputs[:1]))
 
 

@@ -15,6 +15,7 @@ from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer.side_by_side import stack_owners
 from ftd_ray.data.infer.wide import names_reading, stack_counts
 from ftd_ray.data.options import Layout
+from ftd_ray.data.read.header import count_in
 from ftd_ray.data.read.reader import Part, Source, read_cells, read_parts
 from ftd_ray.data.read.sheet import Columns, Page, Sheet
 
@@ -79,7 +80,8 @@ def _cycles(sheet: Sheet, layout: Layout) -> str | None:
     if given and (name := headers.match(given, sheet.columns)):
         return name
     for name in sheet.columns:
-        if headers.meaning(sheet.headings.get(name, (name,))[-1]) == "cycles":
+        lowest = sheet.headings.get(name, (name,))[-1]
+        if headers.meaning(lowest) == "cycles" and count_in(lowest) is None:
             return name
     name, column = next(iter(sheet.columns.items()))
     if not sheet.headings or not all(map(cells.looks_numeric, column)):

@@ -48,7 +48,9 @@ def stack_owners(
         return sheet
 
     series: Series = {}
-    key_names = _key_names(owners, one_mix or bool(headers.find(sheet.columns, "mix")))
+    averaged = any(_is_summary(Heading((), name)) for name in sheet.columns) or bool(summaries)
+    one_mix = one_mix or averaged or bool(headers.find(sheet.columns, "mix"))
+    key_names = _key_names(owners, one_mix)
     keys = {owner: _key(owner, len(key_names)) for owner in owners}
     for name, heading in headings.items():
         below = (key for owner, key in keys.items() if owner[: len(heading.owner)] == heading.owner)
@@ -57,6 +59,12 @@ def stack_owners(
     dropped = {*summaries, *headings} - used
     sheet = replace(sheet, columns={n: c for n, c in sheet.columns.items() if n not in dropped})
     long = stack(sheet, key_names, list(keys.values()), {q: s for q, s in series.items() if s})
+    if key_names == ("Mix",):
+        message = (
+            f"Read {headers.listed(owner for (owner,) in owners)} as different mixes. If they are "
+            'specimens of one, head them "Beam 1" and so on, or name their mix above the table.'
+        )
+        long.findings.append(Finding(level="note", kind="column-per-mix", message=message))
     if summaries:
         message = f"Left out {headers.listed(summaries)}: they sum up other columns."
         long.findings.append(Finding(level="note", kind="summary-column", message=message))
@@ -152,7 +160,7 @@ def _innermost_owners(sheet: Sheet, headings: dict[str, Heading]) -> list[tuple[
 
 
 def _key_names(owners: list[tuple[str, ...]], one_mix: bool) -> tuple[str, ...]:
-    """Owners that might be different mixes are kept apart, unless the sheet is one mix's."""
+    """Owners that might be different mixes are kept apart, unless they are known to be one's."""
     if max(map(len, owners)) > 1:
         return "Mix", "Specimen"
     if one_mix or all(_SPECIMEN.fullmatch(owner[0]) for owner in owners):

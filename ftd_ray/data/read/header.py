@@ -107,8 +107,10 @@ def _continues(upper: Row, lower: Row) -> bool:
         return False
     if _is_counts(lower):
         return 2 * named >= len(filled(lower)) or (_is_numbering(lower) and named > 0)
-    if _has_numbers(lower):
-        return _is_numbering(lower) and named > 0 and cells.strings(lower)[0] in ("", above[1])
+    if _has_numbers(lower):  # such as "14 cycles" and "28 cycles", or the specimens 1 and 2
+        counts = [count_in(text) for text in filled(lower) if cells.looks_numeric(text)]
+        spans = cells.strings(lower)[0] in ("", above[1])
+        return spans and None not in counts and 2 * named >= len(counts) > 1
     return bool(named) or is_units(lower)
 
 
