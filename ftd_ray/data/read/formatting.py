@@ -96,7 +96,7 @@ class XlsxFormatting:
             if element.get("hidden") in ("1", "true"):
                 marks.hidden.append(row)
             for cell in element:
-                column = _position(cell.get("r"))[1] if "r" in cell.attrib else column + 1
+                column = _position(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
                 if cell.get("s", "0") in self._percent_styles:
                     marks.percentages.append((row, column))
                 if len(cell) and cell[0].tag.endswith("}f") and cell.get("t") != "str":

@@ -35,7 +35,7 @@ def _decode(file: Upload, encoding: str | None, findings: list[Finding]) -> str:
     if not match.bom:
         message = f"Read as {match.encoding}: check that its letters look right."
         findings.append(
-            Finding(level="note", kind="encoding", message=message, remedies=[_NAME_IT])
+            Finding(level="note", kind="encoding", message=message, remedies=(_NAME_IT,))
         )
     return str(match)
 
