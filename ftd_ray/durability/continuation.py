@@ -77,7 +77,7 @@ class Continuation:
             return untaught
         others = sorted(others, key=lambda each: -min(len(each.readings.cycles), 4))[:_MOST_CURVES]
         learned = defaults[0].learn([_line(plot, each) for each in others])
-        laws = {plot: (learned, learned.at_any_level(), *defaults)}
+        laws = {plot: (learned, learned.at_any_level(bool(plot.failure)), *defaults)}
         if plot.failure and others[0].predicted:
             near = replace(plot, offset=_OFFSET * plot.failure)
             follows = defaults[0].learn([_line(near, each) for each in others])

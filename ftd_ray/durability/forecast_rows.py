@@ -47,7 +47,7 @@ class ForecastRows:
             for specimen in set(self._specimens[rows]):
                 at = rows[self._specimens[rows] == specimen]
                 own = [specimens[specimen]] if specimen in specimens else specimens.values()
-                samples = sum(each.at(self._cycles[at]) for each in own) / len(own)
+                samples = np.mean([each.at(self._cycles[at]) for each in own], axis=0)
                 for end, values in zip(_ENDS, summarise(outcome.to_shown(samples)), strict=True):
                     self._columns[f"{outcome.shown.name} {end}"][at] = values.round(10)
         if flags:
@@ -82,9 +82,8 @@ class ForecastRows:
         parts, readings = [], self.tests.readings
         for key, outcome in self.tests.outcomes.items():
             name, read = outcome.shown.name, readings[readings["quantity"] == key]
-            measured = outcome.to_shown(read.groupby("row")["value"].mean()).reindex(
-                self.points.index
-            )
+            by_row = read.groupby("row")["value"].mean().reindex(self.points.index)
+            measured = outcome.to_shown(by_row.to_numpy(float))
             ends = {end: self._columns[f"{name} {end}"] for end in _ENDS}
             parts.append(
                 self.points[["mix", "cycles"]].assign(target=name, measured=measured, **ends)

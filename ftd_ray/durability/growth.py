@@ -18,9 +18,11 @@ _PRIOR_CURVES = 1.0
 """The weight of the default variances."""
 _TAILS = 4.0
 """Student's degrees of freedom, so that a wild curve widens its own forecast and no other."""
-_LEARNED_WEIGHT, _SURPRISE_WEIGHT = 0.65, 0.32
+_LEARNED_WEIGHT, _SURPRISE_WEIGHT = 0.5, 0.47
 _SURPRISE = 1.5
 """The variance of a surprising mix's level: a factor of about 3 either way."""
+_STEEPER = np.array([0, 0.1, 0, 0, 0])
+"""Without it, chances came out too high for simulated mixes that surprise."""
 _TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.3, 0.5]) ** 2
 
 
@@ -75,10 +77,15 @@ class Growth:
     unseen_bend: float = 0.0
     """The variance that a slope gains per unit of x past the end of `span`."""
 
-    def at_any_level(self) -> Self:
+    def at_any_level(self, steeper: bool) -> Self:
         """The law for a mix that is far better or worse than those learned from."""
         variances = self.variances._replace(level=self.variances.level + _SURPRISE)
-        return replace(self, variances=variances, weight=_SURPRISE_WEIGHT)
+        return replace(
+            self,
+            trend=self.trend + steeper * _STEEPER,
+            variances=variances,
+            weight=_SURPRISE_WEIGHT,
+        )
 
     def learn(self, lines: Sequence[Line]) -> Self:
         """The likeliest for these curves, by the multiplicative updates for variance components."""

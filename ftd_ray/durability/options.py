@@ -79,7 +79,7 @@ class ForecastOptions(GradeOptions, frozen=True):
     )
 
 
-class Forecasting(ForecastOptions, Roles, frozen=True):
+class Forecasting(ForecastOptions, MeasuredGrading, frozen=True):
     """The options of `forecast`, and of grades from a run."""
 
     model: str | None = Field(None, title="Model", description="Of the run, if not the winner.")

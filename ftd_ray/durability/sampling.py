@@ -71,7 +71,8 @@ class Sampler:
         self, mix: Mix, expected: Mapping[str, Series], from_run: Mapping[str, Series], to: float
     ) -> SampledMix:
         tests, histories = self.tests, self._histories[mix.name]
-        end = max(self.moments.max() if tests.moment else to, self.prior.last if self.prior else 0)
+        study_end = self.prior.last if self.prior else 0.0
+        end = max(tests.moment or to, study_end)
         continued, curves = {}, {}
         for key, specimens in histories.items():
             each = [
@@ -83,13 +84,13 @@ class Sampler:
                 mix.specimens[n]: s for n, s in zip(judged.specimens, each, strict=True)
             }
             curves[key] = _after_readings(judged, each, max(end, to))
-        known_to = {}
-        for key in from_run.keys() - curves.keys() if self.prior else ():
+        known_to: dict[str, float] = {}
+        for key in [key for key in from_run if key not in curves]:
             cycles, values = from_run[key]
             quantity = tests.outcomes[key].standard.quantity
             ruin = MEASURES[key].ruin if key in MEASURES else -inf if quantity == "modulus" else inf
             curves[key] = Curve(cycles, values[:, None], ruin, irreversible=quantity is not None)
-            known_to |= dict.fromkeys([key, tests.outcomes[key].shown.name], self.prior.last)
+            known_to |= dict.fromkeys([key, tests.outcomes[key].shown.name], study_end)
         read = replace(mix, curves=self._judged({key: mix.curves[key] for key in histories}))
         outlook = Outlook(tests.standard, read, self._judged(curves), known_to)
         return SampledMix(mix.name, continued, outlook)

@@ -102,7 +102,7 @@ def test_finished_tests_that_collapsed_lower_the_chance():
     assert after_collapsed < 0.8 < calls(running)["chance_to_pass"]["new"] < after_sound
 
 
-def test_intervals_cover_about_nine_in_ten_later_readings():
+def test_intervals_cover_at_least_nine_in_ten_later_readings():
     rng, cycles = np.random.default_rng(0), np.arange(0, 301, 25)
     hazard = rng.lognormal(-1, 0.6, (80, 1)) * (cycles / 300) ** rng.uniform(0.6, 2, (80, 1))
     modulus = 100 * np.exp(-hazard) + rng.normal(0, 1, hazard.shape) * (cycles > 0)
@@ -110,7 +110,7 @@ def test_intervals_cover_about_nine_in_ten_later_readings():
     table["RDME (%)"], hidden = modulus.ravel(), table["Cycles"] > 150
     found = ftd_ray.forecast(table.assign(**{"RDME (%)": table["RDME (%)"].mask(hidden)}))
     within = table["RDME (%)"].between(found["RDME (%) lower"], found["RDME (%) upper"])
-    assert 0.85 < within[hidden].mean() < 0.97
+    assert 0.88 < within[hidden].mean() < 0.99  # they allow for a collapse that none of these has
 
 
 def test_scaling_is_forecast_to_the_end_of_its_own_test():

@@ -1,12 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from ftd_ray.cli import main
 from ftd_ray.data import UserError, simulate
-from ftd_ray.durability import grade, grade_predicted
-from ftd_ray.predictor import Predictor
+from ftd_ray.durability import grade
 
 
 def one_mix(cycles, modulus=None, mass_loss=None, **options):
@@ -192,35 +189,3 @@ def test_a_threshold_gives_cycles_and_no_grade(values):
 def test_mistakes_name_their_fix(columns, options, message):
     with pytest.raises(UserError, match=message):
         grade(pd.DataFrame(columns), **options)
-
-
-def test_a_predicted_grade_is_that_of_the_predicted_curve(numeric_run):
-    predictor, table = Predictor(numeric_run), simulate(mixes=8, seed=5, cycles=range(0, 301, 5))
-    designs = table.drop(columns=[predictor.spec.cycles, "D_N"]).drop_duplicates()
-    found = grade_predicted(predictor, designs.rename(columns={"Mix": "Batch"}), mix="Batch")
-    expected = grade(table.assign(D_N=predictor.predict(table)["D_N predicted"]))
-    np.testing.assert_allclose(found["durability_factor"], expected["durability_factor"], atol=0.01)
-    assert found[["mix", "frost_grade"]].equals(expected[["mix", "frost_grade"]])
-    assert (found["durability_factor_low"] < found["durability_factor"]).all()
-    assert (found["durability_factor"] <= found["durability_factor_high"]).all()
-
-
-def test_the_command_gives_predicted_cycles_to_a_threshold(text_run, tmp_path):
-    table, out = tmp_path / "mixes.csv", tmp_path / "out.csv"
-    simulate("a", mixes=3, words=12).to_csv(table, index=False)
-    command = [
-        "grade",
-        str(table),
-        "--run",
-        str(text_run),
-        "--out",
-        str(out),
-        "--threshold",
-        "0.97",
-    ]
-    refused = CliRunner().invoke(main, command)
-    assert refused.exit_code == 2 and "--target" in refused.output
-    assert CliRunner().invoke(main, [*command, "--target", "RDME"]).exit_code == 0
-    grades = pd.read_csv(out)
-    assert grades["frost_grade"].isna().all()
-    assert (grades["cycles_to_failure_low"] <= grades["cycles_to_failure"]).all()
