@@ -87,8 +87,6 @@ class Continuation:
     def __call__(self, history: History, to: float) -> Series:
         """Samples (SAMPLES, cycles) of the curve: through the readings, and on past `to`."""
         plot, (cycles, values) = self.plot, history.readings
-        if not plot.shows(cycles).any():  # a specimen that was only read before the test
-            return self(history._replace(readings=Series(cycles[-1:] + 1, values[-1:])), to)
         ahead = plot.cycles_at(plot.x(cycles[-1]) + _AHEAD)
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
         steps = _AHEAD[: len(ahead)]

@@ -11,6 +11,8 @@ from ftd_ray.durability.options import GradeOptions
 from ftd_ray.durability.outlook import FAILED, PASSED, Outlook
 from ftd_ray.durability.running import RunningTests
 
+_INDICES = {"durability_factor": ("DF", ".0f"), "scaling": ("scaling in kg/m²", ".2f")}
+
 
 class ForecastMixes:
     """Gathers the mixes one by one. `cycles` are those of the forecast's rows."""
@@ -22,26 +24,17 @@ class ForecastMixes:
         self._chances, self._mix = np.full(len(cycles), nan), np.zeros(len(cycles), int)
         self._found: list[dict[str, Any]] = []
 
-    def add(self, outlook: Outlook, rows: np.ndarray, notes: list[str]) -> None:
-        """If the test has no set length, each of its `rows` gets the chance at its own cycles."""
-        tests = self._tests
+    def add(self, outlook: Outlook, rows: np.ndarray, flags: str) -> None:
+        """One mix, with its `rows` in the forecast."""
         found: dict[str, Any] = {"mix": outlook.mix.name, "read_to": outlook.read_to}
-        if tests.is_judged and outlook.curves:
-            moments, position = np.unique(self._moments[rows], return_inverse=True)
-            each = [outlook] if tests.moment else map(outlook.ending_at, moments)
-            chances = np.array([one.chance for one in each])
-            if tests.seeks_threshold:
-                chances = 1 - chances
-            elif tests.moment:
-                found["call"] = outlook.call
-            self._chances[rows] = chances[position].round(3)
-            found |= {self._chance: chances[-1], "chance_at": moments[-1]}
+        notes = [] if outlook.curves else ["no readings"]
+        if self._tests.has_pass_mark and outlook.curves:
+            found |= self._judge(outlook, rows)
+        if self._tests.is_judged and outlook.curves:
             found |= outlook.grade(self._options)
-            notes = [found.pop("notes", ""), *outlook.remarks(), *notes]
-        elif not outlook.curves:
-            notes = ["no readings", *notes]
+            notes = [found.pop("notes", ""), *outlook.remarks()]
         self._mix[rows] = len(self._found)
-        self._found.append(found | {"notes": "; ".join(filter(None, notes))})
+        self._found.append(found | {"notes": "; ".join(filter(None, [*notes, flags]))})
 
     def frame(self) -> pd.DataFrame:
         frame = grade_frame(pd.DataFrame(self._found))
@@ -49,7 +42,7 @@ class ForecastMixes:
 
     def by_row(self) -> dict[str, Any]:
         """The columns that the forecast's rows get."""
-        if not self._tests.is_judged:
+        if not self._tests.has_pass_mark:
             return {}
         columns = {self._chance: self._chances, "chance_at": self._moments}
         if any("call" in each for each in self._found):
@@ -69,12 +62,25 @@ class ForecastMixes:
                 parts.append(f"{_percent(found[self._chance])} {self._aim(found['chance_at'])}")
             if grade := _grade(found):
                 parts.append(f"{found['basis']} grade {grade}{_range(found, 'frost_grade')}")
-            if not np.isnan(factor := found.get("durability_factor", nan)):
-                parts.append(f"DF {factor:.0f}{_range(found, 'durability_factor')}")
+            for name, (words, form) in _INDICES.items():
+                if not np.isnan(value := found.get(name, nan)):
+                    parts.append(f"{words} {value:{form}}{_range(found, name, form)}")
             if parts := list(filter(None, [call, *parts, found["notes"]])):
                 read = f", read to {found['read_to']:g}" if found["read_to"] else ""
                 lines.append(f"{found['mix']}{read}: {'; '.join(parts)}")
         return lines
+
+    def _judge(self, outlook: Outlook, rows: np.ndarray) -> dict[str, Any]:
+        """The chance and the call. With no set end, each row gets the chance at its own cycles."""
+        tests = self._tests
+        moments, position = np.unique(self._moments[rows], return_inverse=True)
+        each = [outlook] if tests.moment else map(outlook.ending_at, moments)
+        chances = np.array(
+            [1 - one.chance if tests.seeks_threshold else one.chance for one in each]
+        )
+        self._chances[rows] = chances[position].round(3)
+        call = {"call": outlook.call} if tests.moment and not tests.seeks_threshold else {}
+        return call | {self._chance: chances[-1], "chance_at": moments[-1]}
 
     def _aim(self, moment: float) -> str:
         tests = self._tests
@@ -87,9 +93,9 @@ def _grade(found: dict[str, Any]) -> str:
     return str(found.get("class") or found.get("frost_grade", ""))
 
 
-def _range(found: dict[str, Any], name: str) -> str:
+def _range(found: dict[str, Any], name: str, form: str = "") -> str:
     ends = [found.get(f"{name}_{side}", nan) for side in ("low", "high")]
-    low, high = (end if isinstance(end, str) else f"{end:.0f}" for end in ends)
+    low, high = (end if isinstance(end, str) else format(end, form) for end in ends)
     return f" (likely {low} to {high})" if low != high else ""
 
 

@@ -39,8 +39,11 @@ class ForecastRows:
 
     def fill(
         self, mix: str, continued: Mapping[str, Mapping[str, Series]], flags: list[str]
-    ) -> np.ndarray:
-        """Give each of a mix's rows its specimen's forecast, or their mean. Returns the rows."""
+    ) -> tuple[np.ndarray, str]:
+        """Give each of a mix's rows its specimen's forecast, or their mean, and `flags`.
+
+        Returns those rows, and all the flags of the last one.
+        """
         rows = self._of_mix[mix]
         for key, specimens in continued.items():
             outcome = self.tests.outcomes[key]
@@ -54,12 +57,7 @@ class ForecastRows:
             self._flags[rows] = [
                 "; ".join(filter(None, [*flags, own])) for own in self._flags[rows]
             ]
-        return rows
-
-    def flags_at_end(self, mix: str) -> str:
-        """The run's flags for the mix's last row."""
-        rows = self._of_mix[mix]
-        return str(self._flags[rows[self._cycles[rows].argmax()]])
+        return rows, str(self._flags[rows[self._cycles[rows].argmax()]])
 
     def frame(self, about_mixes: Mapping[str, Any]) -> pd.DataFrame:
         """The user's rows keep their index. Added ones repeat only what describes the mix."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import Finding, Source, TableSpec, UserError
+from ftd_ray.data import Finding, Remedy, Source, TableSpec, UserError
 from ftd_ray.data.errors import checked
 from ftd_ray.durability.forecast_mixes import ForecastMixes
 from ftd_ray.durability.forecast_rows import ForecastRows
@@ -69,7 +69,7 @@ class Forecaster:
         """As `in_full`, for a table in which an untested mix needs no cycles."""
         settings = checked(Forecasting, options)
         if self.predictor:
-            table, settings = with_cycles(self.predictor.spec, table, settings)
+            table, settings = with_cycles(self.predictor, table, settings)
         tests = self._read(table, settings)
         tests.check_limits()
         return self._answer(tests, settings)
@@ -99,8 +99,7 @@ class Forecaster:
         sampler = Sampler(tests, prior, np.unique(tests.moment or cycles))
         contradictions = sampler.contradictions()
         for name, continued, outlook in sampler.mixes(rows.points):
-            notes = [*contradictions[name], rows.flags_at_end(name)]
-            mixes.add(outlook, rows.fill(name, continued, contradictions[name]), notes)
+            mixes.add(outlook, *rows.fill(name, continued, contradictions[name] + outlook.cautions))
 
         findings = tests.findings + [
             Finding(level="warning", kind="contradiction", message=f"For {name}, {phrase}.")
@@ -108,10 +107,7 @@ class Forecaster:
             for phrase in phrases
         ]
         if tests.is_judged and tests.standard.title:
-            titles = dict.fromkeys([tests.standard.title, tests.standard.grading.title])
-            needs = " and ".join(tests.standard.require) or "no limit reached"
-            message = f"Judged by {' and '.join(titles)}; a pass is {needs}. {_NO_SUBSTITUTE}"
-            findings.append(Finding(level="note", kind="forecast", message=message))
+            findings.append(_basis(tests))
         return Forecast(
             rows.frame(mixes.by_row()),
             mixes.frame(),
@@ -122,3 +118,17 @@ class Forecaster:
             findings,
             tests.simulated,
         )
+
+
+def _basis(tests: RunningTests) -> Finding:
+    """What the chances are chances of."""
+    standard = tests.standard
+    titles = " and ".join(dict.fromkeys([standard.title, standard.grading.title]))
+    needs = " and ".join(standard.require) or "no limit reached"
+    mark = f"a pass is {needs}" if tests.has_pass_mark else "no pass mark is set"
+    return Finding(
+        level="note",
+        kind="forecast",
+        message=f"Judged by {titles} ({standard.name}); {mark}. {_NO_SUBSTITUTE}",
+        remedies=() if tests.has_pass_mark else (Remedy("get a chance to pass", "require"),),
+    )

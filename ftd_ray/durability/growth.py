@@ -174,4 +174,8 @@ DAMAGE_LAWS = (
     Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE, 0.006),
 )
 """Before other curves are seen: damage grows in step with the cycles or, less often, speeds up."""
-OTHER_LAWS = (Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1), 0.03),)
+OTHER_LAWS = (
+    Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1), 0.015),
+    Growth(np.zeros(5), Variances(9, 0.2, 0.2, 0.2, 0.2, 0.001, 0.0001, 1), 0.015),
+)
+"""Any other quantity changes slowly or quickly, either way."""

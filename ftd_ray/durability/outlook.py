@@ -66,6 +66,12 @@ class Outlook:
         halfway = self.read_to >= _LEAST_SHARE * self.standard.last_cycle
         return LIKELY_TO_PASS if halfway and self.chance >= _PASS_CHANCE else KEEP_TESTING
 
+    @property
+    def cautions(self) -> list[str]:
+        end = min(self.known_to.values(), default=inf)
+        judged = self.standard.measures and self.standard.last_cycle > end
+        return [f"the chance looks past the study's last reading, at {end:g}"] if judged else []
+
     def ending_at(self, cycles: float) -> "Outlook":
         return replace(self, standard=self.standard.replace(cycles=cycles))
 

@@ -70,6 +70,11 @@ class RunningTests:
         return bool(standard.require or (self.moment if standard.measures else standard.limits))
 
     @property
+    def has_pass_mark(self) -> bool:
+        """A scaling test has none unless its standard, or the user, requires something."""
+        return self.is_judged and bool(self.standard.require or self.limits)
+
+    @property
     def seeks_threshold(self) -> bool:
         """Whether the limit is on something other than damage, so that to reach it may be good."""
         targets = (self.outcomes[key] for key in self.judged)
@@ -113,6 +118,8 @@ def read_alone(table: Source, options: Forecasting) -> RunningTests:
             raise
         readings = load_readings(table, options, as_written=True)
         standard = choose_standard(options, readings.targets)
+    if len(standard.classes) > 1 and not standard.require:
+        standard = standard.replace(require=(f"class >= {list(standard.classes)[-2]}",))
     outcomes = _read_outcomes(readings)
     clock = next(column for column in readings.columns if column.role == "cycles")
     changing = ("cycles", "target", "reading", "ignored")
@@ -180,18 +187,26 @@ def read_for_run(predictor: "Predictor", table: Source, options: Forecasting) ->
     )
 
 
-def with_cycles(spec: TableSpec, table: Source, options: Forecasting) -> tuple[Source, Forecasting]:
-    """The table with 0 cycles for untested mixes that give none, and the options to read it by."""
+def with_cycles(
+    predictor: "Predictor", table: Source, options: Forecasting
+) -> tuple[Source, Forecasting]:
+    """The table, in which untested mixes with no cycles get the study's last, and its options."""
+    spec = predictor.spec
+    if spec.cycles is None:
+        return table, options
     cells = read_table(table, options)
     usual = headers.find(cells, "cycles") if spec.exposure == "cycles" else []
-    header = headers.match(spec.cycles or "", cells) or next(iter(usual), spec.cycles or "")
+    header = headers.match(spec.cycles, cells) or next(iter(usual), spec.cycles)
     cycles = cells.get(header, pd.Series(None, cells.index, object))
     read = [name for name in cells if name in spec.target_names or headers.meaning(name) in FORMS]
     untested = cycles.map(is_empty) & cells[read].map(is_empty).all(axis=1)
     if not untested.any():
         return table, options
+    last = predictor.run.table.inputs[spec.cycles].max()
     laid_out = {name: Layout.model_fields[name].default for name in _PLACING}
-    return cells.assign(**{header: cycles.mask(untested, 0)}), options.model_copy(update=laid_out)
+    return cells.assign(**{header: cycles.mask(untested, last)}), options.model_copy(
+        update=laid_out
+    )
 
 
 def _moment(standard: Standard, options: Forecasting, is_frost: bool) -> float | None:

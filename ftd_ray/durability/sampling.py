@@ -130,7 +130,10 @@ class Sampler:
                 if curve.cycles[-1] > 0:
                     known = ~np.isnan(curve.values)
                     each = zip(curve.values, known, strict=True)
-                    found[mix.name][key] = [Series(curve.cycles[at], row[at]) for row, at in each]
+                    own = [Series(curve.cycles[at], row[at]) for row, at in each]
+                    # A specimen that was only read before the test can only be like another.
+                    like = next(one for one in own if one.cycles[-1] > 0)
+                    found[mix.name][key] = [one if one.cycles[-1] > 0 else like for one in own]
         return found
 
     @cached_property

@@ -52,7 +52,7 @@ class WeibullPlot:
         if failure := usual_failure(target):
             return cls(target, failure, _NOISE * failure, usual)
         noise = _NOISE * (float(np.mean(np.abs(values))) or 1.0)
-        shift = usual if values[cycles <= 0].any() else 0.0
+        shift = 2 * usual if values[cycles <= 0].any() else 0.0
         return cls(target, 0.0, noise, usual, shift)
 
     @property
@@ -82,11 +82,15 @@ class WeibullPlot:
         if not self.failure:
             return values * _NOISE / self.noise, np.full(len(values), _NOISE**2)
         amount = self.amount(values) - self._base(values)
+        if not self.offset and self._base(values):
+            amount[: amount.argmin()] = amount.min()  # until then, it was only taking up water
         shapes = (cycles / cycles[-1]) ** _POWERS
         fits = shapes * (shapes @ amount / (shapes**2).sum(axis=1))[:, None]
         fit = fits[((fits - amount) ** 2).sum(axis=1).argmin()]
         own = np.clip(np.maximum(amount, fit) / (2 * self.noise) - 1, 0, 1)
-        near = np.maximum(fit + own * (amount - fit), self.noise / 2)
+        near = np.maximum(
+            fit + own * (amount - fit), self.noise * np.maximum(cycles / cycles[-1], 0.5)
+        )
         return np.log(near) + amount / near - 1, (self.noise / near) ** 2
 
     def amounts(self, heights: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -122,5 +126,7 @@ class WeibullPlot:
 
     def _base(self, values: np.ndarray) -> float:
         """The amount that damage is counted from: water uptake first adds mass and stiffness."""
-        scatter = 0 if self.target.quantity == "mass_loss" else 2 * self.noise
-        return min(float(self.amount(values).min()) + scatter, -self.offset)
+        lowest = float(self.amount(values).min())
+        if self.target.quantity == "mass_loss":  # scaling had begun before it outweighed the uptake
+            return min(lowest + max(lowest, -2 * self.noise), -self.offset)
+        return min(lowest + 2 * self.noise, -self.offset)

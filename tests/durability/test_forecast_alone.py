@@ -121,6 +121,17 @@ def test_scaling_is_forecast_to_the_end_of_its_own_test():
     assert found.mixes["chance_to_pass"].item() < 0.15
 
 
+def test_scaling_has_a_pass_only_where_something_is_required():
+    sound = pd.DataFrame({"Cycles": [7, 14, 28], "Scaling (kg/m2)": [0.01, 0.02, 0.03]})
+    assert "chance_to_pass" not in calls(sound)
+    assert calls(sound, standard="slab")["chance_to_pass"].item() > 0.9
+
+
+def test_water_uptake_is_no_sign_of_failure():
+    table = pd.DataFrame({"Cycles": [0, 50, 100, 150], "Mass loss (%)": [0, -0.3, -0.4, -0.45]})
+    assert calls(table)["chance_to_pass"].item() > 0.9
+
+
 def test_a_column_that_no_standard_judges_gets_a_curve_and_no_chance():
     table = pd.DataFrame({"Age (d)": [3, 7, 14, 28], "Depth (mm)": [1.0, 2, 3, np.nan]})
     found = ftd_ray.forecast(table, target="Depth (mm)", cycles="Age (d)")
