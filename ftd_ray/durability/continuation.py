@@ -86,8 +86,8 @@ class Continuation:
 
     def __call__(self, history: History, to: float) -> Series:
         """Samples (SAMPLES, cycles) of the curve: through the readings, and on past `to`."""
-        plot, (cycles, values) = self.plot, history.readings
-        ahead = plot.cycles_at(plot.x(cycles[-1]) + _AHEAD)
+        plot = self.plot
+        ahead = plot.cycles_at(plot.x(history.readings.cycles[-1]) + _AHEAD)
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
         steps = _AHEAD[: len(ahead)]
         later = self._sample(history, ahead)

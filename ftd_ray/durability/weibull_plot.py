@@ -21,6 +21,8 @@ _FAILURES = {
 _POWERS = np.array([[1], [0.5], [1.5], [2], [3]])
 _NOISE = 0.02
 """The usual noise of a reading, as a share of that amount, or of a typical value."""
+_SCALING_NOISE = 0.004
+"""In kg/m²: a tenth of a gram on a slab, as debris is weighed by itself."""
 
 
 def usual_failure(target: Target) -> float:
@@ -50,7 +52,8 @@ class WeibullPlot:
         """For a table of these readings."""
         usual = float(np.median(cycles[cycles > 0])) if (cycles > 0).any() else 1.0
         if failure := usual_failure(target):
-            return cls(target, failure, _NOISE * failure, usual)
+            noise = _SCALING_NOISE if target.name == "scaling" else _NOISE * failure
+            return cls(target, failure, noise, usual)
         noise = _NOISE * (float(np.mean(np.abs(values))) or 1.0)
         shift = 2 * usual if values[cycles <= 0].any() else 0.0
         return cls(target, 0.0, noise, usual, shift)
