@@ -86,7 +86,8 @@ def trained(network: nn.Module, X: Array, y: Array, new: Array, **training: floa
     for _ in range(int(training["epochs"])):
         for batch in torch.randperm(len(y)).split(int(training["batch"])):
             optimiser.zero_grad()
-            nn.functional.mse_loss(network(inputs[batch])[:, 0], targets[batch]).backward()
+            noisy = inputs[batch] + training["noise"] * torch.randn_like(inputs[batch])
+            nn.functional.mse_loss(network(noisy)[:, 0], targets[batch]).backward()
             optimiser.step()
     return network.eval()(torch.tensor(new, dtype=torch.float32))[:, 0].detach().numpy()
 
@@ -95,6 +96,7 @@ def bagged(name: str, X: Array, y: Array, new: Array, p: Params) -> Array:
     ours = model_class(name)(**model_class(name).arguments(p))
     schedule = ours._hyperparameters(pd.DataFrame(X))
     training = {"epochs": schedule.epochs, "batch": schedule.batch_size, "rate": p["learning_rate"]}
+    training["noise"] = schedule.input_noise
     build = dense if name == "dnn" else Recurrent
     copies = [trained(build(X.shape[1], ours), X, y, new, **training) for _ in range(ours.copies)]
     return np.mean(copies, axis=0)

@@ -1,5 +1,6 @@
 """`ftd study`, `ftd demo` and `ftd trust`."""
 
+import math
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -99,7 +100,7 @@ def print_results(run: "Run") -> None:
         main = board[board["holdout"] == summary.holdout].set_index("model")
         rmse = main["rmse"].map(figure)
         if summary.repeats > 1:
-            rmse += (" ± " + main["rmse_sd"].dropna().map(figure)).reindex(main.index).fillna("")
+            rmse = rmse.combine(main["rmse_sd"].astype(object), _with_spread)
         columns = [
             ("Model", main.index),
             (f"{_HEADINGS[summary.holdout]}\nRMSE", rmse),
@@ -120,3 +121,9 @@ def print_results(run: "Run") -> None:
         console.print(f"\nReport: {run.folder}/report.html", soft_wrap=True)
     else:
         console.print(f"\nSaved. For the report, run: ftd report {run.folder}", soft_wrap=True)
+
+
+def _with_spread(mean: str, deviation: float) -> str:
+    """The mean ± its deviation, to the same decimals; the mean alone if it had one repeat."""
+    decimals = len(mean.partition(".")[2])
+    return mean if math.isnan(deviation) else f"{mean} ± {deviation:.{decimals}f}"

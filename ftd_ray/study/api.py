@@ -31,7 +31,8 @@ def run_study(
 
     `table` is a path, a URI, a DataFrame or a study file. `options` are the fields of `Settings`,
     and `out` is required. `callbacks` are given to Ray Tune. `on_table` is shown the table as it
-    was understood, before any work. `started` is when the time limit began, if that was earlier.
+    was understood, before any work; without it, its findings are printed.
+    `started` is when the time limit began, if that was earlier.
     """
     started = started or time.time()
     source, settings = Settings.gather(table, options)
@@ -52,6 +53,8 @@ def run_study(
     with own(folder) as check, Monitor(settings.metrics_port, settings.metrics_host) as monitor:
         begin_run(folder, plan)
         with Display(folder, monitor, settings.progress, on_progress) as display:
+            for finding in () if on_table else checked.findings:
+                display.say(f"{finding.level.capitalize()}: {finding.worded()}")
             from ftd_ray.study.stages import Study  # Ray loads only once the input is known good
 
             Study(plan, folder, display, started, callbacks, check).run()

@@ -122,7 +122,7 @@ def _embedded(cpus: int | None) -> Iterator[str]:
         # Packages in the user's home must still be found from the other one.
         paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         with subprocess.Popen(
-            [sys.executable, "-m", "ftd_ray.study.head", str(cpus or "")],
+            [sys.executable, "-P", "-m", "ftd_ray.study.head", str(cpus or "")],
             env=os.environ | PRIVATE_RAY | token | paths | _home(home),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -13,7 +13,7 @@ from ftd_ray.study.plan import Plan
 _SHAPES_RESULTS = "preset holdout folds seed in_flight encoder_update fewer_inputs"
 _UNSTORED = {"out", "address", "spec"}  # these may hold credentials, and change no result
 _OURS = {"ledger", "models", "figures", "tables", "leaderboard.csv", "trials.csv", "report.html"}
-_OURS |= {"progress.json", "table.json", "summary.json"}
+_OURS |= {"progress.json", "table.json", "summary.json", "equation.xlsx", "equation.tex"}
 _OURS |= {f"{name}.parquet" for name in ("table", "scores", "predictions", "histories")}
 _LIBRARIES = "ftd-ray ray optuna torch scikit-learn catboost numpy scipy pandas"
 

@@ -148,6 +148,10 @@ def _notes(results: Results, repeats: int) -> list[str]:
                 f"To meet the time limit, the {split} scores use {results.folds[split]} of "
                 f"{len(folds)} folds."
             )
+    if repeats > 1 and plan.settings.folds == "all":
+        notes.append(
+            "The repeats had the same folds, so their spread shows only the search's luck."
+        )
     if repeats < plan.settings.repeats:
         notes.append(f"Only {repeats} of {plan.settings.repeats} repeats scored every model.")
     return list(dict.fromkeys(filter(None, notes)))

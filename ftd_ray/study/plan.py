@@ -64,7 +64,7 @@ class Plan:
             inner = grouped_folds(train, presets.folds(settings), settings.seed, labels)
             search, splits["rows"] = "rows", [Fold(train[a], train[b]) for a, b in inner]
         names = table.spec.input_names
-        fewer = [headers.require(name, names, "--fewer-inputs") for name in settings.fewer_inputs]
+        fewer = [headers.require(name, names, "fewer_inputs") for name in settings.fewer_inputs]
         return cls(table, settings, models, own, holdout, search, splits, knots, fewer)
 
     def repeated(self, repeat: int) -> Self:

@@ -153,7 +153,7 @@ class ModelSearch:
         if early < len(trial.fits) and early <= finished:
             predicted = trial.predictions(early)
             trial.early_score = self.held_out.score(predicted, slice(len(predicted)))
-            pruned = is_pruned(trial, self.trials[: trial.number])
+            pruned = is_pruned(trial.early_score, self.trials[: trial.number])
             if pruned is None:
                 return False
             if pruned:
@@ -177,8 +177,8 @@ class ModelSearch:
                 self._leaders[without] = *rank, predicted
 
 
-def is_pruned(trial: Trial, earlier: list[Trial]) -> bool | None:
-    """Whether the trial began worse than the median earlier one; None until all those have begun.
+def is_pruned(early_score: float, earlier: list[Trial]) -> bool | None:
+    """Whether a trial began worse than the median earlier one; None until all those have begun.
 
     Tune's own median rule compares with whichever trials reported first, which varies with the
     workers. An undecided trial runs on, and what it adds is discarded if it is pruned after all.
@@ -186,4 +186,4 @@ def is_pruned(trial: Trial, earlier: list[Trial]) -> bool | None:
     if any(other.state == "open" and other.early_score is None for other in earlier):
         return None
     rivals = [other.early_score for other in earlier if other.early_score is not None]
-    return bool(rivals and trial.early_score > np.median(rivals))
+    return bool(rivals and early_score > np.median(rivals))

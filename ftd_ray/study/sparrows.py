@@ -88,11 +88,6 @@ def flock(size: int) -> Iterator[Flock]:
 
 def _start(actor: type, node: str, *arguments: Any) -> Any:
     """The actor on `node`, or on another if that one is lost."""
-    remote: Any = ray.remote(
-        num_cpus=0,
-        max_restarts=-1,
-        max_task_retries=-1,
-        enable_task_events=False,
-        scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
-    )(actor)
-    return remote.remote(*arguments)
+    remote: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(actor)
+    place = NodeAffinitySchedulingStrategy(node, soft=True)
+    return remote.options(scheduling_strategy=place, enable_task_events=False).remote(*arguments)

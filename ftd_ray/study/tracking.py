@@ -36,5 +36,5 @@ class _TensorBoard(TBXLoggerCallback):
 
     def log_trial_end(self, trial: Trial, *arguments: Any, **options: Any) -> None:
         super().log_trial_end(trial, *arguments, **options)
-        for events in Path(trial.local_path).glob("events.*"):
+        for events in Path(str(trial.local_path)).glob("events.*"):
             self._folder.write(f"tensorboard/{trial}/{events.name}", events.read_bytes())

@@ -56,15 +56,15 @@ def ray_train(
         root = f"{_reachable_path(storage)}/checkpoints/{name}"
         # Ray Train resumes whatever it finds under a run's name, so the name must tell fits apart.
         digest = joblib.hash(replace(training, deadline=0, device=""))
-        trainer = TorchTrainer(
-            partial(_work, training, checkpoint_seconds),
+        trainer = TorchTrainer(  # type checkers see the signatures of Ray Train's first version
+            partial(_work, training, checkpoint_seconds),  # type: ignore[arg-type]
             torch_config=_SelfConnecting(),
-            scaling_config=ScalingConfig(
+            scaling_config=ScalingConfig(  # type: ignore[call-arg]
                 num_workers=workers,
                 resources_per_worker={"CPU": 0, "memory": 1e6},  # a bundle cannot be empty
                 label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
             ),
-            run_config=RunConfig(
+            run_config=RunConfig(  # type: ignore[call-arg]
                 name=digest,
                 storage_path=root,
                 storage_filesystem=storage.filesystem,

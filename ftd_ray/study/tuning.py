@@ -142,7 +142,7 @@ class MedianPruner(_Unsaved, FIFOScheduler):
     def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
         live = tune_controller.get_live_trials()
         pending = next((trial for trial in live if trial.status == TuneTrial.PENDING), None)
-        if self._ended and not pending and self._release_actor():
+        while self._ended and not pending and self._release_actor():
             tune_controller.stop_trial(self._ended.pop())
         return pending
 

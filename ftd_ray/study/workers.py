@@ -162,7 +162,10 @@ def _fit(plan: "Plan", fit: FitSpec, deadline: float, gpu: bool, sparrows: Flock
         from ftd_ray.study.train import ray_train
 
         train = ray_train(Folder(plan.settings.out), fit.key, plan.settings.train_workers, gpu)
-    spread = sparrows.spread if sparrows else None
+    spread = None
+    # Unasked, the actors are used only if they have an idle core to work on.
+    if sparrows and (plan.settings.sparrow_actors or ray.available_resources().get("CPU", 0) >= 1):
+        spread = sparrows.spread
     return work(plan, fit, Backend(deadline, spread, train, "cuda" if gpu else "cpu"))
 
 

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.neighbors import KNeighborsRegressor
 
 import ftd_ray
 from ftd_ray import UserError
+from ftd_ray.cli import main
 from ftd_ray.models import RidgeRegressor, SVMRegressor
 from ftd_ray.predictor.trials import optuna_study
 from ftd_ray.study import search
@@ -193,3 +195,12 @@ def test_mistakes_are_refused_before_anything_is_written(tmp_path, options, mess
     with pytest.raises(UserError, match=message):
         ftd_ray.run_study(TABLE, out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_the_printed_summary_leads_with_the_verdict_and_gives_the_spread(tmp_path):
+    TABLE.to_csv(tmp_path / "mixes.csv", index=False)
+    flags = "--models ridge --trials 1 --repeats 2 --in-process --no-report"
+    arguments = ["study", f"{tmp_path}/mixes.csv", f"--out={tmp_path}/run", *flags.split()]
+    said = CliRunner().invoke(main, arguments, catch_exceptions=False).stdout
+    headline = ftd_ray.load(tmp_path / "run").verdicts["D_N"].headline
+    assert said.index("NFTC") < said.index(headline) < said.index("Skill") < said.index(" ± ")

@@ -85,7 +85,7 @@ def test_a_fit_that_was_cut_short_resumes_under_the_same_name(tmp_path):
 def test_two_workers_in_a_trial_train_as_well_as_one(tmp_path):
     def trial(_):
         train = ray_train(Folder(tmp_path), "fit", workers=2, gpu=True)
-        model = MDLRegressor(encoder="lstm", epochs=30, dropout=0)
+        model = MDLRegressor(encoder="lstm", epochs=30, dropout=0, input_noise=0)
         model.fit(inputs, targets, groups, Backend(train=train, device="cuda"))
         return {"predicted": model.predict(inputs).tolist()}
 
@@ -93,8 +93,8 @@ def test_two_workers_in_a_trial_train_as_well_as_one(tmp_path):
     settings = tune.RunConfig(storage_path=str(tmp_path / "tune"), verbose=0)
     (result,) = tune.Tuner(trial, run_config=settings).fit()
 
-    # Without dropout, whose masks differ, the summed gradients are those of one worker.
-    alone = fit(30, dropout=0)
+    # Without dropout and noise, whose draws differ, the summed gradients are those of one worker.
+    alone = fit(30, dropout=0, input_noise=0)
     assert alone.score(X, Y) > 0.8
     difference = (np.array(result.metrics["predicted"]) - alone.predict(X)) / Y.std(axis=0)
     assert np.abs(difference).max() < 0.02
