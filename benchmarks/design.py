@@ -21,7 +21,7 @@ import pandas as pd
 
 import ftd_ray
 from ftd_ray.design import DesignOptions, design, whatif
-from ftd_ray.design.chances import chance_to_meet
+from ftd_ray.design.chances import after_search, chance_to_meet
 from ftd_ray.design.factors import read_factors
 from ftd_ray.design.goal import read_goal
 from ftd_ray.design.options import EXAMPLE_FACTORS
@@ -186,7 +186,7 @@ def held_out(data: Path, keep: Path) -> None:
             for level in table[target][table[clock] == 28].quantile(np.linspace(0.1, 0.8, 9)):
                 options = DesignOptions(require=f"{target} >= {level:.1f}")
                 goal = read_goal(options, run.run.table, read_factors(None, run.spec), 28)
-                chance = chance_to_meet(run, mixes, goal)
+                chance = after_search(chance_to_meet(run, mixes, goal))
                 chosen, passed = np.flatnonzero(chance >= 0.9)[:3], pool[target].to_numpy() >= level
                 totals = (pool[binders] @ co2).to_numpy()
                 outcomes += [(passed[i], totals[chosen[0]] / totals[passed][0]) for i in chosen]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from ftd_ray.design.goal import Goal
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 SAMPLES = 2000
 ROWS_AT_ONCE = 2000
+_SEARCH_ALLOWANCE = 0.25
+"""In standard normal scores: what brought stated chances and new tests level in simulated labs."""
 
 
 def at_moment(predictor: "Predictor", mixes: pd.DataFrame, at: float | None) -> pd.DataFrame:
@@ -26,6 +28,11 @@ def chance_to_meet(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> n
     parts = range(0, len(mixes), ROWS_AT_ONCE)
     found = (_chance(predictor, mixes[i : i + ROWS_AT_ONCE], goal) for i in parts)
     return np.concatenate([np.empty(0), *found])
+
+
+def after_search(chance: np.ndarray) -> np.ndarray:
+    """The chance of a mix that a search picked, since it picks those that the model overrates."""
+    return np.asarray(ndtr(ndtri(chance) - _SEARCH_ALLOWANCE))
 
 
 def _chance(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> np.ndarray:

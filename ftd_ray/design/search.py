@@ -9,7 +9,7 @@ import pandas as pd
 from ftd_ray.data import Finding, UserError, headers
 from ftd_ray.data.errors import checked
 from ftd_ray.design.advice import Advice, beside, notes
-from ftd_ray.design.chances import at_moment, chance_to_meet
+from ftd_ray.design.chances import after_search, at_moment, chance_to_meet
 from ftd_ray.design.evidence import ASK_SUGGEST, Evidence
 from ftd_ray.design.factors import Factors, read_factors
 from ftd_ray.design.goal import Goal, find_objective, in_words, known_values, read_goal
@@ -175,8 +175,8 @@ class _Search:
         else:
             loss = known_values(self.objective, mixes, self.factors)
             loss = -loss if self.settings.maximise else loss
-        chance = np.minimum(chance, self.evidence.ceiling(mixes))
-        return _Trials(mixes, np.floor(1000 * chance) / 1000, loss)
+        chance = np.minimum(after_search(chance), self.evidence.ceiling(mixes))
+        return _Trials(mixes, np.floor(1000 * chance).clip(max=999) / 1000, loss)
 
     def _ranked(self, trials: _Trials) -> np.ndarray:
         """Those that reach the chance by their objective, then the rest by their chance."""

@@ -13,7 +13,7 @@ _NOISES = (0.02, 0.1, 0.5)
 _NOISE_ODDS = np.log([0.8, 0.15, 0.05])
 _PRIOR_RESULTS = 4
 """How many results the prior on the variance is worth."""
-_LEVEL = 0.975
+_LEVEL = 0.99
 """Gives a 90% interval for the chosen mixes, which are those that the surrogate overrates."""
 _CELLS_AT_ONCE, _SAMPLE = 1_000_000, 1000
 

@@ -10,6 +10,7 @@ import ftd_ray
 from benchmarks.design import FACTORS, Lab
 from ftd_ray import UserError
 from ftd_ray.design import design
+from ftd_ray.design.chances import after_search
 from ftd_ray.design.options import EXAMPLE_FACTORS
 
 AMOUNTS = ["Cement", "Fly ash", "Slag", "Water", "Fine aggregate", "Coarse aggregate"]
@@ -114,7 +115,7 @@ def test_a_design_for_a_grade_gets_that_grade(frost_run, require):
     volume = (rows[AMOUNTS] / FACTORS["density"][AMOUNTS]).sum(axis=1) + rows["Air (%)"] / 100
     np.testing.assert_allclose(volume, 1, atol=0.005)
     graded = frost_run.grade(rows[frost_run.spec.design_names], require=require)
-    np.testing.assert_allclose(graded["chance_to_pass"], rows["chance"], atol=0.06)
+    np.testing.assert_allclose(after_search(graded["chance_to_pass"]), rows["chance"], atol=0.04)
 
 
 def test_a_mix_that_failed_its_test_is_never_promised(study, strength_table):
