@@ -106,4 +106,4 @@ def _print_grades(grades: "pd.DataFrame") -> None:
     formats = {name: f"{{:.{count}f}}".format for name, count in places.items()}
     click.echo(shown.to_string(index=False, na_rep="-", formatters=formats))
     for notes, mixes in grades[grades["notes"] != ""].groupby("notes", sort=False)["mix"]:
-        click.echo(f"{'All' if len(mixes) == len(grades) > 1 else ', '.join(mixes)}: {notes}")
+        click.echo(f"{'All above' if len(mixes) == len(grades) > 1 else ', '.join(mixes)}: {notes}")

@@ -37,6 +37,10 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         yield Phrase("scaling is the cumulative dry mass that came off, over the test area")
     if standard.destructive:
         yield Phrase("strength loss is that of the frozen cubes against the control cubes")
+    else:
+        yield Phrase(
+            "a skipped reading is interpolated; a range shows what the readings leave open"
+        )
     yield from _outlier_rule(standard)
     if standard.grades:
         yield Phrase(
