@@ -64,10 +64,13 @@ def ftd(pool: pd.DataFrame) -> Chooser:
 
 def baybe(pool: pd.DataFrame) -> Chooser:
     from baybe import Campaign
+    from baybe.parameters import NumericalDiscreteParameter
     from baybe.searchspace import SearchSpace
     from baybe.targets import NumericalTarget
 
-    space = SearchSpace.from_dataframe(candidates := pool.drop(columns=TARGET), _parameters(pool))
+    candidates = pool.drop(columns=TARGET)
+    parameters = [NumericalDiscreteParameter(name, pool[name].unique()) for name in candidates]
+    space = SearchSpace.from_dataframe(candidates, parameters)
     objective = NumericalTarget(TARGET).to_objective()
 
     def choose(tested: list[int]) -> int:
@@ -77,12 +80,6 @@ def baybe(pool: pd.DataFrame) -> Chooser:
         return int(np.abs(candidates.to_numpy() - chosen).sum(axis=1).argmin())
 
     return choose
-
-
-def _parameters(pool: pd.DataFrame) -> list[object]:
-    from baybe.parameters import NumericalDiscreteParameter
-
-    return [NumericalDiscreteParameter(name, pool[name].unique()) for name in pool.columns[:-1]]
 
 
 def random(pool: pd.DataFrame) -> Chooser:

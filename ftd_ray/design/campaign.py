@@ -71,24 +71,25 @@ def _load_results(source: Source, options: SuggestOptions) -> Table:
     try:
         return load_table(source, options, target=_targets(source, options))
     except UserError as error:
-        if error.finding.option != "target" or options.target:
+        if (
+            error.finding.option != "target"
+            or options.target
+            or not (options.maximise or options.minimise)
+        ):
             raise
         raise _blaming("maximise" if options.maximise else "minimise", error) from None
 
 
 def _targets(source: Source, options: SuggestOptions) -> tuple[str, ...]:
-    objective = options.maximise or options.minimise
-    from_factors = options.factors is not None and cells.fold(objective or "") in TOTALS
-    if not options.require:
-        if not objective or from_factors:
-            remedies = Remedy("get more of it", "maximise"), Remedy("set a limit on it", "require")
-            raise UserError("name a result that the tests measure", *remedies, kind="no-objective")
+    objective = options.maximise or options.minimise or ""
+    is_total = cells.fold(objective) in TOTALS
+    if objective and not is_total and not options.require and options.candidates is not None:
         return (*options.target, objective)
     columns = {column.name: column for column in propose(source, options).columns}
+    if objective and not is_total:
+        objective = headers.require(objective, columns, "target")
     asked = parse_requirements(options.require)
-    named = [
-        headers.match(name, columns) for name in (objective or "", *(r.written for r in asked))
-    ]
+    named = [headers.match(name, columns) for name in (objective, *(r.written for r in asked))]
     measured = [n for n in named if n and not (columns[n].ingredient or columns[n].proportion)]
     graded = any(r.subject != r.written and not n for r, n in zip(asked, named[1:], strict=True))
     usual = [name for name, column in columns.items() if column.role == "target" and graded]
@@ -99,6 +100,9 @@ def _targets(source: Source, options: SuggestOptions) -> tuple[str, ...]:
         ]
         unknown = [name for name in measured if not headers.match(name, stated)]
         measured = unknown if unknown or graded else measured
+    if not measured and not asked:
+        remedies = Remedy("get more of it", "maximise"), Remedy("set a limit on it", "require")
+        raise UserError("name a result that the tests measure", *remedies, kind="no-objective")
     return tuple(dict.fromkeys([*options.target, *usual, *measured]))
 
 

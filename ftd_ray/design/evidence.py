@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ftd_ray.predictor import Predictor
 
 ASK_SUGGEST = "`ftd suggest` chooses the tests that would help most."
+_MARGIN = 0.1
+"""Of an input's tested range: how far outside it the user may hold that input."""
 _SAME_MIX = 0.25
 """A distance within which two mixes are the same for a lab: 6% of one input's range."""
 
@@ -97,7 +99,7 @@ def _check_run(predictor: "Predictor", names: set[str | None]) -> None:
 
 
 def _check_tested(predictor: "Predictor", goal: Goal, held: Held) -> None:
-    """Refuse a moment that no test reached, and a new value of an input that never varied."""
+    """Refuse a moment that no test reached, and an input held well outside its tested range."""
     spec, table = predictor.spec, predictor.run.table
     for limit in goal.tested if spec.cycles else ():
         read = table.inputs[spec.cycles][table.targets[limit.subject].notna()]
@@ -108,10 +110,15 @@ def _check_tested(predictor: "Predictor", goal: Goal, held: Held) -> None:
                 f"{read[read > 0].min():g} to {read.max():g}, so it can give no chance"
             )
             raise UserError(message, kind="untested-moment")
+    asked = {n: (v, v) for n, v in held.fixed.items() if not isinstance(v, str)} | held.ranges
     for column in spec.inputs:
-        constant = column.low is not None and column.low == column.high
-        if constant and not held.of(column.name).allows(table.inputs).any():
+        if column.name not in asked or column.low is None or column.high is None:
+            continue
+        least = 0 if column.ingredient and column.has_blanks else column.low
+        (low, high), margin = asked[column.name], _MARGIN * (column.high - least)
+        if high < least - margin or low > column.high + margin:
             message = (
-                f"every tested mix has {column.name} = {column.low:g}, so the run knows no other"
+                f"the run has seen {column.name!r} only from {least:g} to {column.high:g}, so it "
+                f"can give no chance this far out. {ASK_SUGGEST}"
             )
             raise UserError(message, kind="untested-value", column=column.name)

@@ -21,11 +21,6 @@ class Held:
     ranges: dict[str, tuple[float, float]]
     at: float | None
 
-    def of(self, name: str) -> "Held":
-        """What is asked of one input."""
-        fixed = {n: value for n, value in self.fixed.items() if n == name}
-        return Held(fixed, {n: ends for n, ends in self.ranges.items() if n == name}, self.at)
-
     def allows(self, mixes: pd.DataFrame) -> np.ndarray:
         allowed = np.ones(len(mixes), bool)
         for name, value in self.fixed.items():

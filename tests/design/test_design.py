@@ -158,6 +158,8 @@ def test_simulated_data_is_named_in_the_file(numeric_run):
         ({"require": "each Strength >= 30"}, "as a whole"),
         ({"require": ["Strength >= 30", "co2 <= 5"]}, "no mix near"),
         ({"at": 365}, "has seen 7 to 28"),
+        ({"fix": "Curing temperature (C)=60"}, "only from 20 to 40"),
+        ({"range": "Cement=:40"}, "this far out"),
         ({"factors": None}, "your own factor"),
         ({"maximise": "Slag"}, "one thing"),
         ({"chance": 90}, "less than 1"),

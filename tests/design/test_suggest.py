@@ -124,6 +124,8 @@ def test_a_runs_own_table_and_simulated_data(numeric_run):
     [
         ({"table": TESTED[:3]}, "4 to 3,000 different mixes, and the table has 3"),
         ({"maximise": None}, "name a result"),
+        ({"maximise": None, "minimise": "co2"}, "name a result"),
+        ({"maximise": "Slag", "candidates": None}, "name a result"),
         ({"maximise": "Strenght (MPa)"}, "`maximise`.*Did you mean"),
         ({"candidates": POOL[:4]}, "every mix is tested"),
         ({"candidates": POOL[["Water"]]}, "`candidates`: the table lacks"),
