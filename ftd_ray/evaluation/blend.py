@@ -6,7 +6,7 @@ from scipy.optimize import nnls
 from ftd_ray.evaluation.metrics import resample_counts
 
 _RESAMPLES = 60
-_SHRINKAGE = 15.0
+_SHRINKAGE = 40.0
 """The pull toward equal weights, in groups' worth of evidence."""
 _LEAST_WEIGHT = 0.04
 

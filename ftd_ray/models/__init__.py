@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 def _text_model(encoder: str, reader: str) -> Entry:
     title = f"dense network that reads text with {reader}"
     fixed = (("encoder", encoder),)
-    return Entry("mdl", "MDLRegressor", title, 2, fixed, network=True, needs_text=True)
+    return Entry("mdl", "MDLRegressor", title, 1, fixed, network=True, needs_text=True)
 
 
 # Modules are imported on first use: predicting with a ridge should not wait for torch.
@@ -39,16 +39,16 @@ REGISTRY = {
     "ridge": Entry("ridge", "RidgeRegressor", "ridge regression", 8),
     "equation": Entry("equation", "EquationRegressor", "closed-form equation", 2),
     "svm": Entry("svm", "SVMRegressor", "support vector regression", 12),
-    "elm": Entry("elm", "ELMRegressor", "extreme learning machine", 12),
+    "elm": Entry("elm", "ELMRegressor", "extreme learning machine", 8),
     "ssa-elm": Entry(
-        "ssa_elm", "SSAELMRegressor", "extreme learning machine tuned by Sparrow Search", 3
+        "ssa_elm", "SSAELMRegressor", "extreme learning machine tuned by Sparrow Search", 2
     ),
     "rbfnn": Entry("rbfnn", "RBFNNRegressor", "radial basis function network", 12),
     "lstm": Entry("lstm", "LSTMRegressor", "long short-term memory network", 2, network=True),
-    "dnn": Entry("dnn", "DNNRegressor", "dense neural network", 2, network=True),
+    "dnn": Entry("dnn", "DNNRegressor", "dense neural network", 1, network=True),
     "gp": Entry("gp", "GPRegressor", "Gaussian process", 1),
-    "catboost": Entry("boosting", "BoostedTreesRegressor", "gradient-boosted trees", 3),
-    "extra-trees": Entry("forests", "ExtraTreesRegressor", "extremely randomised trees", 3),
+    "catboost": Entry("boosting", "BoostedTreesRegressor", "gradient-boosted trees", 8),
+    "extra-trees": Entry("forests", "ExtraTreesRegressor", "extremely randomised trees", 2),
     "random-forest": Entry("forests", "RandomForestRegressor", "random forest", 1),
     "mdl-lstm": _text_model("lstm", "an LSTM"),
     "mdl-gru": _text_model("gru", "a GRU"),
