@@ -44,6 +44,7 @@ _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "μ": r"$\mu$",
 }
 _LONGEST_CELL, _LINE_LETTERS, _PAGE_ROWS = 48, 100, 40
+_CAPTION_SIZE = '<w:rPr><w:sz w:val="20"/></w:rPr>'
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
 _PACKAGE = {
     "[Content_Types].xml": f'<Types xmlns="{NAMESPACE.OPC_CONTENT_TYPES}">'
@@ -89,7 +90,7 @@ def word_table(caption: str, rows: Cells, numeric: Sequence[bool]) -> bytes:
     """A `.docx` file that holds one table under its caption."""
     # Without python-docx's template, the file is 2 kB in place of 37 and a hundred times quicker.
     body = (
-        f"<w:p><w:pPr><w:keepNext/></w:pPr><w:r>{_word_text(caption)}</w:r></w:p>"
+        f"<w:p><w:pPr><w:keepNext/></w:pPr><w:r>{_CAPTION_SIZE}{_word_text(caption)}</w:r></w:p>"
         f'{_word_table(rows, numeric)}<w:p/><w:sectPr><w:pgSz w:w="11906" w:h="16838"/>'
         '<w:pgMar w:top="1020" w:right="1020" w:bottom="1020" w:left="1020" w:header="0" '
         'w:footer="0" w:gutter="0"/></w:sectPr>'
@@ -114,7 +115,7 @@ def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -
     else:
         columns = [
             rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}"
-            rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep\relax}}"
+            rf"p{{\dimexpr{0.99 * share:.3f}\linewidth-2\tabcolsep\relax}}"
             for right, share in zip(numeric, _shares(rows), strict=True)
         ]
     headings, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
@@ -122,7 +123,8 @@ def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -
     title = rf"\caption{{{latex_text(caption)}}}\label{{tab:{name}}}"
     head = [r"\toprule", headings, r"\midrule"]
     if len(body) <= _PAGE_ROWS:
-        lines = [r"% \usepackage{array,booktabs}", rf"\begin{{table}}\centering{small}", title]
+        lines = [r"% \usepackage{array,booktabs}", rf"\begin{{table}}\centering{small}"]
+        lines += [rf"{title}\smallskip"]
         lines += [rf"\begin{{tabular}}{{{layout}}}", *head, *body, r"\bottomrule"]
         lines += [r"\end{tabular}", r"\end{table}"]
     else:
@@ -133,12 +135,15 @@ def latex_table(name: str, caption: str, rows: Cells, numeric: Sequence[bool]) -
 
 
 def _shares(rows: Cells) -> list[float]:
-    """Each column's share of the table's width: headings and long cells may wrap."""
-    needs = [
-        min(max(map(len, [*heading.split(), *cells, ""])), _LONGEST_CELL) + 3
-        for heading, *cells in zip(*rows, strict=True)
-    ]
-    return [need / sum(needs) for need in needs]
+    """Each column's share of the table's width: its longest word, and then what room is left."""
+    least, wanted = [], []
+    for heading, *cells in zip(*rows, strict=True):
+        words = " ".join([heading, *cells]).split()
+        least.append(min(max(map(len, words), default=0), _LONGEST_CELL) + 3)
+        wanted.append(max(min(max(map(len, cells), default=0), _LONGEST_CELL) + 3 - least[-1], 0))
+    granted = min(max(_LINE_LETTERS - sum(least), 0) / (sum(wanted) or 1), 1)
+    widths = [need + granted * more for need, more in zip(least, wanted, strict=True)]
+    return [width / sum(widths) for width in widths]
 
 
 def _word_table(rows: Cells, numeric: Sequence[bool]) -> str:
@@ -154,7 +159,8 @@ def _word_table(rows: Cells, numeric: Sequence[bool]) -> str:
     return (
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="5000" w:type="pct"/>'
         f"<w:tblBorders>{_rule('top', 10)}{_rule('bottom', 10)}</w:tblBorders>"
-        f"</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
+        '<w:tblCellMar><w:left w:w="60" w:type="dxa"/><w:right w:w="60" w:type="dxa"/>'
+        f"</w:tblCellMar></w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
     )
 
 
