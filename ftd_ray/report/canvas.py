@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from ftd_ray.report.png import png_bytes
 from ftd_ray.report.style import RED
 from ftd_ray.report.wording import width, wrap
 
@@ -24,11 +27,10 @@ WIDTH = 7.0
 LETTERS_PER_INCH = 15
 _LINE = 0.15
 _SAVING: dict[str, dict[str, Any]] = {
-    "png": {"pil_kwargs": {"compress_level": 1}},
     "svg": {"metadata": {"Date": None}, "dpi": 200},
     "pdf": {},
 }
-FORMATS = tuple(_SAVING)
+FORMATS = ("png", *_SAVING)
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,20 @@ class Plot:
     def save(self, formats: Iterable[str], simulated: bool) -> dict[str, bytes]:
         """Each format's file. Call it once: it adds the heading and fixes the layout."""
         figure = self.figure
+        # The layout then measures text with the renderer of the PNG, which keeps what it measured.
+        figure.set_dpi(rcParams["savefig.dpi"])
+        canvas = FigureCanvasAgg(figure)
         body = figure.get_figheight()
         self._add_heading(simulated)
         _lay_out(figure, body / figure.get_figheight())
         files = {}
         for suffix in formats:
-            buffer = io.BytesIO()
-            figure.savefig(buffer, format=suffix, **_SAVING[suffix])
-            files[suffix] = buffer.getvalue()
+            if suffix == "png":
+                canvas.draw()
+                files[suffix] = png_bytes(np.asarray(canvas.buffer_rgba()), figure.dpi)
+            else:
+                figure.savefig(buffer := io.BytesIO(), format=suffix, **_SAVING[suffix])
+                files[suffix] = buffer.getvalue()
         return files
 
     def _add_heading(self, simulated: bool) -> None:
