@@ -29,17 +29,20 @@ def paired_tests(predictions: pd.DataFrame, pairs: Iterable[tuple[str, str]]) ->
     folds, which is Nadeau and Bengio's correction. `p_adjusted` is Holm's, over all `pairs`;
     `low` and `high` are the unadjusted 95% interval of `difference`.
     """
-    errors = group_errors(predictions, ["group", "repeat", "model"]).unstack("model")
+    wide = group_errors(predictions, ["group", "repeat", "model"]).unstack(["model", "repeat"])
+    errors = {model: wide[model] for model in wide.columns.unique("model")}
     folds = max(predictions["fold"].nunique(), 2)
     rows = []
     for model, reference in pairs:
-        differences = (errors[model] - errors[reference]).dropna().unstack("repeat").dropna()
+        differences = (errors[model] - errors[reference]).to_numpy()  # (groups, repeats)
+        differences = differences[:, ~np.isnan(differences).all(axis=0)]
+        differences = differences[~np.isnan(differences).any(axis=1)]
         groups, repeats = differences.shape
-        if groups < LEAST_GROUPS:
+        if groups < LEAST_GROUPS or not repeats:
             continue
-        mean, overlap = differences.mean(axis=None), 1 / repeats + folds / (folds - 1)
-        standard_error = np.sqrt(overlap * differences.var().mean() / groups)
-        noise = 1e-9 * errors[reference].mean() + 1e-300  # equal models differ by rounding
+        mean, overlap = differences.mean(), 1 / repeats + folds / (folds - 1)
+        standard_error = np.sqrt(overlap * differences.var(axis=0, ddof=1).mean() / groups)
+        noise = 1e-9 * np.nanmean(errors[reference]) + 1e-300  # equal models differ by rounding
         p = 2 * stdtr(groups - 1, -abs(mean) / max(standard_error, noise))
         half_width = stdtrit(groups - 1, 1 - LEVEL / 2) * standard_error
         rows.append((model, reference, mean, mean - half_width, mean + half_width, p, p, groups))

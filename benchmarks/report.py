@@ -1,0 +1,23 @@
+"""Processor time of a run's report, in one process and with imports. It rewrites the report."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ftd_ray.predictor import Predictor
+from ftd_ray.report.build import write_report
+
+
+def timed(draw: Callable[[Any], Any], jobs: list[Any]) -> Iterator[Any]:
+    for job in jobs:
+        started = time.process_time()
+        yield draw(job)
+        print(f"{job.section.module}: {time.process_time() - started:.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    write_report(Predictor(parser.parse_args().run), timed)
+    print(f"In all: {time.process_time():.1f} s")
