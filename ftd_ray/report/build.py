@@ -60,7 +60,7 @@ def write_report(predictor: Predictor, spread: Spread = map, **options: Any) -> 
     jobs = []
     for section in sorted(sections, key=lambda section: -section.seconds):
         models = section.models(predictor) if section.models else []
-        files = {run.summary.files[name]: folder.read(run.summary.files[name]) for name in models}
+        files = {file: run.load(file, bytes) for file in (run.summary.files[m] for m in models)}
         carried = _Carried(str(folder), results | files)
         jobs.append(_Job(section, carried, run.scores, predictor.verdicts))
     drawn: dict[Section, list[Block]] = {}

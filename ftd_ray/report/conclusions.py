@@ -6,7 +6,7 @@ from ftd_ray.data import Target
 from ftd_ray.models import REGISTRY
 from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Run
 from ftd_ray.predictor.verdict import figure
-from ftd_ray.report.scores import against_winner, ranked
+from ftd_ray.report.scores import against_winner, independent_unit, ranked
 from ftd_ray.report.wording import HOLDOUTS, count, listed
 
 _CLEAR_GAIN = 0.03
@@ -70,7 +70,7 @@ def about_ties(run: Run, target: Target, tests: pd.DataFrame) -> list[str]:
 
 def about_random_rows(run: Run, target: Target) -> list[str]:
     """How much the literature's usual split flatters the winner."""
-    grouped = "source" if run.summary.holdout == "source" else "mix"
+    grouped = independent_unit(run.summary.holdout)
     boards = [ranked(run, target, holdout) for holdout in (grouped, "rows")]
     if not all(WINNER in board.index for board in boards):
         return []

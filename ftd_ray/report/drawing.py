@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 
-from ftd_ray.data import csv_bytes
+from ftd_ray.data import UserError, csv_bytes
 from ftd_ray.predictor import Predictor
 from ftd_ray.report.blocks import Block, Listing, Picture, Problem
 from ftd_ray.report.canvas import Plot
@@ -32,6 +32,8 @@ def draw_section(section: Section, predictor: Predictor) -> list[Block]:
                 predictor
             ):
                 blocks.append(_finished(block, simulated))
+        except UserError as error:
+            blocks.append(Problem(f"The section “{section.title}” is incomplete: {error}"))
         except Exception as error:  # one section's fault must not cost a long study its report
             logging.getLogger(__name__).exception("The section %r failed", section.title)
             blocks.append(Problem(f"The section “{section.title}” is incomplete: {error!r}."))

@@ -28,9 +28,14 @@ def predictions(run: Run, target: Target, holdout: str) -> pd.DataFrame:
 
 
 def repeated(run: Run, target: Target, holdout: str) -> pd.DataFrame:
-    """The scored rows of every repeat, each with the `group` that it was held out in."""
+    """The scored rows of every repeat, each with its `group` for a paired test."""
     found = _select(run.scored, target, holdout, "all")
-    return found.assign(group=run.table.groups(holdout)[found["row"]])
+    return found.assign(group=run.table.groups(independent_unit(holdout))[found["row"]])
+
+
+def independent_unit(holdout: str) -> str:
+    """What errs independently. Rows that were split at random still err with their mix."""
+    return "source" if holdout == "source" else "mix"
 
 
 def against_winner(run: Run, target: Target) -> pd.DataFrame:

@@ -2,6 +2,7 @@ import html
 import io
 import pickle
 import re
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -195,6 +196,13 @@ def test_the_command_refuses_a_folder_that_is_no_run(tmp_path):
     result = CliRunner().invoke(main, ["report", str(tmp_path)])
     assert result.exit_code == 2
     assert "not a run folder" in result.output
+
+
+def test_a_missing_model_file_is_named(awkward, tmp_path):
+    run = shutil.copytree(awkward.folder, tmp_path / "run")
+    (run / awkward.run.summary.files["equation"]).unlink()
+    with pytest.raises(UserError, match="equation"):
+        write_report(Predictor(run))
 
 
 def test_an_unknown_option_is_refused(awkward):

@@ -150,7 +150,8 @@ def test_more_mixes_help_where_there_is_a_law_to_learn(numeric_run):
 
 
 def test_the_workbook_holds_what_predict_gives(repeated):
-    book = pd.read_excel(io.BytesIO(Drawn(equation, repeated).named["equation.xlsx"].content))
+    content = Drawn(equation, repeated).named["equation.xlsx"].content
+    book = pd.read_excel(io.BytesIO(content), engine="openpyxl")
     answer = repeated.predict(book, model="equation")
     np.testing.assert_allclose(answer["D_N predicted"], book["D_N equation"], rtol=1e-12)
 

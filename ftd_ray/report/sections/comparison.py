@@ -19,7 +19,14 @@ from ftd_ray.report.conclusions import (
     about_winner,
     tie_count,
 )
-from ftd_ray.report.scores import METRICS, against_winner, ranked, repeated, titled
+from ftd_ray.report.scores import (
+    METRICS,
+    against_winner,
+    independent_unit,
+    ranked,
+    repeated,
+    titled,
+)
 from ftd_ray.report.wording import (
     GROUPS,
     HOLDOUTS,
@@ -104,7 +111,7 @@ def _leaderboard(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> L
 
 def _tests(run: Run, target: Target, tests: pd.DataFrame) -> Iterator[Block]:
     spec, holdout = run.table.spec, run.summary.holdout
-    one, many = GROUPS[holdout]
+    one, many = GROUPS[independent_unit(holdout)]
     if tests.empty:
         yield Paragraph(f"A test between models takes at least {LEAST_GROUPS} {many}.")
         return

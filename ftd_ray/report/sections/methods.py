@@ -11,7 +11,7 @@ from ftd_ray.models.features import added_inputs, learn_recipe
 from ftd_ray.predictor import SOURCE_CONTROL, Predictor, Run
 from ftd_ray.report.blocks import Block, Bullets, Listing, Paragraph
 from ftd_ray.report.references import OF_MODELS, PAPER_A, PAPER_B, WORKS
-from ftd_ray.report.scores import first_trials
+from ftd_ray.report.scores import first_trials, independent_unit
 from ftd_ray.report.wording import GROUPS, count, listed
 
 _PAPERS = {"paper-mdl": PAPER_A, "paper-ssa": PAPER_B}
@@ -185,7 +185,7 @@ def _scoring(run: Run) -> Iterator[str]:
                 "For comparison, the chosen configurations and weights were also scored, without "
                 f"a second search, by {_cross_validation(run, other)}."
             )
-    groups = "sources" if holdout == "source" else "mixes"
+    groups = GROUPS[independent_unit(holdout)][1]
     yield f"Ranges are the 5th to 95th percentiles over bootstrap resamples of whole {groups}."
     if any(each for intervals in summary.intervals.values() for each in intervals.values()):
         yield "The 90% prediction intervals were calibrated on the out-of-fold errors, by group."
@@ -201,11 +201,11 @@ def _scoring(run: Run) -> Iterator[str]:
 
 
 def _comparing(run: Run) -> Iterator[str]:
-    holdout = run.summary.holdout
-    if run.table.groups(holdout).max() + 1 >= LEAST_GROUPS:
+    unit = independent_unit(run.summary.holdout)
+    if run.table.groups(unit).max() + 1 >= LEAST_GROUPS:
         yield (
-            f"Models were compared by paired t-tests of their RMSE per held-out "
-            f"{GROUPS[holdout][0]}, with the variance corrected for overlapping training sets "
+            f"Models were compared by paired t-tests of their RMSE per "
+            f"{unit}, with the variance corrected for overlapping training sets "
             "(Nadeau and Bengio 2003) and p-values adjusted for the number of comparisons (Holm "
             f"1979), at the {LEVEL:.0%} level."
         )
