@@ -1,12 +1,15 @@
 """The one way into a study, for the command line, jobs and Python alike."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ftd_ray.api import SavedRun
 from ftd_ray.data import Folder, Table, UserError, load_table, simulate
+from ftd_ray.study.cluster import connect, is_embedded, start_embedded
 from ftd_ray.study.manifest import begin_run
 from ftd_ray.study.monitor import Monitor
 from ftd_ray.study.ownership import own
@@ -16,6 +19,9 @@ from ftd_ray.study.settings import Settings
 
 if TYPE_CHECKING:
     from ray import tune
+
+_LEAST_SECONDS_FOR_RAY = 30.0
+"""With a shorter time limit, starting Ray would cost more than its workers give back."""
 
 
 def run_study(
@@ -50,14 +56,20 @@ def run_study(
         from ftd_ray.study.tracking import tracker
 
         callbacks = [*callbacks, tracker(settings.track, folder)]
-    with own(folder) as check, Monitor(settings.metrics_port, settings.metrics_host) as monitor:
+    with ExitStack() as stack:
+        check = stack.enter_context(own(folder))
+        monitor = stack.enter_context(Monitor(settings.metrics_port, settings.metrics_host))
         begin_run(folder, plan)
-        with Display(folder, monitor, settings.progress, on_progress) as display:
-            for finding in () if on_table else checked.findings:
-                display.say(f"{finding.level.capitalize()}: {finding.worded()}")
-            from ftd_ray.study.stages import Study  # Ray loads only once the input is known good
+        display = stack.enter_context(Display(folder, monitor, settings.progress, on_progress))
+        for finding in () if on_table else checked.findings:
+            display.say(f"{finding.level.capitalize()}: {finding.worded()}")
+        on_ray, embedded = _uses_ray(settings, callbacks), None
+        if on_ray and is_embedded(settings.address) and not folder.names("ledger"):
+            embedded = stack.enter_context(start_embedded(settings.cpus))  # while Tune is imported
+        from ftd_ray.study.stages import Study
 
-            Study(plan, folder, display, started, callbacks, check).run()
+        cluster = connect(settings.address, settings.cpus, embedded) if on_ray else None
+        Study(plan, folder, display, started, cluster, callbacks, check).run()
     return SavedRun(folder)
 
 
@@ -69,6 +81,11 @@ def run_demo(**options: Any) -> SavedRun:
     table = simulate("a", mixes=60, sources=15, words=16, cycles=(0, 50, 100, 150, 200, 300))
     short = {"out": "runs/demo", "preset": "quick", "ray_train": "mdl-gru", "sparrow_actors": 2}
     return run_study(table, **short | options)  # type: ignore[arg-type]
+
+
+def _uses_ray(settings: Settings, callbacks: Sequence[object]) -> bool:
+    short = (settings.time_limit or math.inf) < _LEAST_SECONDS_FOR_RAY
+    return not (settings.in_process or (short and is_embedded(settings.address) and not callbacks))
 
 
 def _lasting(out: str) -> str:

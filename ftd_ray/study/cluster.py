@@ -7,9 +7,11 @@ import secrets
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 from ftd_ray.data import Folder, UserError
 from ftd_ray.study.fits import TUNE_VARIABLES
@@ -21,14 +23,19 @@ PRIVATE_RAY = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
 }
 """The environment of a Ray that serves this machine alone."""
+Embedded = Callable[[], str]
+"""Waits for an embedded Ray to be up, and returns its address."""
 
 
 @contextmanager
-def connect(address: str | None = None, cpus: int | None = None) -> Iterator[None]:
+def connect(
+    address: str | None = None, cpus: int | None = None, embedded: Embedded | None = None
+) -> Iterator[None]:
     """Be connected to Ray within the block.
 
     That is the cluster this process is already part of, or else the one at `address` or
-    RAY_ADDRESS (which a Ray job sets), or else an embedded one with `cpus` cores.
+    RAY_ADDRESS (which a Ray job sets), or else an embedded one with `cpus` cores, which
+    the caller may have started ahead.
     """
     import ray
 
@@ -38,7 +45,7 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
     with ExitStack() as stack:
         variables = TUNE_VARIABLES
         if is_embedded(address):
-            address = stack.enter_context(_embedded(cpus))
+            address = (embedded or stack.enter_context(start_embedded(cpus)))()
             variables = variables | _home(Path.home())
         address = address or os.environ["RAY_ADDRESS"]
         stack.callback(ray.shutdown)
@@ -56,9 +63,8 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
 
 def is_embedded(address: str | None) -> bool:
     """Whether `connect` would start a Ray of its own."""
-    import ray
-
-    return not (address or os.environ.get("RAY_ADDRESS") or ray.is_initialized())
+    ray = sys.modules.get("ray")  # importing it takes a second
+    return not (address or os.environ.get("RAY_ADDRESS") or (ray and ray.is_initialized()))
 
 
 def token_file() -> Path:
@@ -107,8 +113,8 @@ def logs_to(folder: Folder) -> Iterator[None]:
 
 
 @contextmanager
-def _embedded(cpus: int | None) -> Iterator[str]:
-    """The address of a Ray that listens on loopback only, and makes no outbound request.
+def start_embedded(cpus: int | None) -> Iterator[Embedded]:
+    """Start a Ray that listens on loopback only, and makes no outbound request.
 
     Ray reads these settings at import, so it runs in a child process. That gets a home of its own
     for the one file that keeps Ray from asking cloud metadata addresses; workers keep the user's.
@@ -128,13 +134,17 @@ def _embedded(cpus: int | None) -> Iterator[str]:
             stdout=subprocess.PIPE,
             stderr=log,
         ) as head:
-            assert head.stdout
-            if not (port := head.stdout.readline().decode().strip()):
-                log.seek(0)
-                cause = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise UserError(f"Ray did not start: {cause}", kind="ray")
-            # Ray would replace a plain 127.0.0.1 by this machine's outward address.
-            yield f"[::ffff:127.0.0.1]:{port}"
+            yield partial(_await_address, head, log)
+
+
+def _await_address(head: subprocess.Popen[bytes], log: IO[bytes]) -> str:
+    assert head.stdout
+    if not (port := head.stdout.readline().decode().strip()):
+        log.seek(0)
+        cause = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise UserError(f"Ray did not start: {cause}", kind="ray")
+    # Ray would replace a plain 127.0.0.1 by this machine's outward address.
+    return f"[::ffff:127.0.0.1]:{port}"
 
 
 def _home(path: str | Path) -> dict[str, str]:

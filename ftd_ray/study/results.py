@@ -16,6 +16,7 @@ from ftd_ray.predictor import SOURCE_CONTROL, WINNER
 from ftd_ray.study.fits import FINAL, PAPER, FitSpec, Outcome
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.schedule import Schedule
+from ftd_ray.study.search import chunks
 from ftd_ray.study.work import FEWER_INPUTS, wants_ray_train
 
 _MOST_SOURCES = 500  # for the control, which takes an indicator for each
@@ -34,9 +35,9 @@ class Results:
         self._outcomes: dict[str, Outcome | None] = {}
 
     def fits(self, model: str, split: str, inputs: str = "all") -> list[FitSpec]:
-        """The chosen configuration on another split, cut up as its trials were."""
-        like, folds = self.chosen[model].fits[0], tuple(range(self.folds[split]))
-        parts = (folds[start : start + len(like.folds)] for start in folds[:: len(like.folds)])
+        """The chosen configuration on another split, cut up as its first trial was."""
+        like, folds = self.chosen[model].fits[0], range(self.folds[split])
+        parts = chunks(folds, len(self.searches[model].parts[0][0]))
         return [replace(like, split=split, folds=part, inputs=inputs) for part in parts]
 
     def outcome(self, fit: FitSpec) -> Outcome | None:

@@ -18,8 +18,10 @@ RANDOM_TRIALS = 4
 """TPE steers once this many trials have ended. Until then, Optuna draws at random."""
 COSTLY_SECONDS = 0.15
 """A model whose fit is estimated to take longer reports fold by fold, and can be pruned."""
-COSTLY_NETWORK_SECONDS = 2.5  # small networks train all their folds as one, several times faster
+COSTLY_NETWORK_SECONDS = 2.5  # below it, folds train several times faster as one network
 _MOST_FOLDS_TOGETHER = 10
+
+Parts = list[tuple[int, ...]]
 
 
 @dataclass(eq=False)
@@ -59,9 +61,6 @@ class Trial:
         """The fits that are still worth running."""
         return self.fits[len(self.outcomes) :] if self.state == "open" and not self.failure else []
 
-    def predictions(self, fits: int | None = None) -> np.ndarray:
-        return np.vstack([fold for outcome in self.outcomes[:fits] for fold in outcome.predictions])
-
 
 class ModelSearch:
     """A model's `OptunaSearch`, asked for a round of trials at a time.
@@ -75,14 +74,15 @@ class ModelSearch:
         self.trials: list[Trial] = []
         self.round: list[Trial] = []
         self.held_out = plan.held_out(plan.search)
-        space, self._presets = plan.space(model)
+        space, self.presets = plan.space(model)
         self.budget = presets.trial_budget(plan.settings, model) if space else 1
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=RANDOM_TRIALS, seed=plan.seed(f"{model} search", 0)
         )
-        self.optuna = OptunaSearch(space, "score", "min", self._presets, sampler) if space else None
-        self._parts: list[tuple[int, ...]] = []
+        self.optuna = OptunaSearch(space, "score", "min", self.presets, sampler) if space else None
+        self._early = math.ceil(len(plan.splits[plan.search]) / 5)
+        self.parts = self._divide_folds()
         self._leaders: dict[int | None, tuple[float, int, np.ndarray]] = {}
         self._timed: Trial | None = None
 
@@ -132,44 +132,52 @@ class ModelSearch:
     def _propose(self, number: int, informed: bool) -> Trial:
         plan = self.plan
         point = (self.optuna.suggest(str(number)) if self.optuna else None) or {}
-        sampler = "preset" if number < len(self._presets) else "tpe" if informed else "random"
+        sampler = "preset" if number < len(self.presets) else "tpe" if informed else "random"
         guess = plan.estimator(self.model, number, point).seconds(plan.table.inputs)
-        self._parts = self._parts or self._divide_folds(guess)
-        trial = Trial([plan.fit(self.model, number, point, p) for p in self._parts], sampler, guess)
+        parts = self.parts[number >= len(self.presets)]
+        trial = Trial([plan.fit(self.model, number, point, part) for part in parts], sampler, guess)
         while trial.remaining and (stored := self.ledger.get(trial.remaining[0])):
             trial.outcomes.append(stored)
         return trial
 
-    def _divide_folds(self, guess: float) -> list[tuple[int, ...]]:
-        costly = guess > (COSTLY_NETWORK_SECONDS if entry(self.model).network else COSTLY_SECONDS)
-        folds, size = range(len(self.plan.splits[self.plan.search])), _MOST_FOLDS_TOGETHER
-        size = math.ceil(len(folds) / size) if costly else size
-        return [tuple(folds[start : start + size]) for start in folds[::size]]
+    def _divide_folds(self) -> tuple[Parts, Parts]:
+        """Which folds are fitted together: in a preset trial, and in one that Optuna chose."""
+        plan, network = self.plan, entry(self.model).network
+        first = plan.estimator(self.model, 0, self.presets[0] if self.presets else {})
+        seconds, folds = first.seconds(plan.table.inputs), range(len(plan.splits[plan.search]))
+        if seconds > (COSTLY_NETWORK_SECONDS if network else COSTLY_SECONDS):
+            return (chunks(folds, math.ceil(len(folds) / _MOST_FOLDS_TOGETHER)),) * 2
+        together = chunks(folds, _MOST_FOLDS_TOGETHER)
+        if not network or len(together) > 1:
+            return together, together
+        return together, [tuple(folds[: self._early]), tuple(folds[self._early :])]
 
     def _settle(self, trial: Trial) -> bool:
         """End the trial if that can be decided, and say whether it was."""
-        early = math.ceil(len(trial.fits) / 5)
-        finished = sum(outcome.state == "complete" for outcome in trial.outcomes)
-        if early < len(trial.fits) and early <= finished:
-            predicted = trial.predictions(early)
+        folds = [fold for outcome in trial.outcomes for fold in outcome.predictions]
+        if len(folds) >= self._early:
+            predicted = np.vstack(folds[: self._early])
             trial.early_score = self.held_out.score(predicted, slice(len(predicted)))
-            pruned = is_pruned(trial.early_score, self.trials[: trial.number])
+            early = [fit for fit in trial.fits if fit.folds[0] < self._early]
+            pruned = early != trial.fits and is_pruned(
+                trial.early_score, self.trials[: trial.number]
+            )
             if pruned is None:
                 return False
             if pruned:
-                trial.state, trial.outcomes = "pruned", trial.outcomes[:early]
+                trial.state, trial.outcomes = "pruned", trial.outcomes[: len(early)]
         if trial.remaining:
             return False
         if trial.state == "open":
             trial.state = trial.failure.state if trial.failure else "complete"
         if trial.state == "complete":
-            self._rank(trial)
+            self._rank(trial, np.vstack(folds))
         self._timed = self._timed if trial.failure else trial
         trial.outcomes = [replace(outcome, predictions=[]) for outcome in trial.outcomes]
         return True
 
-    def _rank(self, trial: Trial) -> None:
-        predicted, fold = trial.predictions(), self.held_out.fold
+    def _rank(self, trial: Trial, predicted: np.ndarray) -> None:
+        fold = self.held_out.fold
         trial.score = self.held_out.score(predicted)
         for without in (None, *np.unique(fold).tolist()):
             rank = self.held_out.score(predicted, fold != without), trial.number
@@ -187,3 +195,7 @@ def is_pruned(early_score: float, earlier: list[Trial]) -> bool | None:
         return None
     rivals = [other.early_score for other in earlier if other.early_score is not None]
     return bool(rivals and early_score > np.median(rivals))
+
+
+def chunks(folds: range, size: int) -> Parts:
+    return [tuple(folds[start : start + size]) for start in folds[::size]]

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 
 import ray
@@ -13,7 +13,7 @@ from ftd_ray.data import Folder, UserError
 from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.models.backend import Backend
 from ftd_ray.predictor import Predictor
-from ftd_ray.study.cluster import connect, is_embedded, logs_to
+from ftd_ray.study.cluster import is_embedded, logs_to
 from ftd_ray.study.fits import FitSpec, Outcome
 from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.outputs import write_results, write_trials
@@ -26,8 +26,6 @@ from ftd_ray.study.tuning import tune_search
 from ftd_ray.study.work import work
 from ftd_ray.study.workers import Workers, start_workers
 
-LEAST_SECONDS_FOR_RAY = 30.0
-"""With a shorter time limit, starting Ray would cost more than its workers give back."""
 _LEAST_SECONDS_FOR_REPORT = 45.0
 _REPORT_SECONDS = 6.0
 _STOPPING_RAY_SECONDS = 2.0
@@ -36,7 +34,10 @@ _WRITING_SECONDS_PER_CELL = 1.5e-5  # per row, target and model
 
 
 class Study:
-    """One sitting of a study. `check` raises when it must stop."""
+    """One sitting of a study.
+
+    `cluster` connects to Ray; with none, fits run in this process. `check` raises to stop it.
+    """
 
     def __init__(
         self,
@@ -44,18 +45,16 @@ class Study:
         folder: Folder,
         display: Display,
         started: float,
+        cluster: AbstractContextManager[None] | None,
         callbacks: Sequence[tune.Callback],
         check: Callable[[], None],
     ) -> None:
         self.plan, self.folder, self.display, self.started = plan, folder, display, started
-        self.callbacks, self.check = callbacks, check
+        self.cluster, self.callbacks, self.check = cluster, callbacks, check
         limit, settings = plan.settings.time_limit or math.inf, plan.settings
-        self.embedded = is_embedded(settings.address)
-        too_short = self.embedded and limit < LEAST_SECONDS_FOR_RAY and not callbacks
-        self.on_ray = not (settings.in_process or too_short)
         cells = plan.table.targets.size * len(plan.models) * settings.repeats
         self.deadline = started + limit - _WRITING_SECONDS - _WRITING_SECONDS_PER_CELL * cells
-        self.deadline -= _STOPPING_RAY_SECONDS * self.on_ray
+        self.deadline -= _STOPPING_RAY_SECONDS if cluster else 0
         self.plans = [plan, *map(plan.repeated, range(1, settings.repeats))]
         self.schedule = Schedule(self.plans, Ledger(folder, display.say), self.deadline)
         self.schedule.on_trial = self._trial_ended
@@ -78,13 +77,15 @@ class Study:
             self._report()
 
     @cached_property
-    def workers(self) -> Workers:
-        """Ray is started by the first fit that needs it."""
-        settings, enter = self.plan.settings, self._stack.enter_context
-        self.display.stage("starting", "Starting Ray" if self.embedded else "Joining the cluster")
+    def workers(self) -> Workers | None:
+        """Ray is reached by the first fit that needs it."""
+        if not self.cluster:
+            return None
+        embedded, enter = is_embedded(self.plan.settings.address), self._stack.enter_context
+        self.display.stage("starting", "Starting Ray" if embedded else "Joining the cluster")
         enter(logs_to(self.folder))
-        enter(connect(settings.address, settings.cpus))
-        workers = enter(start_workers(self.plans, self.embedded))
+        enter(self.cluster)
+        workers = enter(start_workers(self.plans, embedded))
         self.schedule.cpus = min(workers.at_once, int(ray.cluster_resources().get("CPU", 1)))
         return workers
 
@@ -92,7 +93,7 @@ class Study:
         schedule = self.schedule
         if schedule.finished:
             return
-        workers = self.workers if self.on_ray else None
+        workers = self.workers
         text = f"Searching {len(self.plan.models)} models"
         self.display.stage("search", text, self._seconds_left(schedule.work_left()))
         if workers:
@@ -106,7 +107,7 @@ class Study:
         if not (fits := results.finishing_fits()):
             return
         deadlines = [(fit, math.inf if is_essential(fit) else self.deadline) for fit in fits]
-        if self.on_ray:
+        if self.workers:
             outcomes = self.workers.outcomes(deadlines, self.check)
         else:
             outcomes = ((fit, self._fit_here(fit, deadline)) for fit, deadline in deadlines)

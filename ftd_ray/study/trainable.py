@@ -15,8 +15,11 @@ from ftd_ray.study.workers import Workers
 class Folds(NamedTuple):
     """What every trial of one model in one repeat shares."""
 
-    fits: list[FitSpec]
-    """Those of any one trial: the others differ in `trial` and `point` alone."""
+    like: FitSpec
+    """Any one fit: the others differ in `trial`, `point` and `folds` alone."""
+    parts: tuple[list[tuple[int, ...]], ...]
+    """The folds of each fit, in the first `presets` trials and in the later ones."""
+    presets: int
     held_out: HeldOut
     stored: dict[int, list[Outcome]]
     """Per trial that an earlier study left half done, the outcomes that it has."""
@@ -38,11 +41,15 @@ class CrossValidation(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()
-        fits, self._held_out, stored = self._folds[new_config["model"], new_config["repeat"]]
+        shared, number = self._folds[new_config["model"], new_config["repeat"]], new_config["trial"]
         point = {name: value for name, value in new_config.items() if name not in CONFIG_KEYS}
-        self._fits = [replace(fit, trial=new_config["trial"], point=point) for fit in fits]
+        self._fits = [
+            replace(shared.like, trial=number, point=point, folds=folds)
+            for folds in shared.parts[number >= shared.presets]
+        ]
+        self._held_out = shared.held_out
         self._deadline = new_config.get("deadline", math.inf)
-        self._outcomes = list(stored.get(new_config["trial"], []))
+        self._outcomes = list(shared.stored.get(number, []))
         return True
 
     def step(self) -> dict[str, Any]:

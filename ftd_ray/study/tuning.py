@@ -36,7 +36,9 @@ def tune_search(
     """Run the schedule's trials until it has no more. `tick` is called often, and may raise."""
     folds = {
         key: Folds(
-            search.trials[0].fits,
+            search.trials[0].fits[0],
+            search.parts,
+            len(search.presets),
             search.held_out,
             {trial.number: list(trial.outcomes) for trial in search.round if trial.remaining},
         )

@@ -204,3 +204,10 @@ def test_the_printed_summary_leads_with_the_verdict_and_gives_the_spread(tmp_pat
     said = CliRunner().invoke(main, arguments, catch_exceptions=False).stdout
     headline = ftd_ray.load(tmp_path / "run").verdicts["D_N"].headline
     assert said.index("NFTC") < said.index(headline) < said.index("Skill") < said.index(" ± ")
+
+
+def test_a_small_network_can_be_pruned_after_its_presets(study_in_process, tmp_path, monkeypatch):
+    monkeypatch.setattr("ftd_ray.models.DNNRegressor._epochs", lambda *_: 2)
+    trials = study_in_process(TABLE, tmp_path, models="dnn", trials=6, folds=3).run.trials
+    assert set(trials.query("state == 'pruned'")["sampler"]) <= {"random", "tpe"}
+    assert "pruned" in set(trials["state"])
