@@ -73,6 +73,8 @@ def test_a_bad_entry_is_named_by_its_control_and_stays_text(page, predictor):
     found = page.send(readings(predictor, ["25", "50"], ["0.9", "<b>low</b>"]))
     assert "Reading 2, RDME: '<b>low</b>' is not a number" in found.text("#problem")
     assert [each["value"] for each in found.soup.select("[aria-invalid]")] == ["<b>low</b>"]
+    impossible = page.send(readings(predictor, ["25"], ["-40"])).text("#problem")
+    assert impossible.startswith("Reading 1, RDME: ") and "Row" not in impossible
     assert "decimal comma" in page.send({"x.W/B": "1,234"}).text("#problem")
     assert "Fails at: 'x' is not a number" in page.send({"threshold": "x"}).text("#problem")
 

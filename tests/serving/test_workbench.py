@@ -70,6 +70,18 @@ def test_a_guess_is_a_control_and_holds_on_every_tab(upload):
     assert tab(read, "grade").response.status_code == 422
 
 
+def test_roles_and_units_can_be_changed_and_a_bad_setting_is_not_kept(upload):
+    read = upload(ftd_ray.simulate("b", mixes=12))
+    changes = {"role.W": "ignored", "role.MD": "category", "role.A": "target", "unit.C": "kg/m3"}
+    changed = read.send(changes).fields()
+    assert all(changed[name] == [value] for name, value in changes.items())
+    assert changed["role.D_N"] == ["target"]
+    assert "D_N" in tab(read, "study").text("form b") and "A" in tab(read, "study").text("form b")
+    refused = tab(read, "./").send({"encoding": "no such"})
+    assert "Encoding" in refused.text("#problem") and refused.fields()["encoding"] == ["no such"]
+    assert tab(read, "./").fields() == changed
+
+
 def test_a_finding_points_at_its_cell_and_its_button_settles_it(upload):
     table = pd.DataFrame(
         {"Mix": "A", "Cycles": range(0, 301, 50), "RDME (%)": [100, 98, 96, 55, 93, 91, 90]}

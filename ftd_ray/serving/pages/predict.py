@@ -1,14 +1,13 @@
 """The page for one mix: its prediction, or its forecast from early readings, and its grade."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from starlette.responses import Response
 
-from ftd_ray.data import Finding, RowError, UserError
+from ftd_ray.data import Finding, UserError
 from ftd_ray.predictor import WINNER, Predictor
 from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.api.description import typical_row
@@ -24,6 +23,7 @@ from ftd_ray.serving.served import Served
 
 _LEAST_READINGS, _SPARE_READINGS = 5, 3
 _LIMITS = ("standard", "require", "threshold", "test_cycles", "modulus_limit", "mass_loss_limit")
+_PLACE = re.compile(r"^row \d+, column .+?['\"]: ", re.IGNORECASE)
 
 
 class MixForm:
@@ -38,7 +38,7 @@ class MixForm:
         self.read_columns = [spec.cycles, *spec.target_names] if spec.cycles else []
         typed = zip(*(visit.all(f"r.{name}") for name in self.read_columns), strict=False)
         self.readings = [row for row in typed if any(row)]
-        limits = (*_LIMITS, *["target"] * (len(spec.targets) > 1)) if spec.cycles else ()
+        limits = (*_LIMITS, "accept", *["target"] * (len(spec.targets) > 1)) if spec.cycles else ()
         self.options = Form(
             visit, GradeRequest, ("model", *limits), model=predictor.names, target=spec.target_names
         )
@@ -62,20 +62,18 @@ class MixForm:
             rows.append(rows[0] | dict(zip(self.read_columns, cells, strict=True)))
         return rows
 
-    @contextmanager
-    def naming_fields(self) -> Iterator[None]:
-        """Word a bad cell by the control that it was typed in."""
-        try:
-            yield
-        except UserError as error:
-            found = error.finding
-            cause = error.cause if isinstance(error, RowError) else found.message
-            row = found.rows[0] if found.rows else None
-            if row and row <= len(self.readings) and found.column in self.read_columns:
-                raise UserError(cause, option=f"Reading {row}, {found.column}") from None
-            if row is not None and found.column in self.inputs:
-                raise UserError(cause, option=self.inputs[found.column].name) from None
-            raise
+    def by_control(self, finding: Finding, cause: str | None = None) -> Finding:
+        """A finding about a cell of `rows`, worded by the control that the cell was typed in."""
+        if not finding.rows:
+            return finding
+        if finding.rows[0] and finding.column in self.read_columns:
+            control = f"Reading {finding.rows[0]}, {finding.column}"
+        elif finding.column in self.inputs:
+            control = self.inputs[finding.column].name
+        else:
+            return finding
+        message = cause or _PLACE.sub("", finding.message).replace("the file", "it")
+        return finding.model_copy(update={"message": message, "option": control})
 
 
 def page(served: Served, visit: Visit) -> Response:
@@ -83,8 +81,13 @@ def page(served: Served, visit: Visit) -> Response:
     mix = MixForm(predictor, visit)
 
     def ask() -> Result:
-        with mix.naming_fields():
-            return _result(served, mix.rows(), mix.options.options())
+        try:
+            result = _result(served, mix.rows(), mix.options.options())
+        except UserError as error:
+            raise UserError.of(mix.by_control(error.finding, getattr(error, "cause", None))) from None
+        for card in result.cards:
+            card.findings = [mix.by_control(finding) for finding in card.findings]
+        return result
 
     inputs, readings = list(mix.inputs.values()), mix.reading_controls()
     labels = {c.name: c for c in inputs} | {c.label: c for row in readings for c in row}
@@ -104,7 +107,7 @@ def page(served: Served, visit: Visit) -> Response:
 def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     """`rows` are the mix and its readings. The download also has the steps of its curve."""
     predictor, has_readings = served.predictor, len(rows) > 1
-    spec, asked = predictor.spec, predictor.read(rows, targets=True)
+    spec, asked = predictor.spec, predictor.read(rows, targets=True, accept=options.get("accept", ()))
     steps = curve_steps(predictor, asked.inputs)
     everything = [*rows, *(rows[0] | {spec.cycles: step} for step in steps)]
     if has_readings:
@@ -163,6 +166,6 @@ def _grade(
     card = grade_card(dict(found.mixes.iloc[0]), str(found.spec.cycles), said)
     card.findings = [
         *card.findings,
-        *(f for f in found.findings if f.kind in ("no-skill", "forecast")),
+        *(f for f in found.findings if f.rows or f.kind in ("no-skill", "forecast")),
     ]
     return card, found.limits

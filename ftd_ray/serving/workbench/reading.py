@@ -1,12 +1,13 @@
 """The page that shows how a table was read, where each guess is a control."""
 
+from dataclasses import replace
 from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from ftd_ray.concrete.quantities import FORMS
-from ftd_ray.data import ColumnRole, Proposal, Roles, UserError
+from ftd_ray.data import ColumnRole, Proposal, Roles, UserError, propose
 from ftd_ray.serving.pages.cards import reading_charts
 from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form, as_typed, typed_number
 from ftd_ray.serving.pages.results import Cell, Tile
@@ -46,11 +47,18 @@ def page(workspace: Workspace, name: str, visit: Visit) -> Response:
     context: dict[str, Any] = {"table": table, "form": form}
     try:
         if visit.posted:
-            table.keep({} if visit.get("forget") else _edited(table, form, visit))
+            roles = {} if visit.get("forget") else _edited(table, form, visit)
+            if roles:
+                propose(table.file, **roles)  # settings that do not fit the file are not kept
+            table.keep(roles)
             return visit.redirect(f"tables/{name}/")
-        return visit.render("reading.html", **context, **_as_read(table.proposal, visit))
     except UserError as error:
-        return visit.render("reading.html", 422, **context, problem=error.finding)
+        context["problem"] = error.finding
+    try:
+        context |= _as_read(table.proposal, visit)
+    except UserError as error:
+        context.setdefault("problem", error.finding)
+    return visit.render("reading.html", 422 if "problem" in context else 200, **context)
 
 
 def settle(workspace: Workspace, name: str, visit: Visit) -> Response:
@@ -87,7 +95,10 @@ def _as_read(proposal: Proposal, visit: Visit) -> dict[str, Any]:
         "tiles": tiles,
         "facts": sheet.facts.get("", {}),
         "charts": reading_charts(proposal.curves),
-        "columns": [(column, _controls(column)) for column in proposal.columns],
+        "columns": [
+            (column, [replace(c, values=visit.all(c.name) or c.values) for c in _controls(column)])
+            for column in proposal.columns
+        ],
         "sheet": sheet,
         "size": size,
         "cells": {
@@ -138,6 +149,8 @@ def _edited(table: OpenTable, form: Form, visit: Visit) -> dict[str, Any]:
     if any(change.get("role") == "target" for change in changes.values()):
         roles["target"] = [column.name for column in columns if column.role == "target"]
     for name, change in changes.items():
+        if change.get("role") == "reading" and not visit.get(f"quantity.{name}"):
+            raise UserError(f"to grade {name!r}, choose its quantity too")
         roles = _changed(roles, name, change)
     return roles
 

@@ -2,6 +2,7 @@
 const root = new URL("..", document.currentScript.src);
 const all = (selector, parent = document) => [...parent.querySelectorAll(selector)];
 const LOST = "The server does not answer. Your entries are kept: try again when it is back.";
+const notice = (textContent) => Object.assign(document.createElement("p"), { className: "notice warning", textContent });
 let plotly;
 
 async function draw(parent) {
@@ -22,14 +23,16 @@ async function load(element) {
     const response = await fetch(address, post && { method: "POST", body: new URLSearchParams(post) });
     if (response.status === 205 || response.status === 401) return location.reload();
     if (response.status >= 502) throw new Error();
-    const html = response.ok ? await response.text() : '<p class="notice error">This part could not be made.</p>';
+    if (!response.ok) return element.replaceChildren(notice((await response.json()).detail));
+    const html = await response.text();
     if (html !== element.html) {
       element.innerHTML = element.html = html;
       draw(element);
     }
     if (element.querySelector("[data-again]")) setTimeout(load, 1000, element);
   } catch {
-    element.innerHTML = element.html = '<p class="notice warning">The server does not answer. Trying again…</p>';
+    element.replaceChildren(notice("The server does not answer. Trying again…"));
+    element.html = "";
     setTimeout(load, 3000, element);
   }
 }
