@@ -1,5 +1,6 @@
 """`ftd app` and `ftd serve`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -24,7 +25,7 @@ def app(folder: Path, port: int, host: str, browse: bool | None) -> None:
 
     def ready() -> None:
         click.echo(f"Workbench at {_url(host, port)} for {folder.resolve()}. Ctrl-C stops.")
-        if click.get_text_stream("stdout").isatty() if browse is None else browse:
+        if sys.stdout.isatty() if browse is None else browse:
             click.launch(_url(host, port))
 
     open_workbench(folder, host, port, ready)

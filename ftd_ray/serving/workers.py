@@ -66,7 +66,9 @@ class Workers:
         try:
             return await asyncio.shield(result)
         except asyncio.CancelledError:
-            result.get_loop().call_later(_GRACE, lambda: result.done() or worker.stop())
+            if not result.done():
+                stopping = result.get_loop().call_later(_GRACE, worker.stop)
+                result.add_done_callback(lambda _: stopping.cancel())
             raise
 
     def _release(self, worker: "_Worker", result: asyncio.Future[Any]) -> None:

@@ -56,9 +56,11 @@ def declaration(path: str, about: About) -> dict[str, Any]:
 
     signature.__annotations__ = {
         "options": Annotated[options, Query()],
-        "body": Annotated[question, Body(openapi_examples={"typical": _example(path, about)})],
+        "body": Annotated[
+            question, Body(openapi_examples={"typical": {"value": about["examples"][path]}})
+        ],
     }
-    answered = GenericAlias(list, _row(f"{name}AnswerRow", _answered(path, about)))
+    answered: Any = GenericAlias(list, _row(f"{name}AnswerRow", _answered(path, about)))
     answer = create_model(f"{name}Answer", rows=answered, findings=list[Problem])
     files = dict.fromkeys(FILE_TYPES if endpoint.rows != "none" else (), _FILE)
     return {
@@ -71,10 +73,6 @@ def declaration(path: str, about: About) -> dict[str, Any]:
         | {status: {"model": Problem, "description": why} for status, why in _REFUSALS.items()},
         "openapi_extra": {"requestBody": {"content": files}},
     }
-
-
-def _example(path: str, about: About) -> dict[str, Any]:
-    return {"value": about["examples"][path]}
 
 
 def _row(name: str, columns: dict[str, Column]) -> type[BaseModel]:

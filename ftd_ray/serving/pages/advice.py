@@ -28,11 +28,8 @@ class SearchForm:
     def __init__(self, visit: Visit, options: type[BaseModel], spec: TableSpec) -> None:
         self._spec = spec
         inputs = [column for column in spec.inputs if column.name in spec.design_names]
-        numbers = {
-            c.name: c.name
-            for c in (*spec.targets, *inputs)
-            if getattr(c, "kind", "number") == "number"
-        }
+        amounts = [column.name for column in inputs if column.kind == "number"]
+        numbers = {name: name for name in (*spec.target_names, *amounts)}
         names = options.model_fields.keys() - {"fix", "range", *Roles.model_fields}
         self.form = form = Form(
             visit,
@@ -83,7 +80,7 @@ def design_page(served: Served, visit: Visit) -> Response:
     def ask() -> Result:
         advice = design.design(predictor, **search.options())
         result = _result("designs", "Mixes", advice, predictor.spec)
-        if advice.tradeoff is not None and len(advice.tradeoff):
+        if advice.tradeoff is not None and advice.chance:
             result.cards.append(
                 Card("The trade-off", charts=[charts.tradeoff(advice.tradeoff, advice.chance)])
             )

@@ -30,7 +30,8 @@ _SAID = ("predicted", "forecast", SIMULATED)
 
 def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
     """Grades with the verdict first, and each index over its bounds."""
-    shown, rows = {}, grades.to_dict("records")
+    shown: dict[str, list[Any]] = {}
+    rows = grades.to_dict("records")
     for name in sorted(grades.columns, key=lambda name: name not in _FIRST):
         if f"{name}_low" in grades:
             shown[name] = [_index(row, name, digits) for row in rows]
@@ -164,8 +165,8 @@ def _first(points: pd.DataFrame, most: int) -> list[tuple[Any, pd.DataFrame]]:
 
 def _curve(name: str, points: pd.DataFrame) -> charts.Curve:
     points = points.sort_values("cycles")
-    line = (points[c].to_numpy(float) for c in ("cycles", "predicted", "lower", "upper"))
-    return charts.Curve(name, *line, readings=(points["cycles"], points["measured"]))
+    readings = points["cycles"], points["measured"]
+    return charts.Curve.banded(name, readings[0], points[["predicted", "lower", "upper"]], readings)
 
 
 def _has_ended(row: Mapping[Any, Any]) -> bool:

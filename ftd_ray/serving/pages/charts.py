@@ -28,6 +28,12 @@ class Curve(NamedTuple):
     upper: Any = None
     readings: tuple[Any, Any] | None = None
 
+    @classmethod
+    def banded(cls, name: str, x: Any, band: pd.DataFrame, readings: tuple[Any, Any]) -> "Curve":
+        """`band` has three columns: the line, and its lower and upper bound."""
+        y, lower, upper = band.to_numpy(float).T
+        return cls(name, np.asarray(x), y, lower, upper, readings)
+
 
 def curves(lines: Sequence[Curve], x_title: str, y_title: str, limit: float | None = None) -> Chart:
     """Lines of one name, such as a mix's specimens, share a colour."""
@@ -35,7 +41,7 @@ def curves(lines: Sequence[Curve], x_title: str, y_title: str, limit: float | No
     data: list[dict[str, Any]] = []
     for line in lines:
         colour, name = colours[line.name], _text(line.name)
-        own = {"name": name, "legendgroup": name, "showlegend": False}
+        own: dict[str, Any] = {"name": name, "legendgroup": name, "showlegend": False}
         if line.lower is not None and np.isfinite(np.asarray(line.lower, float)).all():
             x, y = np.r_[line.x, line.x[::-1]], np.r_[line.lower, line.upper[::-1]]
             band = {"fill": "toself", "fillcolor": f"{colour}24", "mode": "none"}
@@ -59,7 +65,7 @@ def bars(effects: pd.Series, title: str) -> Chart:
     ]
     colours = [_COLOURS[int(value < 0)] for value in effects]
     places = list(range(len(effects)))
-    trace = {"type": "bar", "orientation": "h", "x": _numbers(effects), "y": places}
+    trace: dict[str, Any] = {"type": "bar", "orientation": "h", "x": _numbers(effects), "y": places}
     trace |= {"marker": {"color": colours}, "hoverinfo": "x"}
     chart = _chart(title, [trace], "Effect on the prediction", height=80 + 28 * len(effects))
     chart["layout"]["yaxis"] |= {"tickvals": places, "ticktext": names, "showgrid": False}

@@ -84,7 +84,9 @@ def page(served: Served, visit: Visit) -> Response:
         try:
             result = _result(served, mix.rows(), mix.options.options())
         except UserError as error:
-            raise UserError.of(mix.by_control(error.finding, getattr(error, "cause", None))) from None
+            raise UserError.of(
+                mix.by_control(error.finding, getattr(error, "cause", None))
+            ) from None
         for card in result.cards:
             card.findings = [mix.by_control(finding) for finding in card.findings]
         return result
@@ -107,7 +109,10 @@ def page(served: Served, visit: Visit) -> Response:
 def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     """`rows` are the mix and its readings. The download also has the steps of its curve."""
     predictor, has_readings = served.predictor, len(rows) > 1
-    spec, asked = predictor.spec, predictor.read(rows, targets=True, accept=options.get("accept", ()))
+    spec, asked = (
+        predictor.spec,
+        predictor.read(rows, targets=True, accept=options.get("accept", ())),
+    )
     steps = curve_steps(predictor, asked.inputs)
     everything = [*rows, *(rows[0] | {spec.cycles: step} for step in steps)]
     if has_readings:
@@ -149,8 +154,8 @@ def _tile(label: str, row: pd.Series, name: str) -> Tile:
 
 
 def _curve(answer: pd.DataFrame, steps: np.ndarray, name: str, readings: Any) -> charts.Curve:
-    line = (answer[f"{name} {part}"].to_numpy(float) for part in ("predicted", "lower", "upper"))
-    return charts.Curve(name, steps, *line, readings=readings)
+    band = answer[[f"{name} {part}" for part in ("predicted", "lower", "upper")]]
+    return charts.Curve.banded(name, steps, band, readings)
 
 
 def _grade(

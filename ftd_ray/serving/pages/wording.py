@@ -20,7 +20,7 @@ def figure(value: Any, digits: int = 3) -> str:
         return str(value)
     if abs(value) >= 10 ** (digits - 1):
         return f"{value:.0f}".replace("-", "−")
-    return f"{round(value, 6) + 0:.{digits}g}".replace("-", "−")
+    return f"{round(float(value), 6) + 0:.{digits}g}".replace("-", "−")
 
 
 def chance(value: Any) -> str:
