@@ -57,7 +57,7 @@ def run_app(
             swagger_js_url=f"{files}/swagger-ui-bundle.js",
             swagger_css_url=f"{files}/swagger-ui.css",
             swagger_favicon_url=f"{files}/icon.svg",
-            swagger_ui_parameters={"validatorUrl": None},
+            swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         )
 
     return app

@@ -21,7 +21,7 @@ Compute = Callable[..., Awaitable[Any]]
 
 OVERLOADED = (503, "the server is overloaded: try again shortly", {"Retry-After": "1"})
 SPAWN = multiprocessing.get_context("spawn")
-_GRACE = 1.0
+_GRACE = 2.0
 """Seconds in which abandoned work may still finish, since a new worker takes longer to start."""
 
 

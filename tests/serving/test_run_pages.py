@@ -113,6 +113,22 @@ def test_a_whole_table_is_graded_and_forecast_by_the_chosen_model(run_client, pr
     assert not ridge["RDME predicted"].equals(svm["RDME predicted"])
 
 
+def test_an_uploads_open_question_gets_the_control_that_settles_it(run_client, table):
+    form = Page.open(run_client, "/table")
+    assert "ignore" not in form.fields()
+    files = {"file": ("t.csv", csv_bytes(table.assign(Wert=table["RDME"] * 37 + table["NOC"])))}
+    asked = form.send({"question": "grade"}, files=files)
+    assert "set Ignore to “Wert”" in asked.text("#problem") and "ignore" in asked.fields()
+    assert len(asked.send({"ignore": "Wert"}).rows()) == 3
+
+
+def test_uploaded_rows_show_our_flags_and_keep_their_own(run_client, table):
+    files = {"file": ("t.csv", csv_bytes(table[:2].assign(flags="mine", C=9000)))}
+    found = Page.open(run_client, "/table").send(files=files)
+    assert "outside the range of C".lower() in found.text(".remark").lower()
+    assert list(found.rows()["flags"]) == ["mine", "mine"]
+
+
 def test_a_bad_file_is_called_by_its_own_name(run_client):
     found = Page.open(run_client, "/table").send(files={"file": ("mine.xlsx", b"PK\x03\x04 cut")})
     assert "mine.xlsx" in found.text("#problem")

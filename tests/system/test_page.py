@@ -119,6 +119,15 @@ def test_an_edit_marks_the_answer_and_survives_back_and_reload(page):
     expect(stale).to_be_hidden()
 
 
+def test_the_api_page_can_try_a_grade(page):
+    page.goto(f"{RUN}docs")
+    page.get_by_text("/grade", exact=True).click()
+    page.get_by_role("button", name="Try it out").click()
+    with page.expect_response(re.compile("/grade")) as answer:
+        page.get_by_role("button", name="Execute").click()
+    assert answer.value.json()["rows"][0]["frost_grade"]
+
+
 def test_a_forecast_by_keyboard_alone(page):
     def tab_to(control):
         for _ in range(80):

@@ -32,7 +32,7 @@ def reply(served: Served, path: str, message: Message) -> Reply:
         answer = ANSWERS[path](served, table, options)
     except UserError as error:
         return Reply(bodies.refusal(error))
-    flagged = count_flagged(answer.rows.get("flags", ()))
+    flagged = count_flagged(flags_of(answer.rows))
     if options.format in bodies.WRITERS:
         write, media_type = bodies.WRITERS[options.format]
         return Reply(Response(write(answer.rows), media_type=media_type), flagged)
@@ -59,6 +59,12 @@ def checked_rows(predictor: Predictor, table: Cells, options: Any) -> Rows:
 
 def findings_of(predictor: Predictor, rows: Rows) -> list[Finding]:
     return [*predictor.cautions(), *rows.findings]
+
+
+def flags_of(rows: pd.DataFrame) -> list[Any]:
+    """An answer's flags, whose column is renamed if the user has one called the same."""
+    columns = rows.filter(regex=r"^flags( \(ftd\))*$")
+    return columns.iloc[:, -1].tolist() if len(columns.columns) else []
 
 
 def count_flagged(flags: Iterable[Any]) -> int:

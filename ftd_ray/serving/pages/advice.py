@@ -7,15 +7,16 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from ftd_ray import design
-from ftd_ray.data import Roles, TableSpec, Upload
+from ftd_ray.data import Table, TableSpec, Upload
 from ftd_ray.design.options import EXAMPLE_FACTORS, DesignOptions, SuggestOptions
 from ftd_ray.serving.api.description import typical_requirement
 from ftd_ray.serving.pages import charts
 from ftd_ray.serving.pages.cards import INTERVAL_NOTE, flag_warnings, unlabelled, with_intervals
-from ftd_ray.serving.pages.forms import Control, Form, typed_cell, typed_number
+from ftd_ray.serving.pages.forms import Control, Form, own_options, typed_cell, typed_number
 from ftd_ray.serving.pages.results import Card, Grid, Result
 from ftd_ray.serving.pages.run import input_control, run_page
 from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.pages.wording import titled
 from ftd_ray.serving.served import Served
 
 _TOTALS = {"co2": "CO₂", "cost": "Cost"}
@@ -30,11 +31,11 @@ class SearchForm:
         inputs = [column for column in spec.inputs if column.name in spec.design_names]
         amounts = [column.name for column in inputs if column.kind == "number"]
         numbers = {name: name for name in (*spec.target_names, *amounts)}
-        names = options.model_fields.keys() - {"fix", "range", *Roles.model_fields}
+        unshown = {"fix", "range"} if spec.cycles else {"fix", "range", "at"}
         self.form = form = Form(
             visit,
             options,
-            names - (set() if spec.cycles else {"at"}),
+            own_options(options) - unshown,
             minimise={"": "Nothing"} | _TOTALS | numbers,
             maximise={"": "Nothing"} | numbers,
         )
@@ -45,17 +46,12 @@ class SearchForm:
         )
         self.limits: dict[str, list[Control]] = {}
         for column in inputs:
-            names_of_parts = [f"{part}.{column.name}" for part in _PARTS][
-                : 3 if column.kind == "number" else 1
-            ]
-            row = [input_control(column, name, visit.get(name)) for name in names_of_parts]
-            self.limits[row[0].label] = row
-            for control, words in zip(row, _PARTS.values(), strict=False):
-                control.label += f", {words}"
-
-    @property
-    def controls(self) -> dict[str, Control]:
-        return {control.name: control for row in self.limits.values() for control in row}
+            parts = list(_PARTS) if column.kind == "number" else ["fix"]
+            names = [f"{part}.{column.name}" for part in parts]
+            row = [input_control(column, name, visit.get(name)) for name in names]
+            self.limits[titled(column)] = row
+            for control, part in zip(row, parts, strict=True):
+                control.label += f", {_PARTS[part]}"
 
     def options(self) -> dict[str, Any]:
         given, fixed, ranges = self.form.options(), {}, {}
@@ -69,7 +65,8 @@ class SearchForm:
         return given | {"fix": fixed, "range": ranges}
 
     def context(self) -> dict[str, Any]:
-        return {"form": self.form, "limits": self.limits, "labelled": self.controls}
+        labelled = {control.name: control for row in self.limits.values() for control in row}
+        return {"form": self.form, "limits": self.limits, "labelled": labelled}
 
 
 def design_page(served: Served, visit: Visit) -> Response:
@@ -81,9 +78,8 @@ def design_page(served: Served, visit: Visit) -> Response:
         advice = design.design(predictor, **search.options())
         result = _result("designs", "Mixes", advice, predictor.spec)
         if advice.tradeoff is not None and advice.chance:
-            result.cards.append(
-                Card("The trade-off", charts=[charts.tradeoff(advice.tradeoff, advice.chance)])
-            )
+            chart = charts.tradeoff(advice.tradeoff, advice.chance)
+            result.cards.append(Card("The trade-off", charts=[chart]))
         return result
 
     return run_page(
@@ -98,7 +94,7 @@ def suggest_page(served: Served, visit: Visit) -> Response:
     return run_page(predictor, visit, "suggest.html", ask, **search.context())
 
 
-def suggesting(visit: Visit, search: SearchForm, table: Any) -> Callable[[], Result] | None:
+def suggesting(visit: Visit, search: SearchForm, table: Table) -> Callable[[], Result] | None:
     """What answers the form for the next tests, once it has been sent."""
 
     def ask() -> Result:
@@ -112,7 +108,7 @@ def _result(name: str, title: str, advice: design.Advice, spec: TableSpec) -> Re
     """The mixes as columns, with what is predicted of them above their ingredients."""
     rows = with_intervals(advice.rows, spec.target_names)
     names = [f"Mix {number + 1}" for number in range(len(rows))]
-    findings = [*unlabelled(advice.findings), *flag_warnings(names, rows)]
+    findings = [*unlabelled(advice.findings), *flag_warnings(names, advice.rows)]
     order = ["chance", *_TOTALS, *(f"{target} predicted" for target in spec.target_names)]
     first = [column for column in order if column in rows]
     shown = rows[[*first, *rows.columns.drop([*first, "notes", "flags"], errors="ignore")]]

@@ -11,6 +11,7 @@ from ftd_ray.data.cells import is_empty
 from ftd_ray.durability import Forecast
 from ftd_ray.predictor import WINNER
 from ftd_ray.predictor.flags import SIMULATED
+from ftd_ray.serving.api.answers import flags_of
 from ftd_ray.serving.pages import charts
 from ftd_ray.serving.pages.results import Card, Cell, Grid, Tile, estimate
 from ftd_ray.serving.pages.wording import chance, figure, heading
@@ -25,7 +26,7 @@ _BASES = {
     "forecast": "Forecast from your readings.",
     "measured": "From your readings.",
 }
-_SAID = ("predicted", "forecast", SIMULATED)
+_SAID = ("predicted", "forecast", "simulated data", SIMULATED)
 
 
 def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
@@ -97,19 +98,17 @@ def prediction(row: Mapping[Any, Any], target: str) -> Cell:
 
 
 def with_intervals(rows: pd.DataFrame, targets: list[str]) -> pd.DataFrame:
-    """`rows` with each target's three columns as one, and without the label for simulated data."""
+    """`rows` with each target's three columns as one."""
     rows = rows.copy()
     for name in (name for name in targets if f"{name} predicted" in rows):
         cells = [prediction(row, name) for row in rows.to_dict("records")]
         rows[f"{name} predicted"] = pd.Series(cells, rows.index, object)
         rows = rows.drop(columns=[f"{name} lower", f"{name} upper"], errors="ignore")
-    if "flags" in rows:
-        rows["flags"] = ["; ".join(new_notes(flags)) for flags in rows["flags"]]
     return rows
 
 
 def flag_warnings(names: list[str], rows: pd.DataFrame) -> list[Finding]:
-    flags = zip(names, map(new_notes, rows.get("flags", ())), strict=False)
+    flags = zip(names, map(new_notes, flags_of(rows)), strict=False)
     return [
         Finding(level="warning", message=f"{name}: {'; '.join(own)}") for name, own in flags if own
     ]

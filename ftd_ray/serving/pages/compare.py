@@ -18,7 +18,7 @@ from ftd_ray.serving.pages.forms import Control, Form, typed_cell
 from ftd_ray.serving.pages.results import Card, Cell, Grid, Result, cell_of, estimate
 from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import titled
+from ftd_ray.serving.pages.wording import chance, titled
 from ftd_ray.serving.served import Served
 
 _MIXES = "ABCD"
@@ -89,7 +89,7 @@ def _result(
         lines.append([Cell("Difference from A"), Cell(""), *others])
         for side in ("better", "higher"):
             if (column := f"{name} chance {side}") in advice.rows:
-                others = [cell_of(row[column], "chance") for row in answer[1:]]
+                others = [Cell(chance(row[column]) or "unknown", "number") for row in answer[1:]]
                 lines.append([Cell(f"Chance that it is {side}"), Cell(""), *others])
     if "chance" in advice.rows:
         chances = [cell_of(row["chance"], "chance") for row in answer]

@@ -8,7 +8,7 @@ from ftd_ray.data import UserError
 from ftd_ray.predictor import WINNER, Predictor
 from ftd_ray.serving.pages import charts
 from ftd_ray.serving.pages.cards import unlabelled
-from ftd_ray.serving.pages.predict import MixForm
+from ftd_ray.serving.pages.mix_form import MixForm
 from ftd_ray.serving.pages.results import Card
 from ftd_ray.serving.pages.visit import Visit
 from ftd_ray.serving.pages.wording import figure, titled

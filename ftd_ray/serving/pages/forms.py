@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ftd_ray.data import Layout, RowError, UserError
+from ftd_ray.data import Layout, Roles, RowError, UserError
 from ftd_ray.data.cells import is_empty, number, show
 from ftd_ray.data.read.decimals import standardise
 from ftd_ray.durability.standards import STANDARDS
@@ -25,8 +25,13 @@ READING_OPTIONS = (
     *("area", "initial_mass", "scaling_as", "use_after_test"),
 )
 """The options of a table that name no column."""
-_KINDS = {"number": "number", "integer": "number", "boolean": "switch", "array": "lines"}
-_KINDS["object"] = "lines"
+_KINDS = {
+    "number": "number",
+    "integer": "number",
+    "boolean": "switch",
+    "array": "lines",
+    "object": "lines",
+}
 
 
 @dataclass
@@ -40,6 +45,8 @@ class Control:
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each value with its label. In a text control they are only suggestions."""
     placeholder: str = ""
+    is_rare: bool = False
+    """Whether it is shown only once it is filled, or a finding asks for it."""
 
     @property
     def value(self) -> str:
@@ -89,10 +96,20 @@ class Form(dict[str, Control]):
     def pick(self, names: Iterable[str]) -> list[Control]:
         return [self[name] for name in names if name in self]
 
+    def others(self, shown: Collection[str], asked: Collection[str]) -> list[Control]:
+        """The controls besides those `shown`: the usual ones, and rare ones in use or `asked`."""
+        left = (control for name, control in self.items() if name not in shown)
+        return [c for c in left if not c.is_rare or c.is_changed or c.name in asked]
+
     def options(self) -> dict[str, Any]:
         """Those that were filled in, with numbers parsed."""
         given = {name: control.read(self._visit) for name, control in self.items()}
         return {name: value for name, value in given.items() if value is not None}
+
+
+def own_options(options: type[BaseModel]) -> set[str]:
+    """The names of a question's options, without those that say how to read its table."""
+    return options.model_fields.keys() - Roles.model_fields.keys()
 
 
 def typed_cell(text: str, field: str) -> Any:

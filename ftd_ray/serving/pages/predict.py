@@ -1,6 +1,5 @@
 """The page for one mix: its prediction, or its forecast from early readings, and its grade."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,72 +7,16 @@ import pandas as pd
 from starlette.responses import Response
 
 from ftd_ray.data import Finding, UserError
-from ftd_ray.predictor import WINNER, Predictor
+from ftd_ray.predictor import WINNER
 from ftd_ray.serving.api.bodies import Records
-from ftd_ray.serving.api.description import typical_row
-from ftd_ray.serving.api.endpoints import GradeRequest
 from ftd_ray.serving.pages import charts
 from ftd_ray.serving.pages.cards import grade_card, model_warning, new_notes
-from ftd_ray.serving.pages.forms import Control, Form, typed_cell
+from ftd_ray.serving.pages.mix_form import MixForm
 from ftd_ray.serving.pages.results import Card, Result, Tile
-from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
+from ftd_ray.serving.pages.run import curve_steps, fits_address, run_page
 from ftd_ray.serving.pages.visit import Visit
 from ftd_ray.serving.pages.wording import figure, span, titled
 from ftd_ray.serving.served import Served
-
-_LEAST_READINGS, _SPARE_READINGS = 5, 3
-_LIMITS = ("standard", "require", "threshold", "test_cycles", "modulus_limit", "mass_loss_limit")
-_PLACE = re.compile(r"^row \d+, column .+?['\"]: ", re.IGNORECASE)
-
-
-class MixForm:
-    """A mix, the readings of its running test, and the options."""
-
-    def __init__(self, predictor: Predictor, visit: Visit) -> None:
-        spec, typical = predictor.spec, typical_row(predictor)
-        self.inputs = {
-            c.name: input_control(c, f"x.{c.name}", visit.get(f"x.{c.name}", typical[c.name]))
-            for c in spec.inputs
-        }
-        self.read_columns = [spec.cycles, *spec.target_names] if spec.cycles else []
-        typed = zip(*(visit.all(f"r.{name}") for name in self.read_columns), strict=False)
-        self.readings = [row for row in typed if any(row)]
-        limits = (*_LIMITS, "accept", *["target"] * (len(spec.targets) > 1)) if spec.cycles else ()
-        self.options = Form(
-            visit, GradeRequest, ("model", *limits), model=predictor.names, target=spec.target_names
-        )
-
-    def reading_controls(self) -> list[list[Control]]:
-        count = max(_LEAST_READINGS - len(self.readings), _SPARE_READINGS)
-        rows = [*self.readings, *[("",) * len(self.read_columns)] * count]
-        return [
-            [
-                Control(f"r.{name}", f"Reading {number}, {name}", values=[text])
-                for name, text in zip(self.read_columns, row, strict=True)
-            ]
-            for number, row in enumerate(rows, 1)
-        ]
-
-    def rows(self) -> Records:
-        """The mix, and then the mix at each reading."""
-        rows = [{name: typed_cell(c.value, c.name) for name, c in self.inputs.items()}]
-        for controls in self.reading_controls()[: len(self.readings)]:
-            cells = (typed_cell(c.value, c.label) for c in controls)
-            rows.append(rows[0] | dict(zip(self.read_columns, cells, strict=True)))
-        return rows
-
-    def by_control(self, finding: Finding, cause: str | None = None) -> Finding:
-        """A finding about a cell of `rows`, worded by the control that the cell was typed in."""
-        if not finding.rows:
-            return finding
-        if finding.rows[0] and finding.column in self.read_columns:
-            control = f"Reading {finding.rows[0]}, {finding.column}"
-        elif finding.column in self.inputs:
-            control = self.inputs[finding.column].name
-        else:
-            return finding
-        message = cause or _PLACE.sub("", finding.message).replace("the file", "it")
-        return finding.model_copy(update={"message": message, "option": control})
 
 
 def page(served: Served, visit: Visit) -> Response:
@@ -84,9 +27,8 @@ def page(served: Served, visit: Visit) -> Response:
         try:
             result = _result(served, mix.rows(), mix.options.options())
         except UserError as error:
-            raise UserError.of(
-                mix.by_control(error.finding, getattr(error, "cause", None))
-            ) from None
+            finding = mix.by_control(error.finding, getattr(error, "cause", None))
+            raise UserError.of(finding) from None
         for card in result.cards:
             card.findings = [mix.by_control(finding) for finding in card.findings]
         return result
@@ -109,10 +51,8 @@ def page(served: Served, visit: Visit) -> Response:
 def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     """`rows` are the mix and its readings. The download also has the steps of its curve."""
     predictor, has_readings = served.predictor, len(rows) > 1
-    spec, asked = (
-        predictor.spec,
-        predictor.read(rows, targets=True, accept=options.get("accept", ())),
-    )
+    spec = predictor.spec
+    asked = predictor.read(rows, targets=True, accept=options.get("accept", ()))
     steps = curve_steps(predictor, asked.inputs)
     everything = [*rows, *(rows[0] | {spec.cycles: step} for step in steps)]
     if has_readings:
@@ -123,11 +63,8 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     tiles = [_tile(titled(target), here, target.name) for target in spec.targets]
     flags = new_notes(here["flags"])
     warnings = [Finding(level="warning", message=f"Take care: {'; '.join(flags)}")] * bool(flags)
-    card = Card(
-        "Forecast" if has_readings else "Prediction",
-        findings=warnings + model_warning(options.get("model")),
-        tiles=tiles,
-    )
+    warnings += model_warning(options.get("model"))
+    card = Card("Forecast" if has_readings else "Prediction", findings=warnings, tiles=tiles)
     result = Result(card.title.lower(), answer, [card])
     if spec.cycles:
         grade, limits = _grade(served, rows, options, flags)
@@ -169,8 +106,6 @@ def _grade(
             raise
         return Card("Grade", findings=[error.finding.model_copy(update={"level": "warning"})]), {}
     card = grade_card(dict(found.mixes.iloc[0]), str(found.spec.cycles), said)
-    card.findings = [
-        *card.findings,
-        *(f for f in found.findings if f.rows or f.kind in ("no-skill", "forecast")),
-    ]
+    about_it = [f for f in found.findings if f.rows or f.kind in ("no-skill", "forecast")]
+    card.findings = [*card.findings, *about_it]
     return card, found.limits

@@ -3,20 +3,22 @@
 from pathlib import PurePath
 from typing import Any
 
+import pandas as pd
 from starlette.responses import Response
 
-from ftd_ray.data import Upload, UserError
+from ftd_ray.data import Roles, TableSpec, Upload, UserError
 from ftd_ray.data.errors import checked
-from ftd_ray.serving.api.answers import ANSWERS
+from ftd_ray.serving.api.answers import ANSWERS, flags_of
 from ftd_ray.serving.api.endpoints import ENDPOINTS, ForecastRequest
 from ftd_ray.serving.pages.cards import (
     INTERVAL_NOTE,
     grade_grid,
     model_warning,
+    new_notes,
     unlabelled,
     with_intervals,
 )
-from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form
+from ftd_ray.serving.pages.forms import Control, Form
 from ftd_ray.serving.pages.results import Card, Grid, Result
 from ftd_ray.serving.pages.run import run_page
 from ftd_ray.serving.pages.visit import Visit
@@ -28,8 +30,11 @@ _LIMITS = ("standard", "require", "threshold", "test_cycles", "to", "step")
 
 def page(served: Served, visit: Visit) -> Response:
     predictor = served.predictor
-    names = ("model", *(_LIMITS if predictor.spec.cycles else ()), *READING_OPTIONS)
+    usual = ("model", "sheet", "decimal", *(_LIMITS if predictor.spec.cycles else ()))
+    names = {*usual, *Roles.model_fields} - {"spec"}
     form = Form(visit, ForecastRequest, names, model=predictor.names)
+    for name, control in form.items():
+        control.is_rare = name not in usual
     questions = _QUESTIONS if predictor.spec.cycles else {"predict": "Predictions"}
     hint = "Excel, CSV or Parquet, with this run's columns. Readings may be left empty."
     form["file"] = Control("file", "File", "file", hint)
@@ -55,12 +60,19 @@ def _result(served: Served, file: Upload, question: str, given: dict[str, Any]) 
     title, rows = f"{_QUESTIONS[question]} for {file.name}", answer.rows
     card = Card(title, findings=unlabelled(answer.findings) + model_warning(given.get("model")))
     if question == "predict":
-        shown = rows.drop(columns=predictor.spec.design_names, errors="ignore")
-        shown.insert(0, "Data row", range(1, len(rows) + 1), allow_duplicates=True)
-        card.grid = Grid.of(with_intervals(shown, predictor.spec.target_names))
+        card.grid = _predictions(rows, predictor.spec)
         card.note = f"{INTERVAL_NOTE} The downloads also hold each row's inputs."
     else:
         card.grid = grade_grid((answer.extra or {}).get("mixes", rows))
     if question == "forecast":
         card.note = f"The downloads hold every row, up to {given['to']:g}."
     return Result(f"{PurePath(file.name).stem}-{question}", rows, [card])
+
+
+def _predictions(rows: pd.DataFrame, spec: TableSpec) -> Grid:
+    """Each row's predictions and flags, beside its number, its mix and its cycles."""
+    named = rows.filter([spec.mix, spec.cycles, *spec.target_names])
+    predicted = with_intervals(rows, spec.target_names).filter(regex=" predicted$")
+    shown = pd.concat([named, predicted], axis=1)
+    shown.insert(0, "Data row", range(1, len(rows) + 1))
+    return Grid.of(shown)._replace(remarks=["; ".join(new_notes(each)) for each in flags_of(rows)])

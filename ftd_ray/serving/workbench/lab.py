@@ -1,17 +1,18 @@
 """The pages that need no study: grades with their test report, and forecasts."""
 
 from functools import partial
+from typing import Any
 
 from starlette.responses import Response
 
-from ftd_ray.data import Roles, excel_bytes
+from ftd_ray.data import excel_bytes
 from ftd_ray.durability import Forecaster, GradedTests, grade_readings
 from ftd_ray.durability.options import Forecasting, MeasuredGrading
 from ftd_ray.durability.templates import template
 from ftd_ray.report.lab import ReportOptions, lab_report
 from ftd_ray.serving.api.bodies import EXCEL
 from ftd_ray.serving.pages.cards import forecast_cards, grade_grid, reading_charts
-from ftd_ray.serving.pages.forms import Form
+from ftd_ray.serving.pages.forms import Form, own_options
 from ftd_ray.serving.pages.results import Card, Download, Result
 from ftd_ray.serving.pages.visit import Visit, attachment
 from ftd_ray.serving.workbench.tables import OpenTable
@@ -24,9 +25,7 @@ _LANGUAGES = {"": "Automatic", "en": "English", "zh": "Chinese", "both": "Both"}
 
 def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
-    form = Form(
-        visit, MeasuredGrading, MeasuredGrading.model_fields.keys() - Roles.model_fields.keys()
-    )
+    form = Form(visit, MeasuredGrading, own_options(MeasuredGrading))
     form |= Form(visit, ReportOptions, ReportOptions.model_fields, language=_LANGUAGES)
     form["fact"].label, form["fact"].placeholder = "For the test report", "such as Client=Roads Ltd"
 
@@ -34,33 +33,16 @@ def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
         options = form.options()
         of_report = {key: options.pop(key) for key in ReportOptions.model_fields if key in options}
         graded = grade_readings(table.file, **table.roles, **options)
-        reports = {
-            kind: Download(
-                label,
-                f"{table.stem}-test-report.{kind}",
-                media_type,
-                partial(lab_report, graded, kind, **of_report),
-            )
-            for kind, (label, media_type) in _REPORTS.items()
-        }
-        write = partial(excel_bytes, graded.specimens)
-        reports["specimens"] = Download("Specimens", f"{table.stem}-specimens.xlsx", EXCEL, write)
-        return Result(
-            f"{table.stem}-grades",
-            graded.grades,
-            _grade_cards(graded),
-            reports,
-            graded.readings.simulated,
-        )
+        documents = _documents(table.stem, graded, of_report)
+        cards, simulated = _grade_cards(graded), graded.readings.simulated
+        return Result(f"{table.stem}-grades", graded.grades, cards, documents, simulated)
 
     return table.page(visit, "grade.html", ask, form=form)
 
 
 def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
-    form = Form(
-        visit, Forecasting, Forecasting.model_fields.keys() - {*Roles.model_fields, "model"}
-    )
+    form = Form(visit, Forecasting, own_options(Forecasting) - {"model"})
 
     def ask() -> Result:
         found = Forecaster().in_full(table.file, **table.roles, **form.options())
@@ -73,6 +55,16 @@ def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
 
 def template_file(standard: str) -> Response:
     return attachment(f"{standard}-readings.xlsx", template(standard), EXCEL)
+
+
+def _documents(stem: str, graded: GradedTests, options: dict[str, Any]) -> dict[str, Download]:
+    """The test report in each format, and every specimen's results."""
+    found = {}
+    for kind, (label, media_type) in _REPORTS.items():
+        write = partial(lab_report, graded, kind, **options)
+        found[kind] = Download(label, f"{stem}-test-report.{kind}", media_type, write)
+    write = partial(excel_bytes, graded.specimens)
+    return found | {"specimens": Download("Specimens", f"{stem}-specimens.xlsx", EXCEL, write)}
 
 
 def _grade_cards(graded: GradedTests) -> list[Card]:
