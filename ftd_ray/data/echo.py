@@ -24,11 +24,14 @@ class Echo:
     index: pd.Index | None
     """The index of the caller's DataFrame, if its rows are these rows."""
 
+    @property
+    def typed(self) -> Columns:
+        """The user's own columns, extra ones included, with numbers as numbers."""
+        return {name: _typed(c, name in self.amounts) for name, c in self.columns.items()}
+
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The user's own rows, extra columns included, with numbers as numbers."""
-        typed = {name: _typed(c, name in self.amounts) for name, c in self.columns.items()}
-        return pd.DataFrame(typed)
+        return pd.DataFrame(self.typed)
 
     def beside(self, answers: pd.DataFrame) -> pd.DataFrame:
         """The user's rows under their own index, then `answers`, which replace none of them."""

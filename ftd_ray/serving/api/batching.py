@@ -51,6 +51,7 @@ def _together(predictor: Predictor, batch: list[Rows], model: str) -> list[Recor
         if rows.columns.keys() & columns.keys():  # `beside` renames ours, but is slow
             answers.append(records(rows.beside(pd.DataFrame(own, columns=list(columns)))))
         else:
-            pairs = zip(records(rows.cells), own, strict=True)
-            answers.append([row | dict(zip(columns, new, strict=True)) for row, new in pairs])
+            names, cells = [*rows.columns, *columns], zip(*rows.typed.values(), strict=True)
+            pairs = zip(cells, own, strict=True)
+            answers.append([dict(zip(names, old + new, strict=True)) for old, new in pairs])
     return answers

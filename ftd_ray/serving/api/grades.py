@@ -22,7 +22,7 @@ def grade_mixes(
     predictor.members(options.model)
     has_readings, roles = _survey(predictor, table, options)
     if options.basis == "measured" or (has_readings and not options.basis):
-        cells, settled = with_cycles(predictor.spec, table, options)  # type: ignore[arg-type]
+        cells, settled = with_cycles(predictor, table, options)  # type: ignore[arg-type]
         given = settled.model_dump(exclude={"format", "basis", "model"}, exclude_defaults=True)
         measured = grade_readings(cells, **roles | given)
         frame, mixes = measured.readings.frame, measured.readings.mixes

@@ -115,7 +115,7 @@ def _controls(column: ColumnRole) -> list[Control]:
     """A column's role, quantity and unit, holding the present guess."""
     role: str = column.role
     if role == "input":
-        role = "condition" if column.condition else column.kind if column.kind in _ROLES else role
+        role = column.kind if column.kind in _ROLES else "condition" if column.condition else role
     quantity = column.quantity or ""
     own = {quantity: quantity.replace("_", " ").capitalize()}
     parts = {
