@@ -1,4 +1,4 @@
-"""What the usual column headers mean: both papers' names, plain English and Chinese."""
+"""What the usual column headers mean: both papers' names, English, Chinese and Japanese."""
 
 import difflib
 import re
@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.concrete.units import convertible, dimension, find_unit
 from ftd_ray.data.cells import fold
 from ftd_ray.data.errors import UserError
@@ -18,20 +19,27 @@ _MASS = r"(mass|weight|wt)"
 _DAYS = r"\d+ ?d(ays?)?"
 _START = r"(initial|original|starting)"
 _STRENGTH = r"(cub(e|ic) |cylind(er|rical) )?(compressive )?strength"
-_FREQUENCY = r"((fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
+_FREQUENCY = r"((relative|final|fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
 _SUMMED = r"(cumulative|cumulated|cum|accumulated|total|incremental)"
+SPECIMEN = (
+    r"(?:specimen|sample|replicate|prisma?|beam|slab|cube|core|paver|block|prüfkörper|probeta"
+    r"|éprouvette|试件|试样|供試体)"
+)
+"""The words for one test piece."""
 
 # Each pattern must match the whole of a header's words, without its brackets and its unit.
 _MEANINGS = {
     "cycles": rf"({_COUNT} (of )?)?({_FT} )?cycles?( {_COUNT})?|({_COUNT} (of )?)?ftcs?( {_COUNT})?"
-    r"|n|noc|nftc?|(冻融)?(循环)?次数( ?n)?|冻融循环数?|循环数",
+    r"|n|noc|nftc?|(冻融)?(循环)?次数( ?n)?|冻融循环数?|循环数|サイクル数?",
     "age": r"((curing|test|testing|exposure) )?(age|time|duration)( (d|days?))?|days?|龄期|时间",
     "modulus": rf"rdme|rdem|rdm|redm|p ?[nc]|p|e ?r|e ?rd"
-    rf"|rel(ative)? {_MODULUS}( (p|rdme|rdem|rdm))?|相对动弹性?模量( ?p)?",
+    rf"|rel(ative)? {_MODULUS}( (p|rdme|rdem|rdm))?|相对动弹性?模量( ?p)?"
+    r"|相対動弾性係数",
     "damage": rf"d|d ?n|({_FT} |frost )?damage( (factor|degree|index|variable))?( d( ?n)?)?"
-    rf"|{_MODULUS} loss( rate)?|(冻融)?损伤(度|因子|变量)( ?d)?|动弹性?模量损失率?",
+    rf"|({_MODULUS}|rdme?) loss( rate)?|loss (in|of) {_MODULUS}"
+    r"|(冻融)?损伤(度|因子|变量)( ?d)?|动弹性?模量损失率?",
     "mass_loss": rf"mlr|({_SUMMED} )?{_MASS} los[st]( (rate|ratio))?( mlr)?|loss (in|of) {_MASS}"
-    r"|(质量|重量)损失率?",
+    r"|(质量|重量)损失率?|質量減少率",
     "mass_change": rf"{_MASS} (change|variation|gain)( (rate|ratio))?|change (in|of) {_MASS}"
     r"|(质量|重量)变化率?",
     "strength_loss": r"(compressive )?strength loss( (rate|ratio))?|(抗压)?强度损失率?",
@@ -44,7 +52,8 @@ _MEANINGS = {
     "transit_time": r"(ultrasonic |pulse )*(transit|transmission|travel) time|uptt"
     r"|(超声波?)?传播时间|声时",
     "pulse_velocity": r"upv|(ultrasonic )?pulse velocity|ultrasonic velocity|(超声)?[波声]速",
-    "mass": rf"(specimen |relative )?{_MASS}( after)?|final {_MASS}|(试件|相对|冻融后)?(质量|重量)",
+    "mass": rf"(specimen |relative |residual |final )?{_MASS}( after)?"
+    r"|(试件|相对|冻融后)?(质量|質量|重量)",
     "scaling": rf"({_SUMMED} )?((surface |salt )?scaling( (mass|loss))?"
     r"|(mass of )?(dry |collected )?"
     r"(scaled( off)? (mass|material)|debris|residue)( mass| collected)?)"
@@ -55,8 +64,8 @@ _MEANINGS = {
     "initial_mass": rf"{_START} {_MASS}|{_MASS} (before|initial)|[mw] ?0|(初始|冻融前)(质量|重量)",
     "initial_frequency": rf"{_START} {_FREQUENCY}|f ?0|初始(横向)?(基频|频率)",
     "area": r"(test(ed)? |exposed )?(surface )?area|test surface|(测试|试验)?表?面积",
-    "mix": rf"(mix|mixture){_ID}|配合比(编号)?|配比(编号)?|组别|组号",
-    "specimen": rf"(specimen|sample|prism|beam|slab|cube){_ID}|replicate|(试件|试样)(编号|号)?",
+    "mix": rf"(mix|mixture){_ID}|配合比?(编号)?|配比(编号)?|组别|组号",
+    "specimen": rf"{SPECIMEN}({_ID}|编号|番?号)",
     "source": rf"(data )?(source|reference|ref|paper|publication|study|article|lab|laboratory){_ID}"
     r"|doi|authors?|(数据|文献)?来源|(参考)?文献",
     "label": r"concrete (type|class)|type of concrete|混凝土(类型|种类)",
@@ -91,6 +100,9 @@ _HINTS = {
     r"|среднее)\b|平均|均值",
     "spread": r"\b(sd|s d|std|stdev|stddev|deviation|cv|cov|variance)\b|abweichung|écart"
     r"|标准[偏]?差",
+    "total": r"^((grand |sub)?totals?|sum|(min|max)(imum)?|range|count|[合总]计|最[大小]值|极差)$",
+    "property": r"\b(slump|flow|spread|density|unit weight|porosity|mass|weight|fc\w*)\b"
+    r"|坍落度|密度",
 }
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 _TRAILING_UNIT = re.compile(
@@ -138,6 +150,34 @@ def meaning(header: str) -> str | None:
     return None
 
 
+def form_of(header: str, unit: str = "") -> str | None:
+    """`meaning`, or else the form of reading that the header's unit, or `unit`, gives away."""
+    name, own = split_unit(header)
+    if known := meaning(header):
+        return known
+    measures = dimension(unit or own)
+    if measures == "mass" and _words(name) in ("m", "mn", "wn"):
+        return "mass"
+    return {"frequency": "frequency", "transit time": "transit_time"}.get(measures or "")
+
+
+def names_reading(text: str) -> bool:
+    """Whether a text names what is read on a specimen again and again.
+
+    One bare letter, as in the particle size D50, does not.
+    """
+    form = form_of(text)
+    if form in ("strength", "control_strength", "length"):
+        return False
+    return form in FORMS and (len(split_unit(text)[0]) > 1 or not meaning(text))
+
+
+def is_summary(text: str) -> bool:
+    """Whether a header or a label names a mean, a spread, a total or an extreme."""
+    return hints(text, "mean") or hints(text, "spread") or hints(split_unit(text)[0], "total")
+
+
+@lru_cache(maxsize=4096)
 def hints(header: str, key: str) -> bool:
     """Whether a word in the header suggests `key`, a key of `_HINTS`."""
     return bool(re.search(_HINTS[key], _words(unicodedata.normalize("NFKC", header))))

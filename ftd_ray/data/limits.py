@@ -2,6 +2,8 @@
 
 from ftd_ray.data.errors import UserError
 
+SMALLEST_AREA = 1000
+"""In mm². A smaller test surface is one in cm²."""
 MOST_BYTES = 200_000_000
 MOST_UNPACKED_BYTES = 600_000_000
 MOST_ROWS = 200_000

@@ -11,6 +11,7 @@ from pydantic import (
     model_validator,
 )
 
+from ftd_ray.data.limits import SMALLEST_AREA
 from ftd_ray.data.spec import ColumnRole
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
@@ -95,7 +96,9 @@ class Roles(Layout, frozen=True):
     strength: Names = _several("Strength", "Strength of frozen cubes.")
     control_strength: Names = _several("Control strength", "Strength of control cubes.")
 
-    area: float | None = _one("Test area (mm²)", "A specimen's test surface.", ge=100, le=1e7)
+    area: float | None = _one(
+        "Test area (mm²)", "A specimen's test surface.", ge=SMALLEST_AREA, le=1e7
+    )
     initial_mass: float | None = _one(
         "Initial mass (g)", "A specimen's mass, for a mass loss in grams.", gt=0, le=1e7
     )

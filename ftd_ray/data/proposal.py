@@ -56,7 +56,9 @@ class Proposal:
     def spec_toml(self) -> str:
         """The text of a spec file. Empty columns, and those a grade would ask about, stay open."""
         self.settled()
-        unknown = {f.column for f in self.findings if f.kind == "unknown-readings"}
+        unknown = {
+            f.column for f in self.findings if f.kind in ("unknown-readings", "disagreement")
+        }
         known = (c for c in self.columns if c.name not in unknown and c.evidence != EMPTY)
         return spec_toml(known, self.options)
 

@@ -10,7 +10,7 @@ from ftd_ray.data import headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer import measuring, questions, steps
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import EMPTY, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.scales import describe_target
 from ftd_ray.data.options import Roles
@@ -115,6 +115,9 @@ def _check_whole_curves(draft: Draft) -> None:
 
 
 def _no_readings(draft: Draft) -> UserError:
+    empty = [name for name, column in draft.columns.items() if column.evidence == EMPTY]
+    if empty := list(filter(headers.names_reading, empty)):
+        return UserError(f"nothing is filled in under {headers.listed(empty)}", kind="no-readings")
     forms = ("modulus", "frequency", "mass_loss", "mass", "scaling")
     return UserError(
         f"found no readings among {headers.listed(draft.cells, 30)}",

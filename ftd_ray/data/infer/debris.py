@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.units import convert, convertible, dimension
+from ftd_ray.concrete.units import convert, convertible, dimension, find_unit
 from ftd_ray.data import headers
 from ftd_ray.data.errors import Remedy, RowError, UserError
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.references import reference
 from ftd_ray.data.infer.scales import ask_unit
+from ftd_ray.data.limits import SMALLEST_AREA
 
 
 def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
@@ -16,7 +17,7 @@ def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarra
     raw, unit = part["raw"].to_numpy(), part["unit"].iloc[0]
     if dimension(unit) == "mass" or (not unit and draft.options.area):
         area = reference(draft, "area", "mm2")
-        if area is None or not (area[~np.isnan(raw)] >= 100).all():
+        if area is None or not (area[~np.isnan(raw)] >= SMALLEST_AREA).all():
             message = f"{name!r} was weighed, but scaling is graded per area of test surface"
             remedy = Remedy("give a specimen's test surface in mm²", "area")
             raise UserError(message, remedy, kind="area", column=name, level="question")
@@ -26,6 +27,11 @@ def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarra
     else:
         raise ask_unit(name, f"{name!r} could be in g, g/m² or kg/m²", "kg/m2", "g/m2", "g")
     along = part.assign(value=values).dropna(subset="value").sort_values("cycles", kind="stable")
+    last = along["raw"][along["cycles"] == along["cycles"].max()]
+    in_grams = find_unit(unit) == find_unit("g/m2") and name not in draft.given_units
+    if in_grams and last.max() < 5 and (last % 0.5).any():  # or "1.900" has a thousands separator
+        message = f"{name!r} ends at {last.max():g} g/m², so little that it may be kg/m²"
+        raise ask_unit(name, message, "kg/m2", "g/m2")
     if _is_cumulative(draft, name, along):
         return values
     return np.asarray(along.groupby(["mix", "specimen"])["value"].cumsum().reindex(part.index))

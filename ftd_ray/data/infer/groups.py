@@ -14,6 +14,7 @@ from ftd_ray.data.infer.mixes import (
     equal_rows,
     fill_blocks,
     join,
+    mix_stems,
     name_mixes,
 )
 from ftd_ray.data.infer.screening import (
@@ -25,14 +26,14 @@ from ftd_ray.data.infer.screening import (
 from ftd_ray.data.spec import Role
 
 _IDENTITY: tuple[Role, ...] = ("mix", "source", "label")
-_NUMBERED = re.compile(r"((beam|prism|slab|cube|specimen|no\.?|#|试件) ?)?\d{1,2}", re.I)
-_OF_A_MIX = re.compile(r"(.+?) ?[-_/. ] ?(\d|[a-f])", re.I)
+_NUMBERED = re.compile(rf"(({headers.SPECIMEN}|no\.?|#) ?)?\d{{1,2}}", re.I)
 _MIX_CODE = re.compile(r"m(ix)?\W?\w", re.I)
 
 
 def fill_down(draft: Draft) -> None:
-    """Inputs that are written on each mix's first row only."""
-    filled = fill_blocks(draft.cells, draft.named("input"), draft.one("mix"))
+    """Inputs that are written on each mix's first row only. A blank reading stays blank."""
+    design = [name for name in draft.named("input") if not headers.names_reading(name)]
+    filled = fill_blocks(draft.cells, design, draft.one("mix"))
     for name, column in filled.items():
         draft.replace_cells(name, column)
     if filled:
@@ -106,8 +107,8 @@ def _stand_ins(draft: Draft, design: pd.DataFrame) -> list[str]:
 def _mixes_of_specimens(draft: Draft, specimens: list[str]) -> list[str]:
     """Each row's mix, where only the specimens' names can tell. Unless they do, each is its own."""
     labels = set(specimens)
-    stems = {label: match[1] for label in labels if (match := _OF_A_MIX.fullmatch(label))}
-    if len(stems) == len(labels) and 1 < len(set(stems.values())) <= len(labels) / 2:
+    stems = mix_stems(labels)
+    if len(set(stems.values())) > 1:
         mixes = [stems[label] for label in specimens]
     elif all(map(_NUMBERED.fullmatch, labels)) or (
         count_up(labels) and _is_lab_sheet(draft) and not _MIX_CODE.fullmatch(specimens[0])
@@ -127,6 +128,7 @@ def _mixes_of_specimens(draft: Draft, specimens: list[str]) -> list[str]:
 
 
 def _is_lab_sheet(draft: Draft) -> bool:
-    """Whether a table has raw readings or facts above it, as the record of one test has."""
+    """Whether a table has raw readings, facts or a mean, as the record of one test has."""
+    summed_up = any(finding.kind in ("footer", "summary-rows") for finding in draft.findings)
     raw = [form for form, written in FORMS.items() if written.power]
-    return bool(draft.sheet.facts or draft.holding("scaling", *raw))
+    return bool(summed_up or draft.sheet.facts or draft.holding("scaling", *raw))

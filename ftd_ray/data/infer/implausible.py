@@ -144,6 +144,10 @@ class _Curves:
         measurand, value, title = self.measurand, self.value, self.measurand.title.lower()
         if self.is_raw:
             yield "slipped-decimal", self._slipped_raw(), _SLIPPED, True
+        if self.is_raw and measurand.noise:
+            gain = self.sign * (value - self._shifted(value, 1))
+            too_low = (self.cycles == 0) & (gain > 1.5 * measurand.noise)
+            yield "dip", too_low, "is far worse than the next reading, which rests on it", True
         outside = (value < measurand.low) | (value > measurand.high)
         if measurand.intact is not None and measurand.noise:
             outside |= (self.cycles == 0) & (np.abs(value - measurand.intact) > 20)

@@ -12,15 +12,19 @@ import pandas as pd
 
 from ftd_ray.data import cells, headers, limits
 from ftd_ray.data.errors import Finding, Remedy, UserError
+from ftd_ray.data.headers import names_reading
 from ftd_ray.data.infer.side_by_side import stack_owners
-from ftd_ray.data.infer.wide import names_reading, stack_counts
+from ftd_ray.data.infer.wide import stack_counts
 from ftd_ray.data.options import Layout
+from ftd_ray.data.read.grid import titled_blocks
 from ftd_ray.data.read.header import count_in
 from ftd_ray.data.read.reader import Part, Source, read_cells, read_parts
-from ftd_ray.data.read.sheet import Columns, Page, Sheet
+from ftd_ray.data.read.sheet import Page, Sheet
 
 AUTOMATIC = Layout()
 _DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|blad|工作表) ?\d+", re.I)
+_ONE_SPECIMEN = re.compile(rf"{headers.SPECIMEN} ?[-#]?(\d\d?|[a-z])", re.I)
+_START = re.compile(r"initial|start|before( test)?|初始值?|冻融前", re.I)
 
 
 def read_sheet(source: Source, layout: Layout = AUTOMATIC) -> Sheet:
@@ -30,6 +34,8 @@ def read_sheet(source: Source, layout: Layout = AUTOMATIC) -> Sheet:
     pages = [part for part in parts if isinstance(part, Page) and part.grid]
     if len(pages) > 1:
         sheet = _sheet_per_mix(pages, layout) or _only_table(pages, layout)
+    elif pages and (blocks := titled_blocks(pages[0])):
+        sheet = _sheet_per_mix(blocks, layout) or _lengthen(pages[0], layout)
     else:
         sheet = _lengthen(next(iter(pages or parts), Page([])), layout)
     return replace(sheet, findings=findings + sheet.findings) if findings else sheet
@@ -40,17 +46,14 @@ def read_table(source: Source, layout: Layout = AUTOMATIC) -> pd.DataFrame:
     return pd.DataFrame(read_sheet(source, layout).columns, dtype=object)
 
 
-def read_columns(source: Source, layout: Layout) -> tuple[Columns, list[str]]:
-    sheet = read_sheet(source, layout)
-    return sheet.columns, [finding.worded() for finding in sheet.findings]
-
-
 def _lengthen(part: Part, layout: Layout, one_mix: bool = False) -> Sheet:
     sheet = read_cells(part, layout)
     if layout.wide and headers.match(layout.wide, sheet.columns):
         return sheet
     if not (cycles := _cycles(sheet, layout)):
         return _checked(stack_counts(sheet, layout.wide))
+    counts = [0 if type(c) is str and _START.fullmatch(c) else c for c in sheet.columns[cycles]]
+    sheet = replace(sheet, columns=sheet.columns | {cycles: counts})
     mix = _stated_mix(sheet)
     ignored, named = _named_columns(sheet, layout)
     long = stack_owners(sheet, cycles, layout.wide, one_mix or bool(mix), ignored)
@@ -84,10 +87,12 @@ def _cycles(sheet: Sheet, layout: Layout) -> str | None:
         if headers.meaning(lowest) == "cycles" and count_in(lowest) is None:
             return name
     name, column = next(iter(sheet.columns.items()))
-    if not sheet.headings or not all(map(cells.looks_numeric, column)):
-        return None
-    counts = [cells.number(cell) or 0.0 for cell in column]
-    return name if counts[0] == 0 and all(a < b for a, b in pairwise(counts)) else None
+    return name if sheet.headings and _rises_from_zero(column) else None
+
+
+def _rises_from_zero(column: list[Any]) -> bool:
+    counts = [cells.number(cell) or 0.0 for cell in column if cells.looks_numeric(cell)]
+    return len(counts) == len(column) and counts[0] == 0 and all(a < b for a, b in pairwise(counts))
 
 
 def _named_columns(sheet: Sheet, layout: Layout) -> tuple[set[str], set[str]]:
@@ -140,10 +145,13 @@ def _sheet_per_mix(pages: list[Page], layout: Layout) -> Sheet | None:
     uses = Counter(mix for found in mixes.values() for mix in set(found))
     if len(sheets) < 2 or not all(mixes.values()) or max(uses.values()) > 1:
         return None
-    message = f"Read each of the sheets {headers.listed(sheets)} as its own mix or mixes."
-    if others := [page.name for page in pages if page.name not in sheets]:
-        message += f" Left out {headers.listed(others)}, where no readings were found."
-    return _join(sheets, mixes, _sheet_note(message, pages))
+    if all(_ONE_SPECIMEN.fullmatch(name) for name in sheets):
+        sheets = {
+            name: replace(sheet, columns={"Specimen": [name] * len(sheet)} | sheet.columns)
+            for name, sheet in sheets.items()
+        }
+        mixes = {name: [_stated_mix(sheet)] * len(sheet) for name, sheet in sheets.items()}
+    return _join(sheets, mixes, _sheet_findings(list(sheets), pages))
 
 
 def _mixes(name: str, sheet: Sheet, layout: Layout, all_sheets: list[Sheet]) -> list[str]:
@@ -159,11 +167,11 @@ def _mixes(name: str, sheet: Sheet, layout: Layout, all_sheets: list[Sheet]) -> 
     return [_stated_mix(sheet) if by_fact else name] * len(sheet)
 
 
-def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], note: Finding) -> Sheet:
+def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Finding]) -> Sheet:
     """Columns are matched by meaning and unit, since each worksheet is typed apart."""
     total = sum(map(len, sheets.values()))
     limits.check_shape(total, len(next(iter(sheets.values())).columns))
-    joined = Sheet({"Mix": []}, [], findings=[note])
+    joined = Sheet({"Mix": []}, [], findings=notes)
     spelling: dict[Any, str] = {("mix", ""): "Mix"}
     for worksheet, sheet in sheets.items():
         rows = slice(len(joined), len(joined) + len(sheet))
@@ -212,10 +220,22 @@ def _only_table(pages: Sequence[Page], layout: Layout) -> Sheet:
         message = f"the sheets {headers.listed(names)} all hold tables"
         raise UserError(message, Remedy("choose one", "sheet", choices=names), kind="sheet")
     sheet = _lengthen(chosen[0], layout)
-    note = _sheet_note(f"Read the sheet {chosen[0].name!r}.", pages)
-    return replace(sheet, findings=[note, *sheet.findings])
+    return replace(sheet, findings=_sheet_findings([chosen[0].name], pages) + sheet.findings)
 
 
-def _sheet_note(message: str, pages: Sequence[Page]) -> Finding:
+def _sheet_findings(read: list[str], pages: Sequence[Page]) -> list[Finding]:
+    """Which worksheets were read, and a warning of the others that seem to follow a test."""
     remedy = Remedy("choose a sheet", "sheet", choices=tuple(page.name for page in pages))
-    return Finding(level="note", kind="sheet", message=message, remedies=(remedy,))
+    message = f"Read the sheet{'s' * (len(read) > 1)} {headers.listed(read)}."
+    findings = [Finding(level="note", kind="sheet", message=message, remedies=(remedy,))]
+    if unread := [page.name for page in pages if page.name not in read and _has_curves(page)]:
+        message = f"Left out {headers.listed(unread)}, where no header names readings by cycles."
+        findings.append(Finding(level="warning", kind="unread-sheet", message=message))
+    return findings
+
+
+def _has_curves(page: Page) -> bool:
+    """Whether some column's numbers start as those of cycles or of a loss do."""
+    columns = zip(*page.grid[: limits.HEADER_ALLOWANCE], strict=False)
+    starts = (list(dict.fromkeys(filter(cells.looks_numeric, column)))[:3] for column in columns)
+    return any(len(start) == 3 and _rises_from_zero(start) for start in starts)

@@ -1,5 +1,7 @@
 """Each column of readings, in whichever form it is written, as its measurand in one unit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -23,28 +25,31 @@ _HARMLESS = 0.01
 def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
     """One row per reading in the columns `names`, sorted along each specimen's curves.
 
-    Several columns of one form are specimens. A later form only fills the gaps of an earlier one.
+    A later column of a measurand only fills the gaps of an earlier one, unless they are specimens.
     """
     parts = []
     covered = {measurand: np.zeros(len(draft.sheet), bool) for measurand in MEASURANDS}
+    for form, same in _accounts(draft, names):
+        gaps = ~covered[FORMS[form].measurand]
+        for number, name in enumerate(same, 1):
+            if gaps.all() or ((gaps & (draft.numbers(name) > 0)).any() and _changes(draft, name)):
+                part = _measure_column(draft, name, form)[gaps].dropna(subset="value")
+                if len(same) > 1:
+                    part["specimen"] = (part["specimen"] + f"/{number}").str.lstrip("/")
+                covered[FORMS[form].measurand][part["row"]] = True
+                parts.append(part)
+    return in_order(parts)
+
+
+def _accounts(draft: Draft, names: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each form's columns: together if they are cubes or the user named them, or else singly."""
     for form, written in FORMS.items():
         same = [name for name in names if draft.columns[name].quantity == form]
-        is_spare = covered[written.measurand].any()
-        found = []
-        for number, name in enumerate(same, 1):
-            gaps = ~covered[written.measurand]
-            if is_spare and not (
-                _changes(draft, name) and (gaps & (draft.numbers(name) > 0)).any()
-            ):
-                continue
-            part = _measure_column(draft, name, form)[gaps].dropna(subset="value")
-            if len(same) > 1:
-                part["specimen"] = (part["specimen"] + f"/{number}").str.lstrip("/")
-            found.append(part)
-        for part in found:
-            covered[written.measurand][part["row"]] = True
-        parts += found
-    return in_order(parts)
+        if MEASURANDS[written.measurand].intact is None or draft.given.issuperset(same):
+            yield form, same
+        else:  # weighed grams come last, since they need an area or an initial mass
+            same.sort(key=lambda name: dimension(draft.columns[name].unit) == "mass")
+            yield from ((form, [name]) for name in same)
 
 
 def in_order(parts: list[pd.DataFrame]) -> pd.DataFrame:

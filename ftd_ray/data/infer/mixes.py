@@ -1,5 +1,6 @@
 """Which rows are readings of the same mix."""
 
+import re
 import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -9,12 +10,13 @@ from itertools import compress, pairwise
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import cells
+from ftd_ray.data import cells, headers
 from ftd_ray.data.read.sheet import Columns
 
 MOST_REPLICATES = 6
 """The most specimens that a laboratory usually makes of one mix."""
 _COUNTING = ("123456789", string.ascii_lowercase)
+_OF_A_MIX = re.compile(r"(.+?) ?[-_/. ] ?(\d|[a-f])", re.I)
 
 
 def block_names(columns: Columns, name: str | None, rows: int) -> list[str]:
@@ -138,6 +140,13 @@ def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         if (joined == first).all():
             return np.asarray(joined)
         first = pd.Series(joined[joined])
+
+
+def mix_stems(labels: Collection[str]) -> dict[str, str]:
+    """The mix of each label, if all read like M1-1 and M1-2. "Beam 1" names none."""
+    stems = {label: match[1] for label in labels if (match := _OF_A_MIX.fullmatch(label))}
+    named = not any(headers.meaning(stem) == "specimen" for stem in stems.values())
+    return stems if named and 2 * len(set(stems.values())) <= len(stems) == len(labels) else {}
 
 
 def count_up(labels: Collection[str]) -> bool:

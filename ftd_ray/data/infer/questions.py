@@ -1,6 +1,7 @@
 """What must be settled before readings are graded or forecast."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,12 @@ import pandas as pd
 from ftd_ray.concrete.quantities import FORMS, MEASURANDS
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import headers
-from ftd_ray.data.errors import Finding, Remedy
+from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.implausible import odd_readings
+from ftd_ray.data.infer.measuring import measure, reading_names
 from ftd_ray.data.infer.mixes import equal_rows
-from ftd_ray.data.infer.roles import SUMMARY
+from ftd_ray.data.infer.roles import CONTROL_CUBES, SUMMARY
 from ftd_ray.data.table import row_ranges
 
 _MEASURING = ("share", "mass", "mass per area", "frequency", "stress", "speed", "transit time")
@@ -37,6 +39,7 @@ def reading_findings(
             )
     yield from _read_twice(draft, readings)
     yield from odd_readings(draft, readings, limits)
+    yield from _disagreements(draft, readings)
     yield from _gains_in_mass(draft, readings, limits.get("mass_loss", 5))
     yield from _curves_in_fractions(draft, readings)
 
@@ -57,6 +60,32 @@ def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
             finding = _ask("read-twice", message, remedy, column=twice["column"].iloc[0])
             yield finding.model_copy(update={"rows": tuple(twice["row"].tolist())})
             return
+
+
+def _disagreements(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
+    """A second column of one measurand that shows more damage than the column that is used."""
+    for name in reading_names(draft):
+        form = str(draft.columns[name].quantity)
+        measurand = MEASURANDS[quantity := FORMS[form].measurand]
+        used = readings[readings["quantity"] == quantity]
+        if measurand.intact is None or (used["column"] == name).all():
+            continue
+        if name in draft.given and name in set(used["column"]):
+            continue
+        with suppress(UserError):  # what cannot be read contradicts nothing
+            both = used.merge(measure(draft, [name]), on=["row", "quantity"], suffixes=("", "_own"))
+            worse = (both["value_own"] - both["value"]) * (-1 if measurand.intact else 1)
+            if worse.max() > (measurand.noise or 0.3 * both["value"].max()) / 3:
+                at = both.loc[worse.idxmax()]
+                message = (
+                    f"{draft.sheet.place(at['row'], name)} gives a {measurand.title.lower()} of "
+                    f"{at['value_own']:.3g}, but {at['column']!r} gives {at['value']:.3g}"
+                )
+                remedies = (
+                    Remedy(f"go by {kept!r}", "ignore", other)
+                    for kept, other in ((name, at["column"]), (at["column"], name))
+                )
+                yield _ask("disagreement", message, *remedies, column=name)
 
 
 def _gains_in_mass(draft: Draft, readings: pd.DataFrame, limit: float) -> Iterator[Finding]:
@@ -105,7 +134,12 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
     """The question about one of the `unexplained` columns."""
     values = draft.numbers(name)
     first = values[np.nanargmin(np.where(np.isnan(values), np.nan, draft.cycles))]
-    if first in (1, 100):
+    measures = dimension(draft.columns[name].unit)
+    if measures in ("mass", "mass per area"):
+        forms = ["mass", "mass_loss", "scaling"]
+    elif measures == "stress" or CONTROL_CUBES.search(name):
+        forms = ["strength", "control_strength"]
+    elif first in (1, 100):
         forms = ["modulus", "mass"]
     elif first > 20:
         forms = ["frequency", "mass", "transit_time"]
@@ -114,6 +148,7 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
     return _ask(
         "unknown-readings",
         f"{name!r} changes along the tests, but its header does not say what it measures",
+        *[Remedy("count the cycles by it", "cycles", name)] * headers.hints(name, "cycles"),
         *(Remedy(f"read it as {form.replace('_', ' ')}", form, name) for form in forms),
         Remedy("leave it out", "ignore", name),
         column=name,

@@ -6,7 +6,6 @@ import numpy as np
 
 from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
 from ftd_ray.concrete.quantities import DAMAGE, FORMS
-from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
@@ -25,7 +24,6 @@ _BOOKKEEPING = {
     "mix": "it names mixes",
     "source": "it names sources",
 }
-_BY_DIMENSION: dict[str | None, str] = {"frequency": "frequency", "transit time": "transit_time"}
 _FEWEST_ROWS = 10
 
 
@@ -35,7 +33,7 @@ def describe_columns(draft: Draft) -> None:
         if column.role == "ignored":
             continue
         values = draft.numbers(name)
-        meaning = headers.meaning(name) or _BY_DIMENSION.get(dimension(column.unit))
+        meaning = headers.form_of(name, column.unit)
         kind = column.kind or kind_of(name, draft.cells[name], values)
         if column.evidence == SPEC:
             draft.update(name, kind=kind)
@@ -98,14 +96,10 @@ def drop_summary_columns(draft: Draft) -> None:
     """A spread is no reading, and nor is a mean that stands beside its specimens."""
     for name in draft.undecided():
         if (form := draft.columns[name].quantity) in FORMS:
-            specimens = [n for n in draft.holding(str(form)) if not _is_summary(n)]
-            if headers.hints(name, "spread") or (specimens[1:] and _is_summary(name)):
+            specimens = [n for n in draft.holding(str(form)) if not headers.is_summary(n)]
+            if headers.hints(name, "spread") or (specimens[1:] and headers.is_summary(name)):
                 draft.update(name, quantity=None)
                 draft.leave_out(name, SUMMARY)
-
-
-def _is_summary(name: str) -> bool:
-    return headers.hints(name, "mean") or headers.hints(name, "spread")
 
 
 def leave_out_bookkeeping(draft: Draft) -> None:

@@ -9,9 +9,7 @@ from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.leaks import giveaways, tracks_target
-from ftd_ray.data.infer.mixes import (
-    equal_rows,
-)
+from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.roles import set_aside_reading
 from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels
 from ftd_ray.data.spec import Role
@@ -147,11 +145,12 @@ def find_replicates(draft: Draft, changing: list[str]) -> list[str]:
     ]
     if outcome is None or len(design.columns) < 2:
         return []
-    found = replicate_labels(design, suspects, draft.cycles, outcome)
+    measured = [n for n in suspects if headers.hints(n, "property") or draft.columns[n].quantity]
+    found = replicate_labels(design, suspects, measured, draft.cycles, outcome)
     for name in found:
         column = draft.columns[name]
         whole = column.kind != "number" or (design[name] % 1 == 0).all()
-        if whole and not column.unit and name not in draft.given:
+        if whole and not column.unit and name not in (*draft.given, *measured):
             role: Role = "ignored" if draft.one("specimen") else "specimen"
             draft.leave_out(name, "it only tells replicates apart", role)
     return [name for name in found if draft.columns[name].role == "input"]

@@ -8,12 +8,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ftd_ray.data import cells, headers
-from ftd_ray.data.errors import Finding, UserError
-from ftd_ray.data.infer.wide import Series, names_reading, stack, take
-from ftd_ray.data.read.grid import SUMMARY
+from ftd_ray.data.errors import UserError
+from ftd_ray.data.headers import names_reading
+from ftd_ray.data.infer.mixes import mix_stems
+from ftd_ray.data.infer.wide import Series, stack
 from ftd_ray.data.read.sheet import Sheet
 
-_PIECE = r"(?i:beam|prism|specimen|sample|slab|cube|replicate|no\.?|试件|试样)"
+_PIECE = rf"(?i:{headers.SPECIMEN}|no\.?)"
 _LABEL = re.compile(
     rf"{_PIECE} ?[-#]?(?:[A-Za-z]?\d{{1,3}}|[A-Z])(?![A-Za-z\d])|\d+[#号]?{_PIECE}"
     r"|(?<![^\s_])(?:[A-Z]{1,3}[\d.]+(?:-\d)?|#?(?:1?[1-9]|10)#?|[A-CEG-Z])(?![^\s_])"
@@ -43,12 +44,17 @@ def stack_owners(
         headings = _named_by_user(sheet, [name for name in names if name != cycles], quantity)
     summaries = [name for name, heading in headings.items() if _is_summary(heading)]
     headings = {name: heading for name, heading in headings.items() if name not in summaries}
+    stems = mix_stems({" ".join(heading.owner) for heading in headings.values()})
+    if len(set(stems.values())) > 1 and all(len(h.owner) == 1 for h in headings.values()):
+        headings = {
+            n: Heading((stems[h.owner[0]], *h.owner), h.quantity) for n, h in headings.items()
+        }
     owners = _innermost_owners(sheet, headings)
     if not owners:
         return sheet
 
     series: Series = {}
-    averaged = any(_is_summary(Heading((), name)) for name in sheet.columns) or bool(summaries)
+    averaged = any(headers.hints(n, "mean") and not headers.is_condition(n) for n in sheet.columns)
     one_mix = one_mix or averaged or bool(headers.find(sheet.columns, "mix"))
     key_names = _key_names(owners, one_mix)
     keys = {owner: _key(owner, len(key_names)) for owner in owners}
@@ -64,14 +70,14 @@ def stack_owners(
             f"Read {headers.listed(owner for (owner,) in owners)} as different mixes. If they are "
             'specimens of one, head them "Beam 1" and so on, or name their mix above the table.'
         )
-        long.findings.append(Finding(level="note", kind="column-per-mix", message=message))
+        long = long.noting("column-per-mix", message)
     if summaries:
         message = f"Left out {headers.listed(summaries)}: they sum up other columns."
-        long.findings.append(Finding(level="note", kind="summary-column", message=message))
+        long = long.noting("summary-column", message)
     if cycles not in headings:
         return long
     counts = long.columns[headings[cycles].quantity]  # each mix has its own, of its own length
-    return take(long, [row for row, count in enumerate(counts) if not cells.is_empty(count)])
+    return long.take([row for row, count in enumerate(counts) if not cells.is_empty(count)])
 
 
 def _owned_readings(sheet: Sheet, names: list[str], cycles: str) -> dict[str, Heading]:
@@ -96,7 +102,7 @@ def _heading(path: tuple[str, ...], cubes: bool) -> Heading:
     roles = [t for t in path if cubes and (_FROZEN.fullmatch(t) or _CONTROL.fullmatch(t))]
     parts = [text for text in path if text not in roles]
     unit = ""
-    if parts and not names_reading(parts[-1]):
+    if parts and not (names_reading(parts[-1]) and headers.meaning(parts[-1])):
         bare, unit = headers.split_unit(parts[-1])
         if label := _LABEL.search(bare):
             rest = " ".join(bare.replace(label[0], " ", 1).replace("_", " ").split()).strip("-/,: ")
@@ -143,10 +149,7 @@ def _named_by_user(sheet: Sheet, names: list[str], quantity: str) -> dict[str, H
 
 
 def _is_summary(heading: Heading) -> bool:
-    words = " ".join([*heading.owner[-1:], heading.quantity]).split()
-    return any(
-        SUMMARY.fullmatch(cells.fold(word)) for word in words[:1] + heading.quantity.split()[:1]
-    )
+    return any(map(headers.is_summary, (*heading.owner[-1:], heading.quantity)))
 
 
 def _innermost_owners(sheet: Sheet, headings: dict[str, Heading]) -> list[tuple[str, ...]]:

@@ -34,9 +34,11 @@ def find_curves(draft: Draft) -> None:
         if _come_back(draft, labels := cells.strings(design[name])):
             rows["specimen"] = labels
             break
-    cubes = draft.holding("control_strength", "cube_group")  # which are crushed, so read once
+    # Cubes are crushed, and a row with its own initial value is a whole test: both are read once.
+    once = draft.holding("control_strength", "cube_group")
+    once += draft.holding("initial_frequency", "initial_mass") if draft.cycles.all() else []
     counts = pd.Series(draft.cycles).groupby([rows["curve"], rows["specimen"]]).transform("nunique")
-    if not cubes and (counts > 1).mean() < 0.5 and not _come_back(draft, rows["specimen"].tolist()):
+    if not once and (counts > 1).mean() < 0.5 and not _come_back(draft, rows["specimen"].tolist()):
         rows["specimen"] = ""
 
 

@@ -66,12 +66,17 @@ def _rejoins_curves(joined: np.ndarray, pieces: np.ndarray, cycles: np.ndarray) 
 
 
 def replicate_labels(
-    design: pd.DataFrame, suspects: list[str], cycles: np.ndarray, outcome: np.ndarray
+    design: pd.DataFrame,
+    suspects: list[str],
+    measured: list[str],
+    cycles: np.ndarray,
+    outcome: np.ndarray,
 ) -> list[str]:
     """Those of the `suspects` that only tell replicates apart, as an id or a density does.
 
-    Such a column counts 1, 2, 3 or has a value per specimen. Without it, rows fall into small
-    sets whose outcomes agree, and it has no effect of its own within them.
+    Such a column counts 1, 2, 3, has a value per specimen, or is `measured` on each batch, as a
+    slump is. Without it, rows fall into small sets whose outcomes agree, and it has no effect of
+    its own within them.
     """
     hashes = RowHashes(design)
     pieces = hashes.equal_without()
@@ -82,7 +87,8 @@ def replicate_labels(
         if 1 < hashes.distinct[name] <= MOST_REPLICATES
         and count_up(cells.strings(design[name].unique()))
     ]
-    for names in (*([name] for name in own + counters), own, own + counters):
+    every = list(dict.fromkeys(own + counters + measured))
+    for names in (*([name] for name in own + counters), own, own + counters, every):
         joined = hashes.equal_without(names)
         if joined.max() == pieces.max() or joined.max() < 2:
             continue

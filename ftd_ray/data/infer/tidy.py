@@ -2,14 +2,12 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
-from ftd_ray.data.errors import Finding
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.read.sheet import Sheet
 
@@ -19,7 +17,6 @@ _DITTO = re.compile(
     re.I,
 )
 _MOST_SUMMARIES = 6
-_EXTREMES = re.compile(r"(min|max)(imum)?\.?|range|total|sum|最[大小]值|极差", re.I)
 
 
 def fill_ditto_marks(sheet: Sheet) -> Sheet:
@@ -36,15 +33,14 @@ def fill_ditto_marks(sheet: Sheet) -> Sheet:
     if not filled:
         return sheet
     message = f"Read the ditto marks in {headers.listed(filled)} as the cell above."
-    note = Finding(level="note", kind="ditto", message=message)
-    return replace(sheet, columns=sheet.columns | filled, findings=[*sheet.findings, note])
+    return replace(sheet, columns=sheet.columns | filled).noting("ditto", message)
 
 
 def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
     """The sheet without summaries and unfilled rows, and the rows kept; None if it has neither."""
     sheet, cycles = draft.sheet, draft.one("cycles")
     results = list(dict.fromkeys(draft.named("target") + draft.holding(*FORMS)))
-    spare, findings = np.zeros(len(sheet), bool), list(sheet.findings)
+    spare = np.zeros(len(sheet), bool)
     for name, column in draft.columns.items() if results else ():
         labels_rows = column.role in ("specimen", "mix", "cycles") or column.kind == "category"
         if labels_rows and (rows := _summary_rows(draft, name, results)).any():
@@ -52,9 +48,7 @@ def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
                 cells.strings(draft.cells[name][row] for row in rows.nonzero()[0])
             )
             message = f"Left out the summaries that {name!r} calls {headers.listed(labels)}."
-            findings.append(
-                Finding(level="note", kind="summary-rows", message=message, column=name)
-            )
+            sheet = sheet.noting("summary-rows", message)
             spare |= rows
     if cycles and results:
         for row in np.flatnonzero(np.isnan(draft.numbers(cycles))):
@@ -62,19 +56,7 @@ def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
     if not spare.any() or spare.all():
         return None
     kept = np.flatnonzero(~spare)
-
-    def take(column: list[Any]) -> list[Any]:
-        return [column[row] for row in kept] if column else column
-
-    return replace(
-        sheet,
-        columns={name: take(column) for name, column in sheet.columns.items()},
-        origins={name: take(column) for name, column in sheet.origins.items()},
-        lines=take(sheet.lines),
-        worksheets=take(sheet.worksheets),
-        hidden=np.flatnonzero(np.isin(kept, sheet.hidden)).tolist(),
-        findings=findings,
-    ), kept
+    return sheet.take(kept.tolist()), kept
 
 
 def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:
@@ -89,7 +71,7 @@ def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:
     means = {text for text in levels if len(text) < 30 and headers.hints(text, "mean")}
     if role != "specimen" and (words == levels or (role == "mix" and not means)):
         return np.zeros(len(labels), bool)
-    spreads = {t for t in words | means if headers.hints(t, "spread") or _EXTREMES.fullmatch(t)}
+    spreads = {text for text in words if len(text) < 30 and headers.is_summary(text)}
     found = means | (spreads if means or role == "specimen" else set())
     if not found and not words:
         return np.zeros(len(labels), bool)

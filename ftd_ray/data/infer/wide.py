@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ftd_ray.data import cells, headers, limits
-from ftd_ray.data.errors import Finding, Remedy, UserError
+from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.read.header import COUNT
 from ftd_ray.data.read.sheet import Columns, Sheet
 
@@ -14,15 +14,7 @@ Series = dict[str, dict[Any, str]]
 """Per quantity and key, the header that holds its cells: {"RDME": {25: "RDME 25"}}."""
 
 _DAYS = r"(\d{1,6})[ -]?(?:d|days?|天)"
-_READINGS = (
-    *("modulus", "damage", "mass_loss", "mass_change", "strength_loss"),
-    *("dynamic_modulus", "frequency", "mass", "scaling", "transit_time", "expansion"),
-)
-
-
-def names_reading(text: str) -> bool:
-    """Whether a text names what a test reads. One letter, as in the particle size D50, does not."""
-    return len(headers.split_unit(text)[0]) > 1 and headers.meaning(text) in _READINGS
+_FILLER = re.compile(r"\(\s*\)|\b(at|after|(n |(number|no\.?) of )?cycles)\b| /|/ |@", re.I)
 
 
 def stack_counts(sheet: Sheet, quantity: str | None) -> Sheet:
@@ -44,7 +36,7 @@ def stack_counts(sheet: Sheet, quantity: str | None) -> Sheet:
     series = {
         name: places
         for name, places in series.items()
-        if names_reading(name) or (quantity and headers.match(quantity, [name]))
+        if headers.names_reading(name) or (quantity and headers.match(quantity, [name]))
     }
     if not series:
         if quantity:
@@ -64,7 +56,7 @@ def stack(sheet: Sheet, key_names: tuple[str, ...], keys: list[Any], series: Ser
     stacked = {header for places in series.values() for header in places.values()}
     kept = {name: column for name, column in sheet.columns.items() if name not in stacked}
     limits.check_shape(len(sheet) * len(keys), len(kept) + len(series))
-    long = take(replace(sheet, columns=kept), [row for row in range(len(sheet)) for _ in keys])
+    long = replace(sheet, columns=kept).take([row for row in range(len(sheet)) for _ in keys])
     for name, values in zip(key_names, zip(*keys, strict=True), strict=True):
         long.columns[name] = list(values) * len(sheet)
     for name, places in series.items():
@@ -73,21 +65,7 @@ def stack(sheet: Sheet, key_names: tuple[str, ...], keys: list[Any], series: Ser
         long.columns[own] = [cell for row in zip(*parts, strict=True) for cell in row]
         long.origins[own] = [places.get(key, name) for key in keys] * len(sheet)
     message = f"Read the columns of {headers.listed(series)} as one row per reading."
-    return replace(
-        long, findings=[*long.findings, Finding(level="note", kind="wide", message=message)]
-    )
-
-
-def take(sheet: Sheet, rows: list[int]) -> Sheet:
-    """Those rows, in that order."""
-    hidden = set(sheet.hidden)
-    return replace(
-        sheet,
-        columns={name: [column[row] for row in rows] for name, column in sheet.columns.items()},
-        lines=[sheet.lines[row] for row in rows],
-        hidden=[new for new, row in enumerate(rows) if row in hidden],
-        origins={name: [found[row] for row in rows] for name, found in sheet.origins.items()},
-    )
+    return long.noting("wide", message)
 
 
 def _by_tuple(series: Series) -> Series:
@@ -99,7 +77,7 @@ def _series(columns: Columns, count_pattern: str) -> Series:
     for header in columns:
         text = unicodedata.normalize("NFKC", header).replace("_", " ")
         if match := re.search(count_pattern, text, re.I):
-            rest = re.sub(r"\(\s*\)|\b(at|after)\b| /|/ |@", " ", text.replace(match[0], " ", 1))
+            rest = _FILLER.sub(" ", text.replace(match[0], " ", 1))
             found.setdefault(" ".join(rest.split()).strip("-,:/ "), {})[int(match[1])] = header
     return {name: places for name, places in found.items() if len(places) > 1}
 
@@ -108,7 +86,7 @@ def _column_of_quantities(columns: Columns) -> str | None:
     """A column that says what each row holds, such as "Frequency (Hz)" and then "Mass (g)"."""
     for name, column in columns.items():
         texts = cells.strings(column)
-        if all(texts) and len(set(texts)) < 10 and any(map(names_reading, set(texts))):
+        if all(texts) and len(set(texts)) < 10 and any(map(headers.names_reading, set(texts))):
             return name
     return None
 
@@ -130,7 +108,7 @@ def _spread(long: Sheet, labels: str, values: str, exposure: str) -> Sheet:
             row_of[count], latest[count] = len(rows), key
             rows.append(row)
         spread[name][row_of[count]] = long.columns[values][row]
-    sheet = take(long, rows)
+    sheet = long.take(rows)
     for name, found in spread.items():
         sheet.columns[name] = [found.get(row) for row in range(len(rows))]
         sheet.origins[name] = sheet.origins[values]

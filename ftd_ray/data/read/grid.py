@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import Any
 
-from ftd_ray.data import cells
+from ftd_ray.concrete.units import find_unit
+from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.options import Layout
 from ftd_ray.data.read.header import HEADER_ROW, count_in, filled, header_span, is_units
@@ -15,9 +16,6 @@ from ftd_ray.data.read.sheet import Columns, Grid, Page, Sheet
 Path = tuple[str, ...]
 """The texts above a column, from the top."""
 
-SUMMARY = re.compile(
-    r"((grand|sub)?totals?|sum|mean|average|avg|std|sd|min|max|count|合计|总计|平均值?)[.:]?"
-)
 _NAMED_VALUE = re.compile(r"([^:：]*[^\d:：])[:：]\s*(.*)")
 _HEADER_ROWS = Remedy("say how many rows it has", "header_rows")
 
@@ -41,7 +39,7 @@ def find_table(page: Page, layout: Layout) -> Sheet:
     header = grid[first : last + 1]
     width = max(map(len, header))
     body = [number for number in used if number > last and grid[number] not in header]
-    while len(body) > 1 and _is_footer(grid[body[-1]], width):
+    while len(body) > 1 and _is_footer(grid[body[-1]], grid[body[-2]], width):
         message = f"Left out row {body.pop() + 1} of the file: it is a total or a footnote."
         findings.append(_note("footer", message))
     for number in body:
@@ -61,6 +59,21 @@ def find_table(page: Page, layout: Layout) -> Sheet:
         facts={"": facts} if (facts := _facts(grid[:first])) else {},
         findings=findings + sheet.findings,
     )
+
+
+def titled_blocks(page: Page) -> list[Page]:
+    """Tables below each other, each under a title of its own and a header, as pages."""
+    grid = page.grid
+    lone = (n for n, row in enumerate(grid[:-1]) if len(row) < 2 or row[1] in ("", row[0]))
+    titles = {n: found[0] for n in lone if len(set(found := filled(grid[n]))) == 1}
+    titles = {n: text for n, text in titles.items() if headers.find(filled(grid[n + 1]), "cycles")}
+    if not len(set(titles.values())) == len(titles) > 1:
+        return []
+    starts = [0, *list(titles)[1:], len(grid)]
+    return [
+        replace(page, grid=[[]] * start + grid[start:end], name=title)
+        for title, (start, end) in zip(titles.values(), pairwise(starts), strict=True)
+    ]
 
 
 def name_columns(paths: list[Path], columns: list[list[Any]], lines: list[int]) -> Sheet:
@@ -117,15 +130,28 @@ def _facts(rows: Grid) -> dict[str, str]:
                 name, value = match.groups()
             if not value and texts and not texts[0].endswith((":", "：")):
                 value = texts.pop(0).removesuffix(" 00:00:00")
+            if texts and cells.looks_numeric(value) and _is_unit(texts[0], texts[1:]):
+                value += f" {texts.pop(0)}"
             if value:
                 facts[name.strip()] = value
     return facts
 
 
-def _is_footer(row: list[Any], width: int) -> bool:
-    texts = filled(row) or [""]
-    lone_text = width > 2 and len(set(texts)) == 1 and not cells.looks_numeric(texts[0])
-    return lone_text or bool(SUMMARY.fullmatch(cells.fold(texts[0])))
+def _is_unit(text: str, rest: list[str]) -> bool:
+    """Whether a cell after a number is its unit, and not a name such as "C" with its own value."""
+    return bool(find_unit(text)) and not (rest and cells.looks_numeric(rest[0]))
+
+
+def _is_footer(row: list[Any], above: list[Any], width: int) -> bool:
+    """Whether a last row is a footnote, a signature, or a result such as a mean or a grade."""
+    label, *rest = filled(row) or [""]
+    if width > 2 and set(rest) <= {label} and not cells.looks_numeric(label):
+        return True
+    if label in filled(above) or re.search(r"\d", label):
+        return False
+    is_result = headers.meaning(label) == "after_test" or headers.is_summary(label)
+    is_signature = _NAMED_VALUE.fullmatch(label) and not any(map(cells.looks_numeric, rest))
+    return bool(is_signature or (is_result and len(label.split()) <= 3))
 
 
 def _note(kind: str, message: str, *remedies: Remedy, column: str | None = None) -> Finding:

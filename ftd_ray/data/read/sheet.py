@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ftd_ray.data.errors import Finding, RowError
@@ -43,6 +43,27 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, rows: list[int]) -> "Sheet":
+        """Those rows, in that order."""
+        hidden = set(self.hidden)
+
+        def taken(column: list[Any]) -> list[Any]:
+            return [column[row] for row in rows] if column else []
+
+        return replace(
+            self,
+            columns={name: taken(column) for name, column in self.columns.items()},
+            lines=taken(self.lines),
+            hidden=[new for new, row in enumerate(rows) if row in hidden],
+            origins={name: taken(found) for name, found in self.origins.items()},
+            worksheets=taken(self.worksheets),
+        )
+
+    def noting(self, kind: str, message: str) -> "Sheet":
+        """This sheet with one more note."""
+        note = Finding(level="note", kind=kind, message=message)
+        return replace(self, findings=[*self.findings, note])
 
     def place(self, row: int, column: str) -> str:
         """Where a cell is in the user's file, such as "row 14, column 'RDME'"."""
