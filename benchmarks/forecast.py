@@ -1,6 +1,6 @@
 """Forecasts from early readings: errors on real tables, and calls on simulated tests.
 
-The real tables need the runs that accuracy.py leaves. The rest takes about a minute.
+The real tables need the runs that accuracy.py leaves. The rest takes about two minutes.
 """
 
 import argparse
@@ -86,9 +86,9 @@ def laboratory(shape: str, count: int, rng: np.random.Generator) -> pd.DataFrame
     return pd.DataFrame({"RDME (%)": modulus.ravel().round(1)}, index).reset_index()
 
 
-def chamber_time(shape: str, count: int, finished: int) -> dict[str, object]:
+def chamber_time(shape: str, count: int, finished: int, seed: int) -> dict[str, object]:
     """Each test is forecast after every reading, and stops at its first call."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     tests, earlier = laboratory(shape, count, rng), laboratory(shape, max(finished, 1), rng)
     earlier = earlier.assign(Mix="old " + earlier["Mix"])[: len(earlier) * bool(finished)]
     calls = {}
@@ -145,13 +145,18 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="folder of real tables with a fold column")
     parser.add_argument("--runs", type=Path, help="folder of runs named <table>-<fold>")
     parser.add_argument("--mixes", type=int, default=150, help="of each simulated kind; 0 for none")
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if options.data and options.runs:
         show(pd.DataFrame(real_tables(options.data, options.runs)))
     if options.mixes:
         cases = [(shape, 0) for shape in (*SHAPES, "mixed", "collapse")]
         cases += [("mixed", 30), ("collapse", 30)]
-        show(pd.DataFrame(chamber_time(shape, options.mixes, old) for shape, old in cases))
+        show(
+            pd.DataFrame(
+                chamber_time(shape, options.mixes, old, options.seed) for shape, old in cases
+            )
+        )
         show(surprising_mixes(3 * options.mixes), index=True)
 
 

@@ -29,6 +29,8 @@ _COLLAPSE_EVIDENCE = 10.0
 """What that rate counts for, in units of log(cycles) that finished curves went through."""
 _COLLAPSE_TIME = 0.2
 """From its start to failure, as a share of the cycles before it."""
+_UNSEEN = 0.05
+"""How long a collapse goes on before it shows through the noise, in log(cycles)."""
 
 
 class Series(NamedTuple):
@@ -89,14 +91,17 @@ class Continuation:
         plot = self.plot
         ahead = plot.cycles_at(plot.x(history.readings.cycles[-1]) + _AHEAD)
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
-        steps = _AHEAD[: len(ahead)]
-        later = self._sample(history, ahead)
-        draws = _draws(plot.seed)
-        start = -np.log(draws.collapse) / max(self.collapse_rate, 1e-9)
-        hit = np.flatnonzero(start < steps[-1])
-        since = np.expm1(np.maximum(steps - start[hit, None], 0))
-        later[hit] += plot.failure * (since / _COLLAPSE_TIME / draws.pace[hit, None]) ** 2
-        return Series(*plot.curves(history.readings, ahead, later, self._noise * draws.noise))
+        later = self._sample(history, ahead) + self._collapses(_AHEAD[: len(ahead)])
+        noise = self._noise * _draws(plot.seed).noise
+        return Series(*plot.curves(history.readings, ahead, later, noise))
+
+    def _collapses(self, steps: np.ndarray) -> np.ndarray:
+        """The amounts (SAMPLES, steps) that collapses add. One may just have begun unseen."""
+        draws = _draws(0)  # a collapse shows in every quantity at once
+        start = -np.log(draws.collapse[:, None]) / max(self.collapse_rate, 1e-9) - _UNSEEN
+        since = np.expm1(np.maximum(np.append(0, steps) - start, 0))
+        amounts = self.plot.failure * (since / _COLLAPSE_TIME / draws.pace[:, None]) ** 2
+        return np.asarray(amounts[:, 1:] - amounts[:, :1])
 
     @property
     def _noise(self) -> float:
@@ -132,11 +137,12 @@ class Continuation:
             low, middle, high = np.quantile(later, _ENDS, axis=0)
             actual = plot.amount(values[hidden][-_MOST_READINGS:])
             half_width = np.where(actual > middle, high, low) - middle
-            errors.append(
-                np.abs(actual - middle) / np.hypot(half_width, INTERVAL_SCORE * self._noise)
-            )
-            if plot.failure and (actual[-1] >= plot.failure or cycles[-1] >= finished):
-                collapses += actual[-1] > high[-1] + plot.failure / 2
+            half_width = np.hypot(half_width, INTERVAL_SCORE * self._noise)
+            errors.append(np.abs(actual - middle) / half_width)
+            # A test that failed early, and was ended, says nothing against late collapses.
+            collapsed = actual[-1] > high[-1] + plot.failure / 2
+            if plot.failure and (collapsed or cycles[-1] >= finished):
+                collapses += collapsed
                 exposure += np.log(cycles[-1] / half.readings.cycles[-1])
         needed = np.quantile(np.concatenate(errors), _TRIAL_COVERAGE) if errors else 1.0
         share = len(errors) / (len(errors) + _TRIAL_EVIDENCE)
@@ -173,6 +179,8 @@ def summarise(samples: np.ndarray) -> np.ndarray:
 
 
 class _Draws(NamedTuple):
+    """Per sample: its path, when and how fast it would collapse, and its readings' noise."""
+
     normal: np.ndarray
     collapse: np.ndarray
     pace: np.ndarray

@@ -84,7 +84,7 @@ class ForecastMixes:
 
     def _aim(self, moment: float) -> str:
         tests = self._tests
-        aim = f"reach {tests.limits.popitem()[1]:g}" if tests.seeks_threshold else "pass"
+        aim = f"reach {self._options.threshold:g}" if tests.seeks_threshold else "pass"
         when = f"{moment:g} cycles" if tests.standard.measures else f"{tests.cycles} = {moment:g}"
         return f"chance to {aim} at {when}"
 

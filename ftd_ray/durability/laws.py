@@ -113,8 +113,8 @@ def _least_squares(
     centre, span = (low + high) / 2 + np.zeros(curve[-1] + 1), (high - low) / 2
     for _ in range(_ZOOMS):
         tried = centre + span * grid  # (parameters, grid points, curves)
-        misfit = _sums(curve, np.nan_to_num(law(*tried[..., curve]) - damage) ** 2)
-        centre = np.take_along_axis(tried, misfit.argmin(0)[None, None], axis=1)
+        squares = _sums(curve, np.nan_to_num(law(*tried[..., curve]) - damage) ** 2)
+        centre = np.take_along_axis(tried, squares.argmin(0)[None, None], axis=1)
         span = span / 3
     return np.asarray(law(*centre[..., curve])[0])
 

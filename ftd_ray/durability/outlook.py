@@ -21,7 +21,7 @@ from ftd_ray.durability.verdicts import verdict
 FAILED, PASSED = "failed", "passed"
 LIKELY_TO_FAIL, LIKELY_TO_PASS = "very likely to fail", "very likely to pass"
 KEEP_TESTING, UNTESTED = "keep testing", "not tested yet"
-_FAIL_CHANCE, _PASS_CHANCE = 0.05, 0.98
+_FAIL_CHANCE, _PASS_CHANCE = 0.05, 0.99
 """A wrong pass puts bad concrete in a structure, so it takes more evidence than a wrong fail."""
 _LEAST_SHARE = 0.5
 """Of the test, before a pass is called: early readings say too little about a late collapse."""

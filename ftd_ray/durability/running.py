@@ -90,9 +90,8 @@ class RunningTests:
             if outcome.shown.name in limits:
                 found[outcome.shown.name] = limits[outcome.shown.name]
             elif key in limits:
-                found[outcome.shown.name] = round(
-                    float(outcome.to_shown(np.array(limits[key]))), 10
-                )
+                limit = outcome.to_shown(np.array(limits[key]))
+                found[outcome.shown.name] = float(limit.round(10))
         return found
 
     @property
@@ -204,9 +203,8 @@ def with_cycles(
         return table, options
     last = predictor.run.table.inputs[spec.cycles].max()
     laid_out = {name: Layout.model_fields[name].default for name in _PLACING}
-    return cells.assign(**{header: cycles.mask(untested, last)}), options.model_copy(
-        update=laid_out
-    )
+    cells[header] = cycles.mask(untested, last)
+    return cells, options.model_copy(update=laid_out)
 
 
 def _moment(standard: Standard, options: Forecasting, is_frost: bool) -> float | None:

@@ -1,6 +1,7 @@
 """How well curves can be forecast from their early readings, beside the simple rules."""
 
-from collections.abc import Iterable
+from itertools import product
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -19,25 +20,20 @@ from ftd_ray.predictor import WINNER, Predictor
 _SHARES = {"first third": 1 / 3, "first half": 1 / 2}
 _FOLDS, _MOST_CURVES = 3, 120
 _COLUMNS = ["target", "shown", "method", "rmse", "mae", "coverage", "curves", "readings"]
+_TRIAL_COLUMNS = ["cycles", "actual", "measured", "predicted", "forecast", "lower", "upper"]
 
 
 def forecast_skill(predictor: Predictor) -> pd.DataFrame:
     """Errors on the rest of the study's curves. Each is forecast by what other mixes taught."""
-    scores = []
-    prior = RunPrior(predictor, WINNER) if predictor.spec.cycles else None
-    for key, outcome in prior.outcomes.items() if prior else ():
-        curves = (
-            [c for c in prior.held_out[key] if (c.readings.cycles > 0).sum() > 2] if prior else []
-        )
+    if predictor.spec.cycles is None:
+        return pd.DataFrame(columns=_COLUMNS)
+    prior, scores = RunPrior(predictor, WINNER), []
+    for key, outcome in prior.outcomes.items():
+        curves = [each for each in prior.held_out[key] if (each.readings.cycles > 0).sum() > 2]
         if len(curves) < 2 * _FOLDS:
             continue
-        curves = curves[:: -(-len(curves) // _MOST_CURVES)]
-        trials = pd.DataFrame(_trials(outcome, curves))
-        for shown in (name for name in _SHARES if len(trials) and trials["shown"].eq(name).any()):
-            trial = trials[trials["shown"] == shown].drop(columns="shown")
-            trial = (
-                trial.explode(list(trial.columns[1:])).astype(float).sort_values(["mix", "cycles"])
-            )
+        trials = _trials(outcome, curves[:: ceil(len(curves) / _MOST_CURVES)])
+        for shown, trial in trials.items():
             found = score_methods(outcome.shown, trial)
             scores += [{"target": outcome.shown.name, "shown": shown, **each} for each in found]
     return pd.DataFrame(scores, columns=_COLUMNS)
@@ -61,27 +57,25 @@ def score_methods(target: Target, trial: pd.DataFrame) -> list[dict[str, Any]]:
     return scores
 
 
-def _trials(outcome: Outcome, curves: list[History]) -> Iterable[dict[str, Any]]:
-    """Each curve cut short at each share of its length, if that leaves two readings."""
+def _trials(outcome: Outcome, curves: list[History]) -> dict[str, pd.DataFrame]:
+    """Per share, the curves that show two readings within it, as `score_methods` takes them."""
+    found: dict[str, dict[int, pd.DataFrame]] = {shown: {} for shown in _SHARES}
     for train, test in grouped_folds(np.arange(len(curves)), _FOLDS, seed=0):
         continuation = learn_continuation(outcome.standard, [curves[n] for n in train])
-        for number in test:
+        for number, (shown, share) in product(test, _SHARES.items()):
             (cycles, actual), predicted = curves[number]
-            for shown, share in _SHARES.items():
-                early = curves[number].until(share * cycles[-1] + 1e-9)
-                if (early.readings.cycles > 0).sum() < 2 or predicted is None:
-                    continue
+            early = curves[number].until(share * cycles[-1] + 1e-9)
+            if predicted and (early.readings.cycles > 0).sum() >= 2:
+                measured = np.where(cycles <= early.readings.cycles[-1], actual, np.nan)
                 samples = outcome.to_shown(continuation(early, cycles[-1]).at(cycles))
-                values = {
-                    "actual": actual,
-                    "measured": np.where(cycles <= early.readings.cycles[-1], actual, np.nan),
-                    "predicted": predicted.values,
-                }
-                yield (
-                    {"shown": shown, "mix": number, "cycles": cycles}
-                    | {name: outcome.to_shown(each) for name, each in values.items()}
-                    | dict(zip(("forecast", "lower", "upper"), summarise(samples), strict=True))
-                )
+                known = outcome.to_shown(np.array([actual, measured, predicted.values]))
+                values = np.vstack([cycles, known, summarise(samples)]).T
+                found[shown][number] = pd.DataFrame(values, columns=_TRIAL_COLUMNS)
+    return {
+        shown: pd.concat(parts, names=["mix", None]).sort_index().reset_index("mix")
+        for shown, parts in found.items()
+        if parts
+    }
 
 
 def _rules(target: Target, trial: pd.DataFrame) -> dict[str, np.ndarray]:
