@@ -6,7 +6,6 @@ import click
 
 from ftd_ray.cli.limits import limit_options
 from ftd_ray.cli.options import given, role_options
-from ftd_ray.cli.tables import print_findings
 
 if TYPE_CHECKING:
     from ftd_ray.durability import Forecast
@@ -34,6 +33,7 @@ def forecast(
     **options: Any,
 ) -> None:
     """Forecast the tests in TABLE from their readings, and from RUN if one is given."""
+    from ftd_ray.cli.tables import print_findings
     from ftd_ray.data import write_table
     from ftd_ray.durability import Forecaster
 

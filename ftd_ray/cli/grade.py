@@ -6,7 +6,6 @@ import click
 
 from ftd_ray.cli.limits import STANDARD_NAMES, limit_options
 from ftd_ray.cli.options import given, role_options
-from ftd_ray.cli.tables import print_findings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +46,7 @@ def grade(
     Columns with the usual headers need no option. Repeat one to name a column per specimen.
     """
     from ftd_ray import durability
+    from ftd_ray.cli.tables import print_findings
     from ftd_ray.data import write_table
 
     options = given(options)
