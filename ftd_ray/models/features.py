@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ftd_ray.models.network.tokens import distinct_texts
+from ftd_ray.models.network.tokens import distinct_texts, telling_words, word_set
 
 Recipe = dict[str, Any]
 """Arrays and JSON values, so that a model can save it."""
@@ -50,7 +50,7 @@ def learn_recipe(
         "levels": {name: _common_levels(X[name]) for name in names if name not in numbers},
         "exposure": None,
         "ingredients": {},
-        "shares": engineered,  # format 1 has neither this nor "frequency"
+        "shares": engineered,  # format 1 has none of this, "frequency" and "words"
         "frequency": _FREQUENCY if periodic else None,
         "limit": _SOFT_LIMIT if engineered else None,
     }
@@ -82,6 +82,12 @@ def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
         angles = (frequency * measures).astype(np.float32)  # many times quicker than in float64
         waves = [np.sin(angles), np.cos(angles) * (recipe["gain"] > 0)]
     return np.hstack([measures, *waves, _indicators(recipe, X)])
+
+
+def with_words(recipe: Recipe, X: pd.DataFrame, columns: Collection[str]) -> Recipe:
+    """The recipe, plus an indicator for each of the words that best tell these texts apart."""
+    words = {name: telling_words(distinct_texts(X[name])[1]) for name in columns}
+    return recipe | {"words": words, "width": recipe["width"] + sum(map(len, words.values()))}
 
 
 def added_inputs(recipe: Recipe) -> list[str]:
@@ -143,4 +149,8 @@ def _indicators(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
     for name, levels in recipe["levels"].items():
         codes, seen = distinct_texts(X[name])
         blocks.append(np.equal.outer(np.array(seen, str), levels)[codes])
+    for name, words in recipe.get("words", {}).items():
+        codes, texts = distinct_texts(X[name])
+        held = [[word in own for word in words] for own in map(word_set, texts)]
+        blocks.append(np.reshape(held, (len(texts), len(words)))[codes])
     return np.hstack(blocks)

@@ -11,13 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Sample, derived
 from ftd_ray.models.dnn import DNNRegressor
+from ftd_ray.models.features import Recipe, with_words
 from ftd_ray.models.network.encoders import ENCODERS, Encoder
 from ftd_ray.models.network.fitted_encoder import FittedEncoder
 from ftd_ray.models.network.texts import TrainingTexts
-from ftd_ray.models.network.tokens import TextColumn, distinct_texts
+from ftd_ray.models.network.tokens import TextColumn, distinct_texts, mean_length
 
 MOST_TOKENS_READ = 4_000_000
 FEWEST_EPOCHS = 10
+LONG_TEXT_TOKENS = 16
 
 
 @dataclass(eq=False, repr=False)
@@ -67,6 +69,11 @@ class MDLRegressor(DNNRegressor):
         if missing := [name for name in self.text_columns if name not in X]:
             raise ValueError(f"text_columns names columns that X lacks: {missing}")
         return list(self.text_columns)
+
+    def _learn_features(self, X: pd.DataFrame) -> Recipe:
+        """With word indicators for long texts, in whose middle an encoder may miss a word."""
+        long = [name for name in self._text_names(X) if mean_length(X[name]) > LONG_TEXT_TOKENS]
+        return with_words(super()._learn_features(X), X, [] if self._as_published else long)
 
     def _epochs(self, X: pd.DataFrame) -> int:
         epochs = super()._epochs(X)

@@ -29,12 +29,12 @@ from ftd_ray.models.network.worker import Worker
 FILLER = ["prisms", "were", "cured", "then", "frozen", "thawed", "and", "weighed", "daily"]
 
 
-def notes(sources=40, seed=0):
+def notes(sources=40, seed=0, words_in_text=(3, 8)):
     """Each source has its own wording; only the word "salt" changes the damage."""
     rng = np.random.default_rng(seed)
     texts = []
     for source in range(sources):
-        words = list(rng.choice(FILLER, rng.integers(3, 8)))
+        words = list(rng.choice(FILLER, rng.integers(*words_in_text)))
         words.insert(rng.integers(len(words)), "salt" if source % 2 else "water")
         texts.append(" ".join(words))
     groups = np.repeat(np.arange(sources), 5)
@@ -91,6 +91,12 @@ def test_tokenise(text, tokens):
 def test_reads_wording_that_it_has_not_seen(model):
     X, y, _ = notes(seed=1)
     assert model.score(X, y) > 0.8  # from 0.84 to 0.91 over seeds
+
+
+def test_a_recurrent_encoder_does_not_miss_a_word_in_the_middle_of_a_long_text():
+    model = MDLRegressor("lstm", epochs=15).fit(*notes(words_in_text=(60, 80)))
+    loaded = MDLRegressor.from_state(unpack(pack(model.state())))
+    assert loaded.score(*notes(seed=1, words_in_text=(60, 80))[:2]) > 0.9
 
 
 def test_the_same_network_without_text_cannot():

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ import pandas as pd
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 MOST_TOKENS = 2000
 MOST_WORDS = 20_000
+MOST_TELLING_WORDS = 64
+_LEAST_TEXTS = 3  # a rarer word would only name its texts
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _LETTERS = rf"[^\W_{_CJK}]+"
@@ -29,7 +32,26 @@ def distinct_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, ["" if pd.isna(text) else str(text) for text in texts]
 
 
+def mean_length(column: pd.Series) -> float:
+    """The mean number of tokens in a column's distinct texts."""
+    return float(np.mean([len(tokenise(text)) for text in distinct_texts(column)[1]]))
+
+
+@lru_cache(maxsize=1024)
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(tokenise(text))
+
+
+def telling_words(texts: Sequence[str]) -> list[str]:
+    """The words whose presence varies most among these distinct texts."""
+    counts = Counter(word for text in texts for word in word_set(text))
+    varying = (word for word, count in counts.items() if _LEAST_TEXTS <= count < len(texts))
+    ranked = sorted(varying, key=lambda word: (abs(2 * counts[word] - len(texts)), word))
+    return ranked[:MOST_TELLING_WORDS]
+
+
 def learn_vocabulary(texts: Iterable[str]) -> list[str]:
+    """The commonest tokens, in that order."""
     counts = Counter(token for text in texts for token in tokenise(text))
     return sorted(counts, key=lambda token: (-counts[token], token))[:MOST_WORDS]
 
