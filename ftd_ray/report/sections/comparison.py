@@ -39,6 +39,9 @@ from ftd_ray.report.wording import (
 )
 from ftd_ray.report.wording import metric_label as heading
 
+_SD_DECIMALS = 9
+"""Equal scores differ in their last digits."""
+
 
 def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
@@ -101,7 +104,7 @@ def _leaderboard(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> L
         f"Scores for {target.name} on {HOLDOUTS[holdout]} ({count(board['rows'].max(), 'row')})."
     )
     if run.summary.repeats > 1:
-        rows.insert(3, "SD", board["rmse_sd"])
+        rows.insert(3, "SD", board["rmse_sd"].round(_SD_DECIMALS))
         caption += f" They are means over {run.summary.repeats} repeats; SD is the RMSE's."
     if skipped := board["mape_skipped"].max():
         caption += f" MAPE leaves out {count(skipped, 'row')} that measured 0."
@@ -149,10 +152,11 @@ def _repeats(run: Run, target: Target) -> Iterator[Listing]:
     holdout = run.summary.holdout
     errors = group_errors(repeated(run, target, holdout), ["model", "repeat"]).unstack().dropna()
     errors = errors.loc[errors.mean(axis=1).sort_values().index]
+    mean, sd = errors.mean(axis=1), errors.std(axis=1).round(_SD_DECIMALS)
     best = errors.drop([WINNER, SOURCE_CONTROL], errors="ignore").idxmin().value_counts()
     rows = pd.DataFrame(
         {
-            "Mean ± SD": errors.mean(axis=1).map(number) + " ± " + errors.std(axis=1).map(number),
+            "Mean ± SD": mean.map(number) + " ± " + sd.map(number),
             "Times best": best.reindex(errors.index.drop(WINNER), fill_value=0).astype("Int64"),
             "Each repeat": errors.map(number).agg("; ".join, axis=1),
         },
@@ -163,6 +167,8 @@ def _repeats(run: Run, target: Target) -> Iterator[Listing]:
         "the whole study with another seed, and how often each was the best single model. The SD "
         "shows the luck of the folds and the search, not that of the data."
     )
+    if run.summary.folds[holdout] == run.table.groups(holdout).max() + 1:
+        caption += f" With one {GROUPS[holdout][0]} in each fold, only the search varies."
     name = file_name("repeats", run.table.spec, target)
     yield Listing(name, caption, rows.reset_index(names="Model"))
 
