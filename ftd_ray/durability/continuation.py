@@ -79,11 +79,12 @@ class Continuation:
             return untaught
         others = sorted(others, key=lambda each: -min(len(each.readings.cycles), 4))[:_MOST_CURVES]
         learned = defaults[0].learn([_line(plot, each) for each in others])
-        laws = {plot: (learned, learned.at_any_level(bool(plot.failure)), *defaults)}
+        unusual = (learned.at_any_level(bool(plot.failure)), *defaults)
+        laws: dict[WeibullPlot, tuple[Growth, ...]] = {plot: (learned, *unusual)}
         if plot.failure and others[0].predicted:
             near = replace(plot, offset=_OFFSET * plot.failure)
             follows = defaults[0].learn([_line(near, each) for each in others])
-            laws = {near: (follows,), plot: laws[plot][1:]}
+            laws = {near: (follows,), plot: unusual}
         return replace(untaught, laws=laws)._tried_on(others, finished)
 
     def __call__(self, history: History, to: float) -> Series:
