@@ -64,6 +64,7 @@ def entry(name: str) -> Entry:
 
 
 def model_class(name: str) -> "type[Model]":
+    """A model's estimator class, imported now."""
     module = import_module(f"ftd_ray.models.{entry(name).module}")
     found: type[Model] = getattr(module, entry(name).estimator)
     return found

@@ -73,7 +73,7 @@ def learn_recipe(
 
 
 def encode(recipe: Recipe, X: pd.DataFrame) -> np.ndarray:
-    """A finite float64 matrix (rows, `recipe["width"]`); `recipe["numbers"]` come first."""
+    """`X` as a finite float64 matrix (rows, `recipe["width"]`); `recipe["numbers"]` come first."""
     measures = np.clip((_measures(recipe, X) - recipe["centre"]) * recipe["gain"], -1e6, 1e6)
     if recipe["limit"]:
         measures /= np.sqrt(1 + (measures / recipe["limit"]) ** 2)

@@ -102,6 +102,6 @@ class RandomForestRegressor(ExtraTreesRegressor):
     _splitter: ClassVar[str] = "best"
 
     def _draw(self, groups: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
-        count = groups.max() + 1
-        drawn = rng.choice(present := np.flatnonzero(np.bincount(groups)), len(present))
-        return np.bincount(drawn, minlength=count)[groups].astype(float)
+        present = np.flatnonzero(np.bincount(groups))
+        drawn = rng.choice(present, len(present))
+        return np.bincount(drawn, minlength=present[-1] + 1)[groups].astype(float)

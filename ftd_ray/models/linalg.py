@@ -4,7 +4,7 @@ import numpy as np
 
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """Between every row of `A` and every row of `B`."""
+    """The squared distance between every row of `A` and every row of `B`."""
     result = A @ (-2 * B.T)
     result += np.einsum("ij,ij->i", A, A)[:, None]
     result += np.einsum("ij,ij->i", B, B)
@@ -12,6 +12,7 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 
 
 def gaussian_kernel(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
+    """exp(-gamma · distance²) between every row of `A` and every row of `B`."""
     result = squared_distances(A, B)
     result *= -gamma
     return np.asarray(np.exp(result, out=result))

@@ -16,6 +16,8 @@ PRODUCERS, SCOUTS, SAFETY_THRESHOLD = 0.2, 0.1, 0.8
 
 
 class Move(NamedTuple):
+    """The sparrows that move, and the positions that they try."""
+
     who: np.ndarray
     to: np.ndarray
 
@@ -33,7 +35,7 @@ class Sparrows:
         return np.asarray(self.x[self.f.argmin()])
 
     def moves(self, iterations: int) -> Iterator[Move]:
-        """The sparrows of one role move together. Each move follows from the `settle` before it."""
+        """The search's moves, one role at a time. Each must be settled before the next is drawn."""
         yield Move(np.arange(len(self.x)), self.x)
         for _ in range(iterations):
             order = np.argsort(self.f, kind="stable")
@@ -44,7 +46,7 @@ class Sparrows:
             yield self._scout()
 
     def settle(self, move: Move, scores: np.ndarray) -> None:
-        """A sparrow stays where it was, unless the new place is better."""
+        """Keep each new position that scores better than the sparrow's old one."""
         better = scores < self.f[move.who]
         self.x[move.who[better]], self.f[move.who[better]] = move.to[better], scores[better]
 
@@ -72,7 +74,7 @@ class Sparrows:
 
 
 def search(flocks: Sequence[Sparrows], fitness: Fitness, iterations: int) -> None:
-    """Minimise. Searches keep in step, so that one call of `fitness` serves them all."""
+    """Minimise `fitness` for all flocks in step, so that one call of it serves them all."""
     for wanted in zip(*(flock.moves(iterations) for flock in flocks), strict=True):
         moves = [Move(who, np.clip(to, -1, 1)) for who, to in wanted]
         if len(moves[0].who):
@@ -111,5 +113,5 @@ class ELMFitness:
 
 
 def score_each(fitnesses: Sequence[ELMFitness], positions: Sequence[np.ndarray]) -> np.ndarray:
-    """With its first argument bound, a `Fitness`."""
+    """The scores of every search's positions, end to end."""
     return np.concatenate([each(own) for each, own in zip(fitnesses, positions, strict=True)])

@@ -48,22 +48,28 @@ class SSAELMRegressor(ELMRegressor):
     ) -> None:
         """Run the searches of all folds and targets in step, so that they share calls to actors."""
         backend.check_time()
-        tasks = [
-            (m, task) for m, s in zip(models, samples, strict=True) for task in m._target_rows(*s)
+        targets = [
+            (m, target)
+            for m, s in zip(models, samples, strict=True)
+            for target in m._target_rows(*s)
         ]
-        flocks, fitnesses = zip(*(model._begin_search(task) for model, task in tasks), strict=True)
+        flocks, fitnesses = zip(
+            *(model._begin_search(target) for model, target in targets), strict=True
+        )
         fitness: Fitness = partial(score_each, fitnesses)
         search(flocks, backend.spread(fitness) if backend.spread else fitness, models[0].iterations)
         for model in models:
             model.fits_ = []
-        for (model, task), flock in zip(tasks, flocks, strict=True):
-            model.fits_.append(model._solve(task.Z, task.y, flock.best) | {"trend": task.trend})
+        for (model, target), flock in zip(targets, flocks, strict=True):
+            model.fits_.append(
+                model._solve(target.Z, target.y, flock.best) | {"trend": target.trend}
+            )
 
-    def _begin_search(self, task: TargetRows) -> tuple[Sparrows, ELMFitness]:
-        rng, Z, y = np.random.default_rng(self.random_state), task.Z, task.y
+    def _begin_search(self, target: TargetRows) -> tuple[Sparrows, ELMFitness]:
+        rng, Z, y = np.random.default_rng(self.random_state), target.Z, target.y
         parts = slice(None), slice(None)
         if self.fitness != "training" and len(y) > 1:
-            train, test = inner_folds(task.groups, 3, int(rng.integers(2**31)))[0]
+            train, test = inner_folds(target.groups, 3, int(rng.integers(2**31)))[0]
             rows, parts = np.append(train, test), (slice(len(train)), slice(len(train), None))
             Z, y = Z[rows].astype(np.float32 if self.ridge else np.float64), y[rows]
         flock = Sparrows((Z.shape[1] + 1) * self.hidden, self.population, rng)

@@ -98,7 +98,7 @@ def _lstm(weights: Weights, both_ways: Tensor) -> Tensor:
 
 
 def _gru(weights: Weights, both_ways: Tensor) -> Tensor:
-    """As `_lstm`. The input's part of the gates is worked out once per distinct word."""
+    """States as from `_lstm`, with the input's part of the gates computed once per word."""
     present, places = both_ways.unique(return_inverse=True)
     words = functional.embedding(present, weights["embedding"])
     by_word = words @ weights["input"].mT + weights["input_bias"][:, None]
@@ -123,7 +123,10 @@ def encode_texts(encoder: Encoder, weights: Weights, texts: Sequence[np.ndarray]
 
 
 def _buckets(lengths: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
-    """Texts of like length, and what to pad them to. A bucket ends once padding costs a call."""
+    """Batches of texts of like length, each with the length to pad them to.
+
+    A batch is split where its padding would cost more than one more call of the encoder.
+    """
     # Kernels are built once per shape, so let shapes recur.
     lengths = np.where(lengths > LENGTH_STEP, lengths + -lengths % LENGTH_STEP, lengths)
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]

@@ -50,6 +50,8 @@ def _small_network_settings() -> Iterator[None]:
 
 
 class _Loop:
+    """The state of one training: weights, optimisers, text features and losses so far."""
+
     def __init__(self, training: Training, worker: Worker) -> None:
         self.training, self.worker = training, worker
         self.settings, self.texts = training.hyperparameters, training.texts
@@ -60,12 +62,10 @@ class _Loop:
         self.measured = self._tensor(~np.isnan(training.targets))
 
         rng = np.random.default_rng(training.seed)
-        width = training.inputs.shape[-1] + (training.texts.width if training.texts else 0)
+        width = training.inputs.shape[-1] + (self.texts.width if self.texts else 0)
         members, targets = len(training.train_rows), training.targets.shape[1]
         self.head = Parameters(training.head.initial(rng, members, width, targets), self.device)
-        self.encoders = (
-            Parameters(training.texts.initial(rng), self.device) if training.texts else None
-        )
+        self.encoders = Parameters(self.texts.initial(rng), self.device) if self.texts else None
         self.features = self._tensor(np.zeros((self.texts.count if self.texts else 0, FEATURES)))
         self.noise = Noise(self.settings.dropout, self.settings.input_noise, training.seed)
 
@@ -202,5 +202,5 @@ class _Loop:
 
 
 def _side_by_side(rows: list[np.ndarray], length: int) -> np.ndarray:
-    """(members, length): a member that runs out of rows starts them again."""
+    """Each member's rows as one array (members, length), repeated where they run out."""
     return np.stack([np.resize(own, length) for own in rows])

@@ -9,7 +9,14 @@ from torch.optim.adamw import adamw
 
 from ftd_ray.models.network.heads import Arrays, Weights
 
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
+_ADAM: dict[str, Any] = {
+    "fused": True,
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 class Parameters:
@@ -39,8 +46,8 @@ class Parameters:
         return torch.cat(parts)
 
     def step(self, gradient: Tensor, rate: float, decay: float) -> None:
-        tensors = [self._flat], [gradient], [self._mean], [self._square], [], [self._steps]
-        adamw(*tensors, fused=True, lr=rate, weight_decay=decay, maximize=False, **_ADAM)
+        tensors = [self._flat], [gradient], [self._mean], [self._square]
+        adamw(*tensors, [], [self._steps], lr=rate, weight_decay=decay, **_ADAM)
 
     def arrays(self) -> Arrays:
         return {name: weight.numpy(force=True).copy() for name, weight in self.weights.items()}

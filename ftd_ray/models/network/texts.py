@@ -93,7 +93,7 @@ class TrainingTexts:
         return torch.cat(blocks)
 
     def batches_per_round(self, batch_size: int) -> int:
-        """A whole epoch, unless that would save little or hold too much in memory."""
+        """Batches between two updates of the encoders: an epoch's, if texts repeat and fit."""
         if self.every_step:
             return 1
         rows = len(self.numbers)

@@ -57,7 +57,7 @@ def learn_vocabulary(texts: Iterable[str]) -> list[str]:
 
 
 def pad(texts: Sequence[np.ndarray], length: int) -> np.ndarray:
-    """(texts, length), with the padding last."""
+    """The texts as one array (texts, length), with the padding last."""
     padded = np.full((len(texts), length), PADDING)
     padded[np.arange(length) < [[len(text)] for text in texts]] = np.concatenate(texts)
     return padded
