@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 SAMPLES = 2000
 ROWS_AT_ONCE = 2000
-_SEARCH_ALLOWANCE = 0.25
+_SEARCH_ALLOWANCE = 0.15
 """In standard normal scores: what brought stated chances and new tests level in simulated labs."""
 
 
