@@ -33,7 +33,8 @@ class Workers:
     """
 
     def __init__(self, size: int, most_requests: int, warm: tuple[Any, ...]) -> None:
-        self._size, self._room, self._warm = size, most_requests, warm
+        self._size, self._most_requests, self._warm = size, most_requests, warm
+        self._requests = 0
         self._all: set[_Worker] = set()
         self._idle: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()
 
@@ -45,15 +46,15 @@ class Workers:
 
     async def run(self, work: str, *arguments: Any) -> Any:
         """The result of some work. Cancelling this ends the process that does it."""
-        if not self._room:
+        if self._requests >= self._most_requests:
             raise HTTPException(*OVERLOADED)
-        self._room -= 1
+        self._requests += 1
         try:
-            if self._idle.empty():
+            if self._requests > len(self._all):
                 self.grow()
             return await self._run_on(await self._idle.get(), work, *arguments)
         finally:
-            self._room += 1
+            self._requests -= 1
 
     def close(self) -> None:
         self._size = 0

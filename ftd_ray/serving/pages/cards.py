@@ -82,11 +82,15 @@ def forecast_cards(found: Forecast) -> list[Card]:
         )
     lead = "Dots are readings, lines the forecast, and bands its 90% interval."
     note = "Under a forecast value is its 90% range."
+    if "chance_at" in mixes and len(moments := mixes["chance_at"].dropna().unique()) == 1:
+        note += f" The chances are at {found.spec.cycles} = {figure(moments[0], 6)}."
+        mixes = mixes.drop(columns="chance_at")
+    grid = grade_grid(mixes.drop(columns=["basis", "criterion"], errors="ignore"))
     return [
         Card(
             "Can the test stop?",
             findings=found.findings,
-            grid=grade_grid(mixes.drop(columns="basis", errors="ignore")),
+            grid=grid,
             note=note,
         ),
         Card("Curves", lead, charts=drawn),

@@ -28,7 +28,7 @@ def chance(value: Any) -> str:
     if is_empty(value):
         return ""
     if 0.01 <= value <= 0.99:
-        return f"{value:.0%}"
+        return f"{value:.1%}" if value > 0.98 else f"{value:.0%}"
     return "under 1%" if value < 0.01 else "over 99%"
 
 

@@ -62,6 +62,10 @@ def workbench_app(workspace: Workspace, digest: bytes | None) -> FastAPI:
             return found
         return visit.redirect(f"studies/{studies.add(name, *found)}/")
 
+    @app.get("/runs/{name}")
+    def run(request: Request, name: str) -> Response:
+        return Visit.of(request).redirect(f"runs/{name}/")
+
     @app.get("/runs/{name}/verdict")
     async def verdict(request: Request, name: str) -> Response:
         work = workers.run("pages.run:verdict_part", workspace.run(name), Visit.of(request))
