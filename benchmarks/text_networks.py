@@ -110,7 +110,7 @@ def error(options: argparse.Namespace) -> Lines:
         roles = {"target": ["Strength 28d (MPa)"], "text": UHPC_TEXTS, "ignore": ["fold"]}
         table = load_table(options.data / "uhpc_text.csv", source="Source", **roles)
     else:
-        table = load_table(simulate("a", mixes=88, words=12))
+        table = load_table(simulate("a", mixes=88, words=options.words))
     X, Y, texts = table.inputs, table.targets.to_numpy()[:, -1:], table.spec.text_names
     if options.no_repeats:
         X = reworded(X, texts)
@@ -161,6 +161,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds uhpc_text.csv")
     parser.add_argument("--holdouts", nargs="+", default=["rows", "source"], help="for the error")
     parser.add_argument("--epochs", type=int, default=50, help="for the error")
+    parser.add_argument("--words", type=int, default=12, help="in a simulated text, for the error")
     parser.add_argument("--no-repeats", action="store_true", help="for the error")
     parser.add_argument("--seeds", type=int, default=3, choices=range(1, 6))
     options = parser.parse_args()

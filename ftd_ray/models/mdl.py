@@ -15,11 +15,10 @@ from ftd_ray.models.features import Recipe, with_words
 from ftd_ray.models.network.encoders import ENCODERS, Encoder
 from ftd_ray.models.network.fitted_encoder import FittedEncoder
 from ftd_ray.models.network.texts import TrainingTexts
-from ftd_ray.models.network.tokens import TextColumn, distinct_texts, mean_length
+from ftd_ray.models.network.tokens import LONG_TEXT_TOKENS, TextColumn, distinct_texts, mean_length
 
 MOST_TOKENS_READ = 4_000_000
 FEWEST_EPOCHS = 10
-LONG_TEXT_TOKENS = 16
 
 
 @dataclass(eq=False, repr=False)

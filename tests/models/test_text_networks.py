@@ -210,25 +210,26 @@ def test_a_resumed_fit_ends_where_an_unbroken_one_does(update, steps):
     np.testing.assert_array_equal(resumed.history_["loss"], unbroken.history_["loss"])
 
 
-def notes_without_repeats(seed=0):
-    X, y, groups = notes(seed=seed)
+def notes_without_repeats(seed=0, words_in_text=(20, 30)):
+    X, y, groups = notes(seed=seed, words_in_text=words_in_text)
     return X.assign(method=X["method"] + [f" n{row}" for row in X.index]), y, groups
 
 
-def test_texts_that_never_repeat_are_each_encoded_once_in_four_epochs():
+def test_long_texts_that_never_repeat_are_each_encoded_once_in_four_epochs():
     def times_encoded(X, every_step=False):
         texts = TrainingTexts(ENCODERS["lstm"], [TextColumn.learn(X["method"])], every_step, 0)
         return set(sum(texts.are_due(np.arange(texts.count), epoch) for epoch in range(4)))
 
     assert times_encoded(notes_without_repeats()[0]) == {1}
     assert times_encoded(notes_without_repeats()[0], every_step=True) == {4}
-    assert times_encoded(notes()[0]) == {4}
+    assert times_encoded(notes_without_repeats(words_in_text=(3, 8))[0]) == {4}
+    assert times_encoded(notes(words_in_text=(20, 30))[0]) == {4}
 
 
 @pytest.mark.parametrize("name", ["lstm", "msa"])
 def test_reads_texts_that_never_repeat(name):
-    model = MDLRegressor(name, epochs=60).fit(*notes_without_repeats())
-    assert model.score(*notes(seed=1)[:2]) > 0.65  # without the text, under 0.45
+    model = MDLRegressor(name, epochs=30).fit(*notes_without_repeats())
+    assert model.score(*notes_without_repeats(seed=1)[:2]) > 0.9
 
 
 def test_a_resumed_fit_has_the_features_of_texts_that_wait_their_turn():

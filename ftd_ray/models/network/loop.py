@@ -2,8 +2,8 @@
 
 Rows far outnumber distinct texts. So an epoch is cut into rounds, usually just one: a round
 encodes each of its texts once, trains the head batch by batch on those features, and then sends
-the summed gradient back through the encoders once. Where texts hardly repeat, a round
-encodes only those whose turn it is, and the others keep their last features.
+the summed gradient back through the encoders once. Where texts hardly repeat, long ones
+take turns at being encoded, and keep their last features in between.
 """
 
 import math

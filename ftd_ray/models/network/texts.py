@@ -11,13 +11,13 @@ from torch import Tensor
 
 from ftd_ray.models.network.encoders import FEATURES, Encoder, encode_texts
 from ftd_ray.models.network.heads import Arrays, Weights
-from ftd_ray.models.network.tokens import FIRST_WORD, UNKNOWN, TextColumn
+from ftd_ray.models.network.tokens import FIRST_WORD, LONG_TEXT_TOKENS, UNKNOWN, TextColumn
 
 TOKENS_PER_ROUND = 200_000
 """A round keeps about 4 kB per token for its backward pass."""
 BATCHES_WITHOUT_REPEATS = 4
 EPOCHS_PER_ENCODING = 4
-"""Where texts hardly repeat, a text of one row is encoded once in this many epochs."""
+"""Where texts hardly repeat, a long text of one row is encoded once in this many epochs."""
 
 Weight = TypeVar("Weight")
 
@@ -77,7 +77,7 @@ class TrainingTexts:
 
     def are_due(self, numbers: np.ndarray, epoch: int) -> np.ndarray:
         """Which of these texts are encoded in an epoch. The others keep their last features."""
-        return np.asarray((numbers + epoch) % self._period < self._rows_of_text[numbers])
+        return np.asarray((numbers + epoch) % EPOCHS_PER_ENCODING < self._turns[numbers])
 
     def encode(
         self, weights: Weights, numbers: np.ndarray, share: slice, rng: np.random.Generator
@@ -105,7 +105,7 @@ class TrainingTexts:
     def tokens_per_epoch(self, batch_size: int) -> float:
         """About how many tokens the encoders read in an epoch."""
         times = np.minimum(self._rounds(batch_size), self._rows_of_text)
-        return float(self._lengths @ (times * np.minimum(self._rows_of_text / self._period, 1)))
+        return float(self._lengths @ (times * self._turns) / EPOCHS_PER_ENCODING)
 
     def seconds_per_epoch(self, batch_size: int) -> float:
         calls = self._rounds(batch_size) * len(self.columns)
@@ -132,9 +132,12 @@ class TrainingTexts:
     def _hardly_repeat(self) -> bool:
         return bool(self._lengths.sum() > self._row_tokens / 2)
 
-    @property
-    def _period(self) -> int:
-        return EPOCHS_PER_ENCODING if self._hardly_repeat and not self.every_step else 1
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        """In how many of every `EPOCHS_PER_ENCODING` epochs each text is encoded."""
+        waits = (self._lengths > LONG_TEXT_TOKENS) & (self._hardly_repeat and not self.every_step)
+        turns = np.minimum(self._rows_of_text, EPOCHS_PER_ENCODING)
+        return np.where(waits, turns, EPOCHS_PER_ENCODING)
 
     def _rounds(self, batch_size: int) -> int:
         return math.ceil(len(self.numbers) / batch_size / self.batches_per_round(batch_size))

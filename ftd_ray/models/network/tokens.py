@@ -12,6 +12,7 @@ import pandas as pd
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 MOST_TOKENS = 2000
+LONG_TEXT_TOKENS = 16
 MOST_WORDS = 20_000
 MOST_TELLING_WORDS = 64
 _LEAST_TEXTS = 3  # a rarer word would only name its texts
