@@ -1,6 +1,6 @@
 """Whether a design's chance survives the search, and how much CO2 it leaves on the table.
 
-    python benchmarks/design.py labs [--labs 24] [--first 0] [--keep FOLDER]
+    python benchmarks/design.py labs [--seeds N ...] [--keep FOLDER]
     python benchmarks/design.py held-out DATA_FOLDER [--keep FOLDER]
 
 `labs` simulates laboratories, each with its own true law, and judges designs and what-if
@@ -30,6 +30,8 @@ from ftd_ray.predictor import Predictor
 FACTORS = pd.read_csv(EXAMPLE_FACTORS, index_col="ingredient")
 LAWS = ("abrams", "bolomey", "threshold", "weibull", "air", "collapse")
 MODELS = "ridge,gp,extra-trees"
+SEEDS = [*range(18), *range(100, 136), *range(200, 218)]
+"""The laboratories on which the allowance for the search was set. Other seeds test it."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def study(table: pd.DataFrame, folder: Path, **options: object) -> Predictor:
     return Predictor(folder)
 
 
-def labs(seeds: range, keep: Path) -> None:
+def labs(seeds: list[int], keep: Path) -> None:
     designs, comparisons = [], []
     for seed in seeds:
         lab, rng = Lab(seed), np.random.default_rng(seed)
@@ -201,12 +203,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=["labs", "held-out"])
     parser.add_argument("data", nargs="?", type=Path)
-    parser.add_argument("--labs", type=int, default=24)
-    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
     parser.add_argument("--keep", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if given.check == "labs":
-            labs(range(given.first, given.first + given.labs), given.keep or Path(scratch))
+            labs(given.seeds, given.keep or Path(scratch))
         else:
             held_out(given.data, given.keep or Path(scratch))

@@ -154,9 +154,9 @@ class _Search:
         return found
 
     def tradeoff(self, trials: _Trials, best: _Trials) -> pd.DataFrame:
-        front = trials.front()
+        rows = trials.front()
         enough = max(_SURE, self.settings.chance)
-        front = trials.take(front[: np.searchsorted(trials.chance[front], enough) + 1])
+        front = trials.take(rows[: np.searchsorted(trials.chance[rows], enough) + 1])
         both, sign = front + best, -1 if self.settings.maximise else 1
         chosen = np.arange(len(both.loss)) >= len(front.loss)
         columns = [sign * both.loss, both.chance, chosen]
