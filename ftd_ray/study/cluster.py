@@ -34,8 +34,8 @@ def connect(
     """Be connected to Ray within the block.
 
     That is the cluster this process is already part of, or else the one at `address` or
-    RAY_ADDRESS (which a Ray job sets), or else an embedded one with `cpus` cores, which
-    the caller may have started ahead.
+    RAY_ADDRESS (which a Ray job sets), or else an embedded one with `cpus` cores. The
+    caller may have started that one ahead, as `embedded`.
     """
     import ray
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import ftd_ray
+from ftd_ray.study.ownership import cancel, status
 
 SCRIPT = """
 from pathlib import Path
@@ -38,3 +39,15 @@ def test_mlflow_gets_each_trials_parameters_and_score(tmp_path, monkeypatch):
     scores = {(r.data.params["model"], r.data.params["trial"]): r.data.metrics for r in logged}
     for trial in run.trials.itertuples():
         assert scores[trial.model, str(trial.trial)]["score"] == pytest.approx(trial.score)
+
+
+def test_a_search_on_ray_is_cancelled_from_outside(tmp_path):
+    def cancel_at_first_trial(progress):
+        if "trials" in progress.text:
+            cancel(tmp_path)
+
+    options = {"models": "ridge", "trials": 5000, "cpus": 1, "on_progress": cancel_at_first_trial}
+    with pytest.raises(KeyboardInterrupt):
+        ftd_ray.run_study(ftd_ray.simulate(mixes=9), out=tmp_path, **options)
+    assert status(tmp_path).state == "stopped"
+    assert list(tmp_path.glob("ledger/*.npz"))
