@@ -38,7 +38,7 @@ class HeldOut:
         return int(np.argmin([self.score(trial, among) for trial in trials]))
 
     def cross_fitted(self, trials: Sequence[np.ndarray]) -> np.ndarray:
-        """For each fold, the predictions of the trial that the other folds choose."""
+        """The predictions, for each fold, of the trial that the other folds choose."""
         if len(trials) == 1:
             return trials[0]
         folds = np.unique(self.fold)
@@ -57,6 +57,6 @@ class HeldOut:
         return weights, np.einsum("mrt,mt->rt", chosen, weights)
 
     def cross_fitted_blend(self, models: Mapping[str, Sequence[np.ndarray]]) -> np.ndarray:
-        """For each fold, the predictions of the blend that the other folds choose."""
+        """The predictions, for each fold, of the blend that the other folds choose."""
         folds = np.unique(self.fold)
         return np.vstack([self.blend(models, k)[1][self.fold == k] for k in folds])

@@ -38,12 +38,13 @@ def test_score_weighs_targets_alike_and_skips_blanks():
     assert split.score(np.array([[1, 300], [1, 5]])) == 2
 
 
-def test_blend_follows_the_evidence_and_shrinks_when_there_is_little():
-    errors = np.random.default_rng(0).normal(size=(4000, 3)) * [1, 2, 1e9]
+def test_blend_follows_the_evidence_and_favours_good_models_when_there_is_little():
+    errors = np.random.default_rng(0).normal(size=(4000, 3)) * [1, 1.2, 1e9]
     many, few = (blend_weights(errors, np.arange(4000) % count) for count in (4000, 8))
-    np.testing.assert_allclose(many, [0.8, 0.2, 0], atol=0.02)
+    np.testing.assert_allclose(many, [0.59, 0.41, 0], atol=0.02)
     assert few.sum() == pytest.approx(1)
     assert few[2] == 0
+    assert few[1] < many[1]  # a hedge with a worse model needs evidence
 
 
 def test_blend_of_identical_or_perfect_models():
