@@ -33,6 +33,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """Equal for spellings that differ only in letter case, spacing or full-width forms."""
     return _plain(text).replace(" ", "")

@@ -26,6 +26,9 @@ SPECIMEN = (
     r"|éprouvette|试件|试样|供試体)"
 )
 """The words for one test piece."""
+NUMBERED = re.compile(rf"{SPECIMEN} ?[-#]?(\d\d?|[a-z])|((no\.?|#) ?)?\d\d?[#号]?", re.I)
+"""A name that can only be a specimen's, such as "Beam A" or "3"."""
+CONTROL = re.compile(r"controls?|references?|unfrozen|companion|对[比照](试件)?", re.I)
 
 # Each pattern must match the whole of a header's words, without its brackets and its unit.
 _MEANINGS = {
@@ -72,7 +75,7 @@ _MEANINGS = {
     "after_test": r".*(morpholog|mechanism|形貌|机理).*|(relative )?durability factor( df)?|df"
     r"|(frost|freeze thaw) (resistance )?(grade|class)|cycles to failure"
     r"|抗冻(等级|标号)|耐久性(指数|系数)",
-    "remark": r"remarks?|notes?|comments?|observations?|operator|technician|(test |reading )?date"
+    "remark": r"remarks?|notes?|comments?|observations?|operator|technician|tester|(test |reading )?date"
     r"|备注|日期",
     "description": r".*(medium|method|description|procedure|介质|方法|描述)",
     "row_id": r"(row |record )?(id|no|number|index)|row|s ?no?|sr no|serial( no| number)?"
@@ -101,7 +104,7 @@ _HINTS = {
     "spread": r"\b(sd|s d|std|stdev|stddev|deviation|cv|cov|variance)\b|abweichung|écart"
     r"|标准[偏]?差",
     "total": r"^((grand |sub)?totals?|sum|(min|max)(imum)?|range|count|[合总]计|最[大小]值|极差)$",
-    "property": r"\b(slump|flow|spread|density|unit weight|porosity|mass|weight|fc\w*)\b"
+    "property": r"\b(slump|flow|air|density|unit weight|porosity|mass|weight|fc\w*)\b"
     r"|坍落度|密度",
 }
 _BRACKETS = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
@@ -153,9 +156,9 @@ def meaning(header: str) -> str | None:
 def form_of(header: str, unit: str = "") -> str | None:
     """`meaning`, or else the form of reading that the header's unit, or `unit`, gives away."""
     name, own = split_unit(header)
-    if known := meaning(header):
+    known, measures = meaning(header), dimension(unit or own)
+    if known and (known, measures) != ("age", "transit time"):
         return known
-    measures = dimension(unit or own)
     if measures == "mass" and _words(name) in ("m", "mn", "wn"):
         return "mass"
     return {"frequency": "frequency", "transit time": "transit_time"}.get(measures or "")

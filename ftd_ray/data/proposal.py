@@ -98,6 +98,8 @@ def _check_readings(draft: Draft) -> pd.DataFrame:
     if not draft.one("cycles"):
         return readings
     names = [n for n in measuring.reading_names(draft) if draft.columns[n].quantity != "strength"]
+    if draft.columns[str(draft.one("cycles"))].quantity == "age" and draft.cycles.all():
+        names = [n for n in names if draft.columns[n].quantity != "mass"]  # of crushed cubes
     try:
         with draft.sheet.placing_errors():
             readings = measuring.measure(draft, names)

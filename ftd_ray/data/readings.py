@@ -117,7 +117,8 @@ def _check_whole_curves(draft: Draft) -> None:
 def _no_readings(draft: Draft) -> UserError:
     empty = [name for name, column in draft.columns.items() if column.evidence == EMPTY]
     if empty := list(filter(headers.names_reading, empty)):
-        return UserError(f"nothing is filled in under {headers.listed(empty)}", kind="no-readings")
+        message = f"there are no readings: nothing is filled in under {headers.listed(empty)}"
+        return UserError(message, kind="no-readings")
     forms = ("modulus", "frequency", "mass_loss", "mass", "scaling")
     return UserError(
         f"found no readings among {headers.listed(draft.cells, 30)}",

@@ -17,7 +17,7 @@ from ftd_ray.durability.standards import STANDARDS, Standard, load_standard
 
 _NAMES_A_STANDARD = re.compile(r"standard|method|procedure|norm\b|标准|依据|方法", re.I)
 _REVERSED = str.maketrans("<>", "><")
-_CHINESE = re.compile("[\u4e00-\u9fff]")
+_CHINESE = re.compile("[模频损声质]|波速|重量")  # and not Japanese, whose JIS A 1148 is c666
 
 
 def read_test(table: Source, options: MeasuredGrading) -> tuple[Readings, Standard, bool]:

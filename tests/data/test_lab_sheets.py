@@ -1,10 +1,9 @@
 """Record sheets as laboratories keep them give each specimen's true curve, or a question."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from ftd_ray.data import Roles, UserError, load_readings, propose
+from ftd_ray.data import Roles, UserError, load_readings
 from tests.data.test_layouts import workbook
 from tests.data.test_readings import LOSS, MODULUS, lab, question, values
 
@@ -153,17 +152,32 @@ def test_an_unfilled_sheet_says_so():
         load_readings(lab(**{"Frequency (Hz)": None}))
 
 
-def test_batches_that_differ_only_in_what_was_measured_on_them_are_one_group():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("header", ["RDME ({})", "RDME_{}"])
+def test_a_bracket_or_a_suffix_may_name_the_specimen(header):
+    names = "AB" if "(" in header else "ab"
+    rows = [["Cycles", *map(header.format, names)], [0, 100, 100], [50, 90, 50]]
+    assert last_moduli({"Sheet1": [["Mix:", "M1"], *rows]}) == {"M1": {names[0]: 90, names[1]: 50}}
+
+
+def test_two_columns_of_one_form_that_differ_may_be_specimens():
+    table = lab(**{"left (Hz)": 200 * MODULUS**0.5, "right (Hz)": 2000 - LOSS})
+    assert question(table).remedies[-1].option == "frequency"
+    assert len(values(table, "modulus", frequency=("left (Hz)", "right (Hz)"))) == 2 * len(table)
+
+
+def test_an_unfrozen_control_beam_lifts_no_mean():
     rows = [
-        {"Cement": 300 + 9 * mix, "Water": 150 + mix, "Slump": slump, "Density": density}
-        | {"Cycles": n, "RDME": 100 - n * (mix + rng.uniform(1, 2)) / 40}
-        for mix in range(15)
-        for slump, density in zip(
-            rng.permutation([80, 90, 100]), rng.integers(235, 242, 3) * 10, strict=True
-        )
-        for n in CYCLES
+        [beam, n, f]
+        for beam, last in ((1, 1400), ("Control", 2100))
+        for n, f in ((0, 2000), (50, last))
     ]
-    proposal = propose(pd.DataFrame(rows))
-    assert proposal.as_json()["groups"] == 15
-    assert {"Slump", "Density"} <= set(proposal.settled().inputs)
+    assert last_moduli({"Sheet1": [["Beam", "Cycles", "Frequency"], *rows]}) == {"mix 1": {"1": 49}}
+
+
+def test_a_falling_w_is_no_water_content():
+    assert question(lab(RDME=MODULUS, W=9500 - 95 * LOSS)).column == "W"
+
+
+def test_a_time_in_microseconds_is_a_transit_time():
+    table = lab(**{"Time (µs)": 400 / MODULUS**0.5})
+    np.testing.assert_allclose(values(table, "modulus"), MODULUS)

@@ -26,7 +26,6 @@ from ftd_ray.data.infer.screening import (
 from ftd_ray.data.spec import Role
 
 _IDENTITY: tuple[Role, ...] = ("mix", "source", "label")
-_NUMBERED = re.compile(rf"(({headers.SPECIMEN}|no\.?|#) ?)?\d{{1,2}}", re.I)
 _MIX_CODE = re.compile(r"m(ix)?\W?\w", re.I)
 
 
@@ -61,9 +60,11 @@ def find_groups(draft: Draft, possible_clocks: list[str]) -> None:
 
 
 def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
-    """Group the rows that share a name, or every input but the `loose` ones."""
+    """Group the rows that share a name, or every input but remarks and the `loose` ones."""
     mixes = pd.factorize(draft.rows["mix"])[0]
-    shared = equal_rows(design.drop(columns=loose, errors="ignore"))
+    shared = equal_rows(
+        design.drop(columns=loose + headers.find(design, "remark"), errors="ignore")
+    )
     names_each = pd.Series(mixes).groupby(shared).nunique().median()
     if not shared.any() or (names_each > MOST_REPLICATES and not loose):
         # Such coarse inputs identify no mix, unless names such as M1-1 and M1-2 agree with them.
@@ -72,7 +73,7 @@ def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
     first = join(mixes, shared)
     draft.rows["group"] = draft.rows["mix"].to_numpy()[first]
     if (groups := len(set(first))) <= mixes.max():
-        example = draft.rows.query("mix != group").iloc[0]
+        example = draft.rows[draft.rows["mix"] != draft.rows["group"]].iloc[0]
         but = f" but {headers.listed(loose)}" if loose else ""
         message = (
             f"Mixes with the same inputs{but}, such as {example['group']!r} and "
@@ -110,7 +111,7 @@ def _mixes_of_specimens(draft: Draft, specimens: list[str]) -> list[str]:
     stems = mix_stems(labels)
     if len(set(stems.values())) > 1:
         mixes = [stems[label] for label in specimens]
-    elif all(map(_NUMBERED.fullmatch, labels)) or (
+    elif all(map(headers.NUMBERED.fullmatch, labels)) or (
         count_up(labels) and _is_lab_sheet(draft) and not _MIX_CODE.fullmatch(specimens[0])
     ):
         mixes = [stems.get(label, "") for label in specimens]

@@ -146,7 +146,7 @@ class _Curves:
             yield "slipped-decimal", self._slipped_raw(), _SLIPPED, True
         if self.is_raw and measurand.noise:
             gain = self.sign * (value - self._shifted(value, 1))
-            too_low = (self.cycles == 0) & (gain > 1.5 * measurand.noise)
+            too_low = (self.cycles == 0) & (gain > 2 * measurand.noise)
             yield "dip", too_low, "is far worse than the next reading, which rests on it", True
         outside = (value < measurand.low) | (value > measurand.high)
         if measurand.intact is not None and measurand.noise:

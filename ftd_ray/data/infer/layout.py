@@ -23,7 +23,6 @@ from ftd_ray.data.read.sheet import Page, Sheet
 
 AUTOMATIC = Layout()
 _DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|blad|工作表) ?\d+", re.I)
-_ONE_SPECIMEN = re.compile(rf"{headers.SPECIMEN} ?[-#]?(\d\d?|[a-z])", re.I)
 _START = re.compile(r"initial|start|before( test)?|初始值?|冻融前", re.I)
 
 
@@ -145,7 +144,7 @@ def _sheet_per_mix(pages: list[Page], layout: Layout) -> Sheet | None:
     uses = Counter(mix for found in mixes.values() for mix in set(found))
     if len(sheets) < 2 or not all(mixes.values()) or max(uses.values()) > 1:
         return None
-    if all(_ONE_SPECIMEN.fullmatch(name) for name in sheets):
+    if all(headers.NUMBERED.fullmatch(name) and name[0].isalpha() for name in sheets):
         sheets = {
             name: replace(sheet, columns={"Specimen": [name] * len(sheet)} | sheet.columns)
             for name, sheet in sheets.items()

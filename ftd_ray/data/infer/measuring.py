@@ -13,7 +13,6 @@ from ftd_ray.data.infer.debris import cumulative_scaling
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.references import reference
-from ftd_ray.data.infer.roles import CONTROL_CUBES
 from ftd_ray.data.infer.scales import WHOLE, ask_unit, is_share, scale_of
 from ftd_ray.data.infer.specimens import number_replicates
 
@@ -110,7 +109,7 @@ def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
         values = written.start + written.sign * _percent(draft, name, part)
     part = part.assign(quantity=measurand, value=np.round(values, 10))
     for group in draft.holding("cube_group") if form == "strength" else ():
-        is_control = [bool(CONTROL_CUBES.search(t)) for t in cells.strings(draft.cells[group])]
+        is_control = [bool(headers.CONTROL.search(t)) for t in cells.strings(draft.cells[group])]
         part.loc[is_control, "quantity"] = "control_strength"
     return part
 
@@ -160,10 +159,11 @@ def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
     if np.isnan(initial[~np.isnan(raw)]).any():
         stated = 100.0 if unit == "%" else reference(draft, f"initial_{form}", unit)
         initial = initial if stated is None else np.where(np.isnan(initial), stated, initial)
-    least = 1e-9 if form == "transit_time" else 0
-    for row in np.flatnonzero((raw < least) | (~np.isnan(raw) & ~(initial > 0)))[:1]:
-        cause = f"{part['mix'][row]!r} needs a reading above 0 at 0 cycles for each specimen"
-        cause = f"a raw reading cannot be {raw[row]:g}" if raw[row] < least else cause
+    for row in np.flatnonzero(raw < (1e-9 if form == "transit_time" else 0))[:1]:
+        raise RowError(int(row), name, f"a raw reading cannot be {raw[row]:g}", kind="raw-reading")
+    for row in np.flatnonzero(~np.isnan(raw) & ~(initial > 0))[:1]:
+        whose = f"specimen {part['specimen'][row]!r} of " * bool(part["specimen"][row])
+        cause = f"{whose}{part['mix'][row]!r} needs a reading above 0 at 0 cycles to compare with"
         raise RowError(int(row), name, cause, kind="raw-reading")
     return np.asarray(raw / initial)
 

@@ -14,7 +14,8 @@ from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.implausible import odd_readings
 from ftd_ray.data.infer.measuring import measure, reading_names
 from ftd_ray.data.infer.mixes import equal_rows
-from ftd_ray.data.infer.roles import CONTROL_CUBES, SUMMARY
+from ftd_ray.data.infer.roles import SUMMARY
+from ftd_ray.data.options import Roles
 from ftd_ray.data.table import row_ranges
 
 _MEASURING = ("share", "mass", "mass per area", "frequency", "stress", "speed", "transit time")
@@ -47,8 +48,10 @@ def reading_findings(
 def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
     """Two readings of one specimen at one count that are too far apart to be averaged."""
     point = ["mix", "specimen", "quantity", "cycles"]
-    again = readings[readings.duplicated(point, keep=False)]
-    for (mix, specimen, quantity, cycles), twice in again.groupby(point):
+    again = readings.duplicated(point, keep=False)
+    for (mix, specimen, quantity, cycles), twice in (
+        readings[again].groupby(point) if again.any() else ()
+    ):
         noise = MEASURANDS[quantity].noise if quantity in MEASURANDS else None
         if noise and np.ptp(twice["value"].to_numpy()) > noise / 3:
             lines = row_ranges(draft.sheet.lines[row] for row in twice["row"])
@@ -63,34 +66,40 @@ def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _disagreements(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
-    """A second column of one measurand that shows more damage than the column that is used."""
+    """A second column of one measurand that shows more damage than the column that is used.
+
+    One of the same form may be another specimen, so it must not show less damage either.
+    """
     for name in reading_names(draft):
         form = str(draft.columns[name].quantity)
         measurand = MEASURANDS[quantity := FORMS[form].measurand]
-        used = readings[readings["quantity"] == quantity]
-        if measurand.intact is None or (used["column"] == name).all():
-            continue
-        if name in draft.given and name in set(used["column"]):
+        columns = set(readings["column"][readings["quantity"] == quantity])
+        if measurand.intact is None or columns <= {name} or name in draft.given & columns:
             continue
         with suppress(UserError):  # what cannot be read contradicts nothing
-            both = used.merge(measure(draft, [name]), on=["row", "quantity"], suffixes=("", "_own"))
-            worse = (both["value_own"] - both["value"]) * (-1 if measurand.intact else 1)
-            if worse.max() > (measurand.noise or 0.3 * both["value"].max()) / 3:
-                at = both.loc[worse.idxmax()]
-                message = (
-                    f"{draft.sheet.place(at['row'], name)} gives a {measurand.title.lower()} of "
-                    f"{at['value_own']:.3g}, but {at['column']!r} gives {at['value']:.3g}"
+            both = readings.merge(
+                measure(draft, [name]), on=["row", "quantity"], suffixes=("", "2")
+            )
+            worse = (both["value2"] - both["value"]) * (-1 if measurand.intact else 1)
+            is_alike = columns <= set(draft.holding(form))
+            gap = worse.abs() if is_alike else worse
+            if gap.max() > (measurand.noise or 0.3 * both["value"].max()) / 3:
+                row, used, value, own = both.loc[gap.idxmax(), ["row", "column", "value", "value2"]]
+                yield _ask(
+                    "disagreement",
+                    f"{draft.sheet.place(row, name)} gives a {measurand.title.lower()} of "
+                    f"{own:.3g}, but {used!r} gives {value:.3g}",
+                    Remedy(f"go by {name!r}", "ignore", used),
+                    Remedy(f"go by {used!r}", "ignore", name),
+                    *[Remedy("take them as specimens, for each", form)]
+                    * (is_alike and form in Roles.model_fields),
+                    column=name,
                 )
-                remedies = (
-                    Remedy(f"go by {kept!r}", "ignore", other)
-                    for kept, other in ((name, at["column"]), (at["column"], name))
-                )
-                yield _ask("disagreement", message, *remedies, column=name)
 
 
 def _gains_in_mass(draft: Draft, readings: pd.DataFrame, limit: float) -> Iterator[Finding]:
     """Laboratories write a loss with either sign. Ask where the other would fail a mix."""
-    for name, loss in readings.query("quantity == 'mass_loss'").groupby("column")["value"]:
+    for name, loss in readings[readings["quantity"] == "mass_loss"].groupby("column")["value"]:
         column = draft.columns[str(name)]
         said = name in draft.given and (draft.options.mass_loss or draft.options.mass_change)
         if column.quantity != "mass" and not said and -loss.min() >= max(limit, loss.max()):
@@ -137,7 +146,7 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
     measures = dimension(draft.columns[name].unit)
     if measures in ("mass", "mass per area"):
         forms = ["mass", "mass_loss", "scaling"]
-    elif measures == "stress" or CONTROL_CUBES.search(name):
+    elif measures == "stress" or headers.CONTROL.search(name):
         forms = ["strength", "control_strength"]
     elif first in (1, 100):
         forms = ["modulus", "mass"]
@@ -158,6 +167,7 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
 def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
     """The columns of numbers that drift along the curves, and that nothing accounts for."""
     series = equal_rows(draft.rows[["curve", "specimen"]])
+    firsts = np.unique(series, return_index=True)[1][series]
     has_answers = any(name.endswith(" predicted") for name in draft.columns)  # of an earlier run
     found = []
     for name in draft.named("input", "ignored"):
@@ -165,7 +175,8 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
         # A spec's input may have stood still when it was saved, early in a test.
         said = name in draft.given and (column.role, column.evidence) != ("input", SPEC)
         known = said or column.quantity or column.evidence == SUMMARY
-        if known or np.isnan(values).all() or (has_answers and headers.hints(name, "answer")):
+        is_steady = np.array_equal(values, values[firsts], equal_nan=True)
+        if known or is_steady or (has_answers and headers.hints(name, "answer")):
             continue
         if _drifts(series, draft.cycles, values) and not (
             _is_bookkeeping(draft, name)
@@ -197,9 +208,8 @@ def _is_bookkeeping(draft: Draft, name: str) -> bool:
     counts_rows = ((steps >= 1) & (steps % 1 == 0)).all() and (
         several or (values[0] > 0 and (steps == 1).all())
     )
-    return bool(
-        column.ingredient or counts_rows or (rises and (is_id or headers.hints(name, "time")))
-    )
+    is_ingredient = column.ingredient and len(headers.split_unit(name)[0]) > 2  # W is also a mass
+    return bool(is_ingredient or counts_rows or (rises and (is_id or headers.hints(name, "time"))))
 
 
 def _drifts(series: np.ndarray, cycles: np.ndarray, values: np.ndarray) -> bool:

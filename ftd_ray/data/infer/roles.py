@@ -14,7 +14,6 @@ from ftd_ray.data.spec import REFERENCES, Role
 
 HEADER = "its header"
 SUMMARY = "it summarises specimens"
-CONTROL_CUBES = re.compile(r"control|reference|unfrozen|companion|对[比照]", re.I)
 _FROZEN_CUBES = re.compile(r"fr(ozen|eez)|\bf.?t\b|test|exposed|cycled|冻", re.I)
 _NAMES: tuple[Role, ...] = ("mix", "source", "label", "specimen")
 _BOOKKEEPING = {
@@ -62,7 +61,7 @@ def _find_cube_groups(draft: Draft) -> None:
         return
     for name in [name for name in draft.named("input") if draft.columns[name].kind == "category"]:
         levels = set(draft.categories(name))
-        frozen = [level for level in levels if not CONTROL_CUBES.search(level)]
+        frozen = [level for level in levels if not headers.CONTROL.search(level)]
         if len(levels) == 2 and len(frozen) == 1 and _FROZEN_CUBES.search(frozen[0]):
             draft.update(name, quantity="cube_group", condition=True)
             return

@@ -11,7 +11,7 @@ from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.leaks import giveaways, tracks_target
 from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.roles import set_aside_reading
-from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels
+from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels, row_values
 from ftd_ray.data.spec import Role
 
 
@@ -46,7 +46,7 @@ def find_changing(draft: Draft) -> list[str]:
     found += drifting_inputs(design.drop(columns=found).assign(**{"": mixes}), draft.cycles, fixed)
     curves = equal_rows(design.drop(columns=found).assign(**{"": mixes}))
     kept = []
-    for name in found:
+    for name in [name for name in found if name == source or not _fill_gaps(draft, name, curves)]:
         column = draft.columns[name]
         tracked = [
             target
@@ -74,6 +74,21 @@ def find_changing(draft: Draft) -> list[str]:
             draft.leave_out(name, "it changes during a test, so a new mix lacks it")
     _check_source(draft, mixes)
     return kept
+
+
+def _fill_gaps(draft: Draft, name: str, curves: np.ndarray) -> bool:
+    """Fill in a number that each curve has from its start, and that is only blank later on."""
+    values = pd.Series(draft.numbers(name))
+    starts = pd.Series(draft.cycles).groupby(curves).transform("min") == draft.cycles
+    filled = values.where(starts).groupby(curves).transform("first")
+    is_steady = values.fillna(filled).equals(filled) and filled.any()
+    if draft.columns[name].kind != "number" or headers.names_reading(name) or not is_steady:
+        return False
+    draft.replace_cells(name, filled.tolist())
+    draft.say(
+        "note", "filled-down", f"Each mix's first {name!r} fills its blank cells.", column=name
+    )
+    return True
 
 
 def _remarks(design: pd.DataFrame, mixes: np.ndarray) -> list[str]:
@@ -139,7 +154,8 @@ def find_replicates(draft: Draft, changing: list[str]) -> list[str]:
     suspects = [
         name
         for name in design
-        if not ((column := draft.columns[name]).ingredient or column.condition)
+        if not (column := draft.columns[name]).ingredient
+        and (not column.condition or headers.hints(name, "property"))
         and column.proportion != "water_ratio"
         and not headers.hints(name, "material")
     ]
@@ -147,6 +163,8 @@ def find_replicates(draft: Draft, changing: list[str]) -> list[str]:
         return []
     measured = [n for n in suspects if headers.hints(n, "property") or draft.columns[n].quantity]
     found = replicate_labels(design, suspects, measured, draft.cycles, outcome)
+    if not found and not draft.one("cycles"):
+        return row_values(design, [name for name in suspects if not headers.hints(name, "dose")])
     for name in found:
         column = draft.columns[name]
         whole = column.kind != "number" or (design[name] % 1 == 0).all()

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,13 +18,13 @@ from ftd_ray.data.read.sheet import Sheet
 _PIECE = rf"(?i:{headers.SPECIMEN}|no\.?)"
 _LABEL = re.compile(
     rf"{_PIECE} ?[-#]?(?:[A-Za-z]?\d{{1,3}}|[A-Z])(?![A-Za-z\d])|\d+[#号]?{_PIECE}"
-    r"|(?<![^\s_])(?:[A-Z]{1,3}[\d.]+(?:-\d)?|#?(?:1?[1-9]|10)#?|[A-CEG-Z])(?![^\s_])"
+    r"|(?<![^\s_])(?:[A-Z]{1,3}[\d.]+(?:-\d)?|#?(?:1?[1-9]|10)#?|II+|IV|[a-cA-CEG-Z])(?![^\s_])"
     r"|(?<=[a-z\u4e00-\u9fff])[1-9]$"
 )
 """What names a mix or a specimen within a header: "Beam 1", "M2-1", "3", "B", the 1 of "f1"."""
+_BRACKETED = re.compile(r" ?\(([1-9A-F])\)")
 _SPECIMEN = re.compile(rf".*{_PIECE}.*|#?\d{{1,2}}[#号]?")
 _FROZEN = re.compile(r"(?i)frozen|冻融(后|试件)?")
-_CONTROL = re.compile(r"(?i)controls?|references?|对比(试件)?")
 
 
 class Heading(NamedTuple):
@@ -97,11 +98,13 @@ def _owned_readings(sheet: Sheet, names: list[str], cycles: str) -> dict[str, He
     return {n: h for n, h in found.items() if h.owner[0] in tops or h.quantity in quantities}
 
 
+@lru_cache(maxsize=4096)
 def _heading(path: tuple[str, ...], cubes: bool) -> Heading:
     """Of the texts above a column, the one that names a quantity, and the rest."""
-    roles = [t for t in path if cubes and (_FROZEN.fullmatch(t) or _CONTROL.fullmatch(t))]
+    roles = [t for t in path if cubes and (_FROZEN.fullmatch(t) or headers.CONTROL.fullmatch(t))]
     parts = [text for text in path if text not in roles]
-    unit = ""
+    if parts and names_reading(_BRACKETED.sub("", parts[-1])):
+        parts[-1] = _BRACKETED.sub(r" \1", parts[-1])
     if parts and not (names_reading(parts[-1]) and headers.meaning(parts[-1])):
         bare, unit = headers.split_unit(parts[-1])
         if label := _LABEL.search(bare):

@@ -101,7 +101,22 @@ def replicate_labels(
         residual, within = _scatter(rows, ["set", "at"])
         effects = (_effect(residual, design[name], name in counters) for name in names)
         if within < 0.5 * _scatter(rows, ["at"])[1] and max(effects) < 0.3:
-            return names
+            return [n for n in names if design[n].groupby(joined).nunique(dropna=False).max() > 1]
+    return []
+
+
+def row_values(design: pd.DataFrame, suspects: list[str]) -> list[str]:
+    """The one of `suspects` with a value per row, without which most rows fall into small sets.
+
+    It may be an exposure that no two tests share, such as a maturity. A dose would recur.
+    """
+    hashes = RowHashes(design)
+    for name in suspects if len(design.columns) > 2 else ():
+        if hashes.distinct[name] >= 0.8 * len(design):
+            sizes = np.bincount(hashes.equal_without([name]))
+            small = sizes[(sizes > 1) & (sizes <= 2 * MOST_REPLICATES)]
+            if len(small) > 4 and small.sum() >= 0.8 * len(design):
+                return [name]
     return []
 
 

@@ -37,7 +37,7 @@ def fill_ditto_marks(sheet: Sheet) -> Sheet:
 
 
 def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
-    """The sheet without summaries and unfilled rows, and the rows kept; None if it has neither."""
+    """The sheet without summaries, controls and unfilled rows, and the rows kept; or else None."""
     sheet, cycles = draft.sheet, draft.one("cycles")
     results = list(dict.fromkeys(draft.named("target") + draft.holding(*FORMS)))
     spare = np.zeros(len(sheet), bool)
@@ -50,6 +50,9 @@ def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
             message = f"Left out the summaries that {name!r} calls {headers.listed(labels)}."
             sheet = sheet.noting("summary-rows", message)
             spare |= rows
+    if (controls := _control_specimens(draft)).any():
+        sheet = sheet.noting("controls", "Left out the control specimens, which were not frozen.")
+        spare |= controls
     if cycles and results:
         for row in np.flatnonzero(np.isnan(draft.numbers(cycles))):
             spare[row] |= all(cells.is_empty(draft.cells[n][row]) for n in (cycles, *results))
@@ -57,6 +60,17 @@ def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
         return None
     kept = np.flatnonzero(~spare)
     return sheet.take(kept.tolist()), kept
+
+
+def _control_specimens(draft: Draft) -> np.ndarray:
+    """The rows of a specimen called "Control" among numbered ones, unless cubes are compared."""
+    name = draft.one("specimen")
+    labels = draft.categories(name) if name and not draft.holding("strength") else np.array([])
+    controls = set(filter(headers.CONTROL.fullmatch, set(labels)))
+    if not controls or not all(map(headers.NUMBERED.fullmatch, set(labels) - controls - {""})):
+        return np.zeros(len(draft.sheet), bool)
+    rows = pd.Series(draft.names("specimen")).isin(controls)
+    return np.asarray(rows & (~rows).groupby(draft.named_mixes()).transform("any"))
 
 
 def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ from ftd_ray.durability.measured import Mix
 from ftd_ray.report.lab.blocks import Grid
 from ftd_ray.report.lab.phrases import Phrases
 
-_GRADED_ROLES = ("target", "reading", "cycles", "mix", "specimen")
+_PLACING_ROLES = ("cycles", "mix", "specimen")
 
 
 class Entries:
@@ -19,10 +19,12 @@ class Entries:
         readings, columns = graded.readings, graded.readings.sheet.columns
         left_out = {*headers.select(graded.options.ignore, columns, "ignore")}
         left_out |= {*readings.frame["column"].unique()}
+        # A sheet's own mean drops the specimens that were taken out.
+        left_out |= {n for n in columns if headers.hints(n, "mean") and not headers.is_condition(n)}
         self._texts = {
             column.name: cells.strings(columns[column.name])
             for column in readings.columns
-            if column.role not in _GRADED_ROLES and column.name in columns.keys() - left_out
+            if column.role not in _PLACING_ROLES and column.name in columns.keys() - left_out
         }
         self._above = {mix.name: _above(mix.name, readings.facts) for mix in graded.mixes}
         first, *others = self._above.values()
