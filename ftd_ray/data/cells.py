@@ -25,7 +25,7 @@ _DASHES = str.maketrans("−–—‐‑", "-----")
 _INVISIBLE = re.compile(
     "\x1b\\[[\\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]"
 )
-_LARGEST = 1e15
+LARGEST = 1e15
 
 
 def tidy(text: str) -> str:
@@ -81,7 +81,7 @@ def numbers(cells: Iterable[Any], name: str) -> np.ndarray:
             )
             cause = f"{show(column[row])} is not a number"
             raise RowError(row, name, cause, remedy, kind="not-a-number")
-        if abs(value) > _LARGEST:
+        if abs(value) > LARGEST:
             raise RowError(row, name, f"{show(column[row])} is too large to be a measurement")
     return np.array(values, float)
 
@@ -96,20 +96,9 @@ def cycle_counts(cells: Iterable[Any], name: str) -> np.ndarray:
     return values
 
 
-def unit_of(cells: Iterable[Any], name: str, stated: str = "") -> str:
-    """The unit typed in cells such as "85%" or "30 MPa", or else the `stated` one.
-
-    Cells that disagree with each other, or with a stated unit that is known, are a `RowError`.
-    """
-    expected = _UNITS.get(fold(stated), "")
-    for row, cell in enumerate(cells):
-        if isinstance(cell, str) and (unit := _parse(cell)[1]):
-            if expected and unit != expected:
-                raise RowError(
-                    row, name, f"{show(cell)} is in {unit}, but the column in {expected}"
-                )
-            expected = unit
-    return expected or stated
+def typed_unit(text: str) -> str:
+    """The unit in a cell such as "85%" or "30 MPa"; "" if it has none."""
+    return _parse(text)[1]
 
 
 def strings(cells: Iterable[Any]) -> list[str]:

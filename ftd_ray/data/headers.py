@@ -75,8 +75,8 @@ _MEANINGS = {
     "after_test": r".*(morpholog|mechanism|形貌|机理).*|(relative )?durability factor( df)?|df"
     r"|(frost|freeze thaw) (resistance )?(grade|class)|cycles to failure"
     r"|抗冻(等级|标号)|耐久性(指数|系数)",
-    "remark": r"remarks?|notes?|comments?|observations?|operator|technician|tester|(test |reading )?date"
-    r"|备注|日期",
+    "remark": r"remarks?|notes?|comments?|observations?|operator|technician|tester"
+    r"|(test |reading )?date|备注|日期",
     "description": r".*(medium|method|description|procedure|介质|方法|描述)",
     "row_id": r"(row |record )?(id|no|number|index)|row|s ?no?|sr no|serial( no| number)?"
     r"|unnamed \d+|序号|编号",

@@ -181,3 +181,9 @@ def test_a_falling_w_is_no_water_content():
 def test_a_time_in_microseconds_is_a_transit_time():
     table = lab(**{"Time (µs)": 400 / MODULUS**0.5})
     np.testing.assert_allclose(values(table, "modulus"), MODULUS)
+
+
+def test_a_word_that_only_holds_the_letters_of_no_names_a_mix():
+    rows = [["Cycles", "Normal", "Nano silica"], [0, 100, 100], [50, 50, 90]]
+    columns = load_readings(workbook({"Data": rows}), Roles(wide="RDME (%)")).sheet.columns
+    assert set(columns["Mix"]) == {"Normal", "Nano silica"}

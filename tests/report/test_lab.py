@@ -179,3 +179,17 @@ def test_a_threshold_is_reported_with_no_standard():
     graded = grade_readings(table, target="Depth", threshold=4)
     assert "The limit of Depth (mm) is 4" in words(lab_report(graded, "docx"))
     assert "<td>75</td>" in lab_report(graded, language="both").decode()
+
+
+def test_raw_readings_beside_the_modulus_are_printed_and_the_sheets_mean_is_not():
+    table = pd.DataFrame(
+        {"Mix": "A", "Cycles": [0, 36], "RDME": [100, 81], "Frequency (Hz)": [2170, 1953]}
+    )
+    page = lab_report(grade_readings(table.assign(**{"Average RDME": [100, 81]}))).decode()
+    assert "1953" in page
+    assert "Average RDME" not in page
+
+
+def test_japanese_headers_are_graded_by_the_durability_factor():
+    table = pd.DataFrame({"配合": "A", "サイクル数": [0, 300], "相対動弾性係数(%)": [100, 80]})
+    assert grade_readings(table).grades["standard"].item() == "c666"

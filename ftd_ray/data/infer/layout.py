@@ -192,7 +192,7 @@ def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Fin
 
 def _column_key(name: str) -> tuple[str, str]:
     bare, unit = headers.split_unit(name)
-    return headers.meaning(name) or cells.fold(bare), cells.fold(unit)
+    return headers.form_of(name) or cells.fold(bare), cells.fold(unit)
 
 
 def _has_cycles(page: Page) -> bool:

@@ -23,7 +23,9 @@ _LABEL = re.compile(
 )
 """What names a mix or a specimen within a header: "Beam 1", "M2-1", "3", "B", the 1 of "f1"."""
 _BRACKETED = re.compile(r" ?\(([1-9A-F])\)")
-_SPECIMEN = re.compile(rf".*{_PIECE}.*|#?\d{{1,2}}[#号]?")
+_SPECIMEN = re.compile(
+    rf"(.*[\s\d#号])?{headers.SPECIMEN}([\W\d].*|[a-z])?|{headers.NUMBERED.pattern}", re.I
+)
 _FROZEN = re.compile(r"(?i)frozen|冻融(后|试件)?")
 
 

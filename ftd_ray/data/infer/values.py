@@ -15,7 +15,6 @@ from ftd_ray.data.spec import Kind
 
 # A Chinese word has about two characters. Codes such as "C666" or "II" are not words.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{2}|\b[^\W\d_]{3,}\b")
-_LARGEST = 1e15
 
 
 def stated_units(names: Collection[str], options: Layout) -> dict[str, str]:
@@ -37,7 +36,7 @@ def _plain_numbers(column: list[Any]) -> np.ndarray | None:
     except (TypeError, ValueError, OverflowError):
         return None
     is_name = type(column[0]) is str and "_" in column[0]  # Python reads "1_2" as 12
-    return None if is_name or (np.abs(values) >= _LARGEST).any() else values
+    return None if is_name or (np.abs(values) >= cells.LARGEST).any() else values
 
 
 def lenient_numbers(column: list[Any]) -> np.ndarray:
@@ -45,7 +44,7 @@ def lenient_numbers(column: list[Any]) -> np.ndarray:
     if (values := _plain_numbers(column)) is None:
         texts = {cell: cells.number(cell) for cell in {c for c in column if type(c) is str}}
         values = np.array([texts[c] if type(c) is str else cells.number(c) for c in column], float)
-    return np.where(np.abs(values) < _LARGEST, values, np.nan)
+    return np.where(np.abs(values) < cells.LARGEST, values, np.nan)
 
 
 def numbers_in_one_unit(column: list[Any], name: str, stated: str) -> tuple[np.ndarray, str]:
@@ -54,7 +53,7 @@ def numbers_in_one_unit(column: list[Any], name: str, stated: str) -> tuple[np.n
         return values, stated
     values = cells.numbers(column, name)
     texts = {cell for cell in column if type(cell) is str and not cell[-1:].isdecimal()}
-    typed = {text: unit for text in texts if (unit := cells.unit_of([text], name))}
+    typed = {text: unit for text in texts if (unit := cells.typed_unit(text))}
     if not typed:
         return values, stated
     units = np.array([typed.get(cell, "") if type(cell) is str else "" for cell in column])

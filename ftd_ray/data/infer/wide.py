@@ -44,7 +44,8 @@ def stack_counts(sheet: Sheet, quantity: str | None) -> Sheet:
             raise UserError(message, option="wide")
         return sheet
     counts = sorted({count for places in series.values() for count in places})
-    long = stack(sheet, (exposure,), [(count,) for count in counts], _by_tuple(series))
+    by_key = {name: {(k,): header for k, header in found.items()} for name, found in series.items()}
+    long = stack(sheet, (exposure,), [(count,) for count in counts], by_key)
     return _spread(long, labels, str(quantity), exposure) if labels else long
 
 
@@ -66,10 +67,6 @@ def stack(sheet: Sheet, key_names: tuple[str, ...], keys: list[Any], series: Ser
         long.origins[own] = [places.get(key, name) for key in keys] * len(sheet)
     message = f"Read the columns of {headers.listed(series)} as one row per reading."
     return long.noting("wide", message)
-
-
-def _by_tuple(series: Series) -> Series:
-    return {name: {(k,): header for k, header in found.items()} for name, found in series.items()}
 
 
 def _series(columns: Columns, count_pattern: str) -> Series:

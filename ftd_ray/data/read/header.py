@@ -4,6 +4,7 @@ import re
 from itertools import groupby, pairwise
 from typing import Any
 
+from ftd_ray.concrete.units import find_unit
 from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.options import Layout
@@ -11,10 +12,7 @@ from ftd_ray.data.read.sheet import Grid
 
 COUNT = r"(?:\b(?:n|ftc?|cycles?) ?=? ?)?(\d{1,6})(?:\.0)?(?:[ -]?(?:cycles?|ftc?|次(?:循环)?))?"
 HEADER_ROW = Remedy("name the header's first row", "header_row")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[-/%]|°?[cf]|[mgk]?pa|psi|k?hz|k?g|[mcµμ]?m|(kg|g|l)/c?m\^?[23]|kg·m-3"
-    r"|[dhs]|[µμu]s|min|days?|hours?|cycles?|no\.?|(wt|vol)\.?%|次|天"
-)
+_LIKE_A_UNIT = re.compile(r"[(\[].*[)\]]|[-/s]|pa|l/m\^?3|cycles?|no\.?|次")
 Row = list[Any]
 
 
@@ -51,7 +49,8 @@ def is_units(row: Row) -> bool:
     texts = filled(row)
     if not texts or _has_numbers(texts):
         return False
-    return 2 * sum(bool(_UNIT.fullmatch(cells.fold(text))) for text in texts) > len(texts)
+    units = [text for text in texts if find_unit(text) or _LIKE_A_UNIT.fullmatch(cells.fold(text))]
+    return 2 * len(units) > len(texts)
 
 
 def _main_header(grid: Grid, top: list[int]) -> int:
