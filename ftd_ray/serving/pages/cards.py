@@ -87,12 +87,7 @@ def forecast_cards(found: Forecast) -> list[Card]:
         mixes = mixes.drop(columns="chance_at")
     grid = grade_grid(mixes.drop(columns=["basis", "criterion"], errors="ignore"))
     return [
-        Card(
-            "Can the test stop?",
-            findings=found.findings,
-            grid=grid,
-            note=note,
-        ),
+        Card("Can the test stop?", findings=found.findings, grid=grid, note=note),
         Card("Curves", lead, charts=drawn),
     ]
 
