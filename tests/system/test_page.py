@@ -10,7 +10,7 @@ from marionette_driver import By, Wait
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
-from ftd_ray.data import simulate, write_table
+from ftd_ray.data import Folder, simulate, write_table
 from tests.serving.server import free_port, serving
 from tests.system.proxy import proxy_to
 
@@ -27,8 +27,12 @@ def table():
 
 
 @pytest.fixture(scope="module")
-def site(text_run, table, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab")
+
+
+@pytest.fixture(scope="module")
+def site(text_run, table, folder, tmp_path_factory):
     shutil.copytree(text_run, folder / RUN)
     write_table(table, folder / "mixes.xlsx")
     with (
@@ -193,6 +197,23 @@ def test_a_lost_connection_is_said_and_loses_no_entry(page):
     page.context.set_offline(False)
     press(page, "Compare")
     expect(page.locator("#answer")).to_contain_text("Difference from A")
+
+
+def test_a_studys_page_follows_its_progress_and_its_end(page, folder):
+    def report(**progress):
+        order = {"table": "mixes.xlsx", "options": {}, **progress}
+        Folder(folder).write_json(".ftd/studies/spring/order.json", order)
+
+    report()
+    page.goto("./")
+    page.get_by_role("link", name="spring").click()
+    report(text="searching", share=0.5, seconds_left=130)
+    expect(page.get_by_text("About 2 minutes left")).to_be_visible()
+    report(state="failed", text="the disk is full")
+    expect(page.get_by_text("The disk is full.")).to_be_visible()
+    press(page, "Remove from the list")
+    expect(page.get_by_role("heading", name="Workbench")).to_be_visible()
+    expect(page.get_by_role("link", name="spring")).to_have_count(0)
 
 
 @pytest.fixture
