@@ -17,13 +17,23 @@ def bounded(target: Target, values: np.ndarray) -> np.ndarray:
 
 
 def never_healing(damage: np.ndarray, target: Target) -> np.ndarray:
-    """Rising curves (mixes, knots). Mass loss may first fall below 0, to its lowest point."""
-    dip = np.zeros(damage.shape, bool)
-    if target.quantity == "mass_loss":
-        lowest = np.where(damage.min(axis=1) < 0, damage.argmin(axis=1), -1)
-        dip = np.arange(damage.shape[1]) <= lowest[:, None]
-        damage = np.where(dip, np.minimum.accumulate(np.minimum(damage, 0), axis=1), damage)
-    rest = np.where(dip, damage.min(axis=1, keepdims=True), damage)
-    above = np.maximum.accumulate(rest, axis=1)
-    below = np.minimum.accumulate(rest[:, ::-1], axis=1)[:, ::-1]
-    return np.where(dip, damage, (above + below) / 2)
+    """Rising curves (..., knots). Mass loss may first fall below 0, to its lowest point."""
+    if target.quantity != "mass_loss":
+        return _rising(damage)
+    lowest, falling = damage.min(axis=-1, keepdims=True), _running(np.minimum, damage)
+    dip = (falling > lowest) & (lowest < 0)
+    return np.where(dip, np.minimum(falling, 0), _rising(np.where(dip, lowest, damage)))
+
+
+def _rising(damage: np.ndarray) -> np.ndarray:
+    """The mean of the running maximum from the left and the running minimum from the right."""
+    below = _running(np.minimum, damage[..., ::-1])[..., ::-1]
+    return np.asarray((_running(np.maximum, damage) + below) / 2)
+
+
+def _running(extreme: np.ufunc, curves: np.ndarray) -> np.ndarray:
+    """As `extreme.accumulate` on the last axis, which is far slower on many short curves."""
+    found = curves.copy(order="F")
+    for knot in range(1, curves.shape[-1]):
+        extreme(found[..., knot - 1], found[..., knot], out=found[..., knot])
+    return found

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from ftd_ray.durability.weibull_plot import WeibullPlot
 from ftd_ray.evaluation.spread import COVERAGE, INTERVAL_SCORE
 
 SAMPLES = 1000
+NOISE_SAMPLES = 21
+"""Enough where only the readings' noise is unknown: every fifth percentile of it."""
 
 _AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4, 6, 10, 25])
 """Where a curve is sampled, in log(cycles) after its last reading."""
@@ -34,28 +37,30 @@ _UNSEEN = 0.05
 
 
 class Series(NamedTuple):
-    """Values of one curve at rising cycles, in the target's units."""
+    """The values (..., cycles) of curves at rising cycles, in the target's units."""
 
     cycles: np.ndarray
     values: np.ndarray
 
     def at(self, cycles: np.ndarray) -> np.ndarray:
-        """`values` (..., cycles) interpolated, and held at either end."""
+        """The values interpolated, and held at either end."""
         place = np.interp(cycles, self.cycles, np.arange(len(self.cycles)))
         left = place.astype(int)
-        before, after = self.values[..., left], self.values[..., np.ceil(place).astype(int)]
+        before, after = self.values.T[left].T, self.values.T[np.ceil(place).astype(int)].T
         return np.asarray(before + (place - left) * (after - before))
+
+    def where(self, kept: np.ndarray) -> "Series":
+        return Series(self.cycles[kept], self.values[..., kept])
 
 
 class History(NamedTuple):
-    """A specimen's readings, and what a run predicted for its mix without them."""
+    """Specimens' readings, and what a run predicted for their mixes without them."""
 
     readings: Series
     predicted: Series | None = None
 
     def until(self, cycles: float) -> "History":
-        shown = self.readings.cycles <= cycles
-        return self._replace(readings=Series(*(each[shown] for each in self.readings)))
+        return self._replace(readings=self.readings.where(self.readings.cycles <= cycles))
 
 
 @dataclass(frozen=True)
@@ -88,13 +93,27 @@ class Continuation:
         return replace(untaught, laws=laws)._tried_on(others, finished)
 
     def __call__(self, history: History, to: float) -> Series:
-        """Samples (SAMPLES, cycles) of the curve: through the readings, and on past `to`."""
+        """Samples (SAMPLES, ..., cycles) of the curves: through the readings, and on past `to`."""
         plot = self.plot
         ahead = plot.cycles_at(plot.x(history.readings.cycles[-1]) + _AHEAD)
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
-        later = self._sample(history, ahead) + self._collapses(_AHEAD[: len(ahead)])
-        noise = self._noise * _draws(plot.seed).noise
-        return Series(*plot.curves(history.readings, ahead, later, noise))
+        later = self._sample(history, ahead)
+        np.moveaxis(later, 0, -2)[:] += self._collapses(_AHEAD[: len(ahead)])
+        return self._curves(history.readings, ahead, later, _draws(plot.seed).noise)
+
+    def through(self, history: History) -> Series:
+        """Samples (NOISE_SAMPLES, ..., cycles) of curves that need no more than their readings."""
+        ranks = np.rint(np.linspace(0, SAMPLES - 1, NOISE_SAMPLES)).astype(int)
+        noise = np.sort(_draws(self.plot.seed).noise)[ranks]
+        later = np.empty((NOISE_SAMPLES, *history.readings.values.shape[:-1], 0))
+        return self._curves(history.readings, _AHEAD[:0], later, noise)
+
+    def _curves(
+        self, read: Series, ahead: np.ndarray, later: np.ndarray, noise: np.ndarray
+    ) -> Series:
+        read = read.where(self.plot.shows(read.cycles)) if self.plot.failure else read
+        cycles = np.concatenate([[0.0] * bool(self.plot.failure), read.cycles, ahead])
+        return Series(cycles, self.plot.curves(read.values, later, self._noise * noise))
 
     def _collapses(self, steps: np.ndarray) -> np.ndarray:
         """The amounts (SAMPLES, steps) that collapses add. One may just have begun unseen."""
@@ -110,19 +129,25 @@ class Continuation:
         return float(self.plot.noise * np.sqrt(self.laws[self.plot][0].variances.noise))
 
     def _sample(self, history: History, ahead: np.ndarray) -> np.ndarray:
-        """Amounts (SAMPLES, ahead), from each law in proportion to its evidence."""
-        found = []
+        """Amounts (SAMPLES, ..., ahead), from each law in proportion to its evidence."""
+        found, values = [], history.readings.values
         for plot, laws in self.laws.items():
-            line = _line(plot, history, ahead)
-            found += [(plot, each) for each in condition(laws, line, len(line.x) - len(ahead))]
-        evidence = np.array([each.log_evidence for _, each in found])
-        shares = np.cumsum(np.exp(evidence - evidence.max()))
+            line, base = _line(plot, history, ahead), plot.base(values)
+            posteriors = condition(laws, line, line.x.shape[-1] - len(ahead))
+            found += [(plot, base, each) for each in posteriors]
+        evidence = np.array([each.log_evidence for *_, each in found])
+        shares = np.cumsum(np.exp(evidence - evidence.max(axis=0)), axis=0)
         ends = np.rint(SAMPLES * shares / shares[-1]).astype(int)
-        normal, amounts = _draws(self.plot.seed).normal[:, : len(ahead)], []
-        for (plot, each), part in zip(found, map(slice, [0, *ends], ends), strict=True):
-            errors = self.stretch * _tails(each.degrees)[part, None] * normal[part] @ each.root.T
-            amounts.append(plot.amounts(each.mean + errors, history.readings.values))
-        return np.vstack(amounts)
+        errors = _draws(self.plot.seed).normal[:, : len(ahead)]
+        errors = self.stretch * _tails(found[0][2].degrees)[:, None] * errors
+        amounts = np.empty((SAMPLES, *values.shape[:-1], len(ahead)), order="F")
+        for curve in np.ndindex(values.shape[:-1]):
+            parts = pairwise([0, *ends[:, *curve].tolist()])
+            for (plot, base, each), (start, end) in zip(found, parts, strict=True):
+                if start < end:
+                    heights = each.root[curve] @ errors[start:end].T + each.mean[curve][:, None]
+                    amounts[start:end, *curve] = plot.amounts(heights, base[curve]).T
+        return amounts
 
     def _tried_on(self, others: Sequence[History], finished: float) -> Self:
         """With the stretch and the collapse rate that the second halves of these curves show."""
@@ -152,17 +177,21 @@ class Continuation:
 
 
 def _line(plot: WeibullPlot, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
-    """The curve's readings on the plot, thinned if they are many, and then the points `ahead`."""
-    cycles, values = (each[plot.shows(history.readings.cycles)] for each in history.readings)
+    """The readings on the plot, thinned if they are many, and then the points `ahead`."""
+    cycles, values = history.readings.where(plot.shows(history.readings.cycles))
     shown = np.arange(len(cycles))[:: -int(np.ceil(len(cycles) / _MOST_READINGS))][::-1]
-    y, noise = (np.append(each[shown], 0 * ahead) for each in plot.heights(cycles, values))
     x = plot.x(np.append(cycles[shown], ahead))
-    expected = np.zeros(len(x) + 1)
+    line = Line(*np.zeros((len(Line._fields), *values.shape[:-1], len(x))))
+    line.x[:] = x
+    for field, read in zip((line.y, line.noise), plot.heights(cycles, values), strict=True):
+        field[..., : len(shown)] = read[..., shown]
     if history.predicted:
-        at, predicted = (each[plot.shows(history.predicted.cycles)] for each in history.predicted)
-        excess = plot.heights(at, predicted)[0] - bool(plot.failure) * plot.x(at)
-        expected = np.interp([*x, 0], plot.x(at), excess)
-    return Line(x, expected[:-1], np.full(len(x), expected[-1]), y, noise)
+        at, predicted = history.predicted.where(plot.shows(history.predicted.cycles))
+        excess = Series(
+            plot.x(at), plot.heights(at, predicted)[0] - bool(plot.failure) * plot.x(at)
+        )
+        line.expected[:], line.usual[:] = excess.at(x), excess.at(np.zeros(1))
+    return line
 
 
 def interval_ends(samples: np.ndarray) -> np.ndarray:
@@ -171,7 +200,7 @@ def interval_ends(samples: np.ndarray) -> np.ndarray:
 
 
 def summarise(samples: np.ndarray) -> np.ndarray:
-    """The forecast, and the lower and upper ends of its interval, as (3, cycles).
+    """The forecast, and the lower and upper ends of its interval, as (3, ..., cycles).
 
     The forecast is the samples' mean, with those outside the interval counted as on its ends.
     """

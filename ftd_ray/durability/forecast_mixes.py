@@ -1,40 +1,45 @@
 """What a forecast says of each mix: its grade, its chance and whether its test can stop."""
 
-from math import nan
+from math import ceil, floor, nan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ftd_ray.durability.columns import grade_frame
+from ftd_ray.durability.forecast_rows import ForecastRows
 from ftd_ray.durability.options import GradeOptions
-from ftd_ray.durability.outlook import FAILED, PASSED, Outlook
+from ftd_ray.durability.outlook import FAILED, PASSED
 from ftd_ray.durability.running import RunningTests
+from ftd_ray.durability.sampling import Batch
 
 _INDICES = {"durability_factor": ("DF", ".0f"), "scaling": ("scaling in kg/m²", ".2f")}
 
 
 class ForecastMixes:
-    """Gathers the mixes one by one. `cycles` are those of the forecast's rows."""
+    """Gathers the mixes batch by batch."""
 
-    def __init__(self, tests: RunningTests, cycles: np.ndarray, options: GradeOptions) -> None:
-        self._tests, self._options = tests, options
+    def __init__(self, tests: RunningTests, rows: ForecastRows, options: GradeOptions) -> None:
+        self._tests, self._options, self._rows = tests, options, rows.of_mix
         self._chance = "chance_to_reach" if tests.seeks_threshold else "chance_to_pass"
-        self._moments = np.full(len(cycles), tests.moment) if tests.moment else cycles
-        self._chances, self._mix = np.full(len(cycles), nan), np.zeros(len(cycles), int)
-        self._found: list[dict[str, Any]] = []
+        count = len(rows.cycles)
+        self._moments = np.full(count, tests.moment) if tests.moment else rows.cycles
+        self._chances, self._mix = np.full(count, nan), np.zeros(count, int)
+        self._found: list[dict[str, Any]] = [{"mix": mix.name} for mix in tests.mixes]
 
-    def add(self, outlook: Outlook, rows: np.ndarray, flags: str) -> None:
-        """One mix, with its `rows` in the forecast."""
-        found: dict[str, Any] = {"mix": outlook.mix.name, "read_to": outlook.read_to}
-        notes = [] if outlook.curves else ["no readings"]
-        if self._tests.has_pass_mark and outlook.curves:
-            found |= self._judge(outlook, rows)
-        if self._tests.is_judged and outlook.curves:
-            found |= outlook.grade(self._options)
-            notes = [found.pop("notes", ""), *outlook.remarks()]
-        self._mix[rows] = len(self._found)
-        self._found.append(found | {"notes": "; ".join(filter(None, [*notes, flags]))})
+    def add(self, batch: Batch, flags: list[str]) -> None:
+        """`flags` has the text of each mix's last row."""
+        tests, outlook = self._tests, batch.outlook
+        nothing: list[dict[str, Any]] = [{}] * len(flags)
+        chances = self._judge(batch) if tests.has_pass_mark and outlook.curves else nothing
+        grades = outlook.grades(self._options) if tests.is_judged and outlook.curves else nothing
+        for position, chance, grade, own in zip(
+            batch.positions, chances, grades, flags, strict=True
+        ):
+            notes = [*grade.get("notes", [] if outlook.curves else ["no readings"]), own]
+            self._found[position] |= {"read_to": outlook.read_to, **chance, **grade}
+            self._found[position]["notes"] = "; ".join(filter(None, notes))
+            self._mix[self._rows[position]] = position
 
     def frame(self) -> pd.DataFrame:
         frame = grade_frame(pd.DataFrame(self._found))
@@ -70,17 +75,20 @@ class ForecastMixes:
                 lines.append(f"{found['mix']}{read}: {'; '.join(parts)}")
         return lines
 
-    def _judge(self, outlook: Outlook, rows: np.ndarray) -> dict[str, Any]:
-        """The chance and the call. With no set end, each row gets the chance at its own cycles."""
-        tests = self._tests
-        moments, position = np.unique(self._moments[rows], return_inverse=True)
+    def _judge(self, batch: Batch) -> list[dict[str, Any]]:
+        """The chances and calls. With no set end, each row gets the chance at its own cycles."""
+        tests, outlook = self._tests, batch.outlook
+        moments = np.unique(self._moments[self._rows[batch.positions[0]]])
         each = [outlook] if tests.moment else map(outlook.ending_at, moments)
-        chances = np.array(
-            [1 - one.chance if tests.seeks_threshold else one.chance for one in each]
-        )
-        self._chances[rows] = chances[position].round(3)
-        call = {"call": outlook.call} if tests.moment and not tests.seeks_threshold else {}
-        return call | {self._chance: chances[-1], "chance_at": moments[-1]}
+        chances = np.array([one.chances for one in each]).T
+        chances = (1 - chances if tests.seeks_threshold else chances).round(3)
+        for position, own in zip(batch.positions, chances, strict=True):
+            rows = self._rows[position]
+            self._chances[rows] = own[moments.searchsorted(self._moments[rows])]
+        found = [{self._chance: last, "chance_at": moments[-1]} for last in chances[:, -1]]
+        if tests.moment and not tests.seeks_threshold:
+            return [{"call": call} | own for call, own in zip(outlook.calls, found, strict=True)]
+        return found
 
     def _aim(self, moment: float) -> str:
         tests = self._tests
@@ -100,5 +108,6 @@ def _range(found: dict[str, Any], name: str, form: str = "") -> str:
 
 
 def _percent(chance: float) -> str:
-    """Never rounded to a certainty."""
-    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+    """Rounded away from certainty, so that it never seems to earn a call that was not made."""
+    whole = (floor if chance > 0.5 else ceil)(round(100 * chance, 6))
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{whole}%"

@@ -9,10 +9,11 @@ import pandas as pd
 
 from ftd_ray.data import UserError
 from ftd_ray.data.limits import MOST_ROWS, check_limit
-from ftd_ray.durability.continuation import Series, summarise
+from ftd_ray.durability.continuation import summarise
 from ftd_ray.durability.options import Forecasting
 from ftd_ray.durability.priors import RunPrior
 from ftd_ray.durability.running import RunningTests
+from ftd_ray.durability.sampling import Batch
 
 _ENDS = ("predicted", "lower", "upper")
 _MOST_POINTS, _USUAL_POINTS = 500, 60
@@ -20,44 +21,53 @@ _MOST_POINTS, _USUAL_POINTS = 500, 60
 
 
 class ForecastRows:
-    """They start as the run's predictions, or blank, and are filled in mix by mix."""
+    """They start as the run's predictions, or blank, and are filled in batch by batch."""
 
     def __init__(self, tests: RunningTests, prior: RunPrior | None, options: Forecasting) -> None:
         self.tests = tests
         self.points = _points(tests, prior, options)
         """Per row: mix, specimen, cycles, and the `row` of the user's that it is or follows."""
-        self._of_mix = self.points.groupby("mix").indices
-        self._cycles, self._specimens = (self.points[n].to_numpy() for n in ("cycles", "specimen"))
+        self.cycles = self.points["cycles"].to_numpy()
+        rows = self.points.groupby("mix").indices
+        self.of_mix = [rows[mix.name] for mix in tests.mixes]
+        numbers = {(m.name, name): n for m in tests.mixes for n, name in enumerate(m.specimens)}
+        named = zip(self.points["mix"].tolist(), self.points["specimen"].tolist(), strict=True)
+        self._specimens = np.array([numbers.get(each, -1) for each in named])
         names = [f"{o.shown.name} {end}" for o in tests.outcomes.values() for end in _ENDS]
         self._columns = {name: np.full(len(self.points), nan) for name in names}
         self._flags = np.full(len(self.points), "simulated data" * tests.simulated, object)
         if prior:
             X = tests.inputs.take(self.points["row"]).reset_index(drop=True)
-            found = prior.predictor.columns(X.assign(**{prior.axis: self._cycles}), prior.model)
+            found = prior.predictor.columns(X.assign(**{prior.axis: self.cycles}), prior.model)
             self._flags[:] = found.pop("flags")
             self._columns |= found
+        self._means = {name: self._columns[name].copy() for name in names}
+        """The same for the mean of all the specimens of each row's mix."""
 
-    def fill(
-        self, mix: str, continued: Mapping[str, Mapping[str, Series]], flags: list[str]
-    ) -> tuple[np.ndarray, str]:
-        """Give each of a mix's rows its specimen's forecast, or their mean, and `flags`.
-
-        Returns those rows, and all the flags of the last one.
-        """
-        rows = self._of_mix[mix]
-        for key, specimens in continued.items():
+    def fill(self, batch: Batch) -> None:
+        """Give each row its specimen's forecast or, if it names none, their mean."""
+        each = [self.of_mix[position] for position in batch.positions]
+        rows, mixes = np.concatenate(each), np.arange(len(each)).repeat(list(map(len, each)))
+        cycles, places = np.unique(self.cycles[rows], return_inverse=True)
+        for key, specimens in batch.continued.items():
             outcome = self.tests.outcomes[key]
-            for specimen in set(self._specimens[rows]):
-                at = rows[self._specimens[rows] == specimen]
-                own = [specimens[specimen]] if specimen in specimens else specimens.values()
-                samples = np.mean([each.at(self._cycles[at]) for each in own], axis=0)
-                for end, values in zip(_ENDS, summarise(outcome.to_shown(samples)), strict=True):
-                    self._columns[f"{outcome.shown.name} {end}"][at] = values.round(10)
+            samples = {n: outcome.to_shown(own.at(cycles)) for n, own in specimens.items()}
+            found = means = summarise(sum(samples.values()) / len(samples))[:, mixes, places]
+            for number, own in samples.items() if len(samples) > 1 else ():
+                is_own = self._specimens[rows] == number
+                found = np.where(is_own, summarise(own)[:, mixes, places], found)
+            for end, values, mean in zip(_ENDS, found.round(10), means.round(10), strict=True):
+                name = f"{outcome.shown.name} {end}"
+                self._columns[name][rows], self._means[name][rows] = values, mean
+
+    def flag(self, position: int, flags: list[str]) -> str:
+        """Add `flags` to a mix's rows. Returns all the flags of its last one."""
+        rows = self.of_mix[position]
         if flags:
             self._flags[rows] = [
                 "; ".join(filter(None, [*flags, own])) for own in self._flags[rows]
             ]
-        return rows, str(self._flags[rows[self._cycles[rows].argmax()]])
+        return str(self._flags[rows[self.cycles[rows].argmax()]])
 
     def frame(self, about_mixes: Mapping[str, Any]) -> pd.DataFrame:
         """The user's rows keep their index. Added ones repeat only what describes the mix."""
@@ -77,17 +87,17 @@ class ForecastRows:
         return pd.concat([given, new])
 
     def curves(self) -> pd.DataFrame:
+        """Every specimen's readings. A mean of those still read would heal as others leave."""
         parts, readings = [], self.tests.readings
         for key, outcome in self.tests.outcomes.items():
             name, read = outcome.shown.name, readings[readings["quantity"] == key]
             by_row = read.groupby("row")["value"].mean().reindex(self.points.index)
             measured = outcome.to_shown(by_row.to_numpy(float))
-            ends = {end: self._columns[f"{name} {end}"] for end in _ENDS}
+            ends = {end: self._means[f"{name} {end}"] for end in _ENDS}
             parts.append(
                 self.points[["mix", "cycles"]].assign(target=name, measured=measured, **ends)
             )
-        drawn = pd.concat(parts).dropna(subset="predicted")
-        drawn = drawn.groupby(["mix", "target", "cycles"], as_index=False, sort=False).mean()
+        drawn = pd.concat(parts).dropna(subset="predicted").drop_duplicates()
         order = np.lexsort(
             [drawn["cycles"], *(pd.factorize(drawn[n])[0] for n in ("target", "mix"))]
         )

@@ -30,7 +30,8 @@ class Forecast:
     lines: list[str]
     """The same in words."""
     curves: pd.DataFrame
-    """For drawing: mix, target, cycles, measured, predicted, lower and upper."""
+    """For drawing: mix, target, cycles, each specimen's measured, and their mean's predicted,
+    lower and upper."""
     limits: dict[str, float]
     """Where each judged target fails, in its own units."""
     spec: TableSpec
@@ -94,16 +95,17 @@ class Forecaster:
     def _answer(self, tests: RunningTests, settings: Forecasting) -> Forecast:
         prior = self._prior(settings.model or "winner")
         rows = ForecastRows(tests, prior, settings)
-        cycles = rows.points["cycles"].to_numpy()
-        mixes = ForecastMixes(tests, cycles, settings)
-        sampler = Sampler(tests, prior, np.unique(tests.moment or cycles))
+        mixes = ForecastMixes(tests, rows, settings)
+        sampler = Sampler(tests, prior, np.unique(tests.moment or rows.cycles))
         contradictions = sampler.contradictions()
-        for name, continued, outlook in sampler.mixes(rows.points):
-            mixes.add(outlook, *rows.fill(name, continued, contradictions[name] + outlook.cautions))
+        for batch in sampler.batches([np.unique(rows.cycles[own]) for own in rows.of_mix]):
+            rows.fill(batch)
+            cautions = batch.outlook.cautions
+            mixes.add(batch, [rows.flag(n, contradictions[n] + cautions) for n in batch.positions])
 
         findings = tests.findings + [
-            Finding(level="warning", kind="contradiction", message=f"For {name}, {phrase}.")
-            for name, phrases in contradictions.items()
+            Finding(level="warning", kind="contradiction", message=f"For {mix.name}, {phrase}.")
+            for mix, phrases in zip(tests.mixes, contradictions, strict=True)
             for phrase in phrases
         ]
         if tests.is_judged and tests.standard.title:

@@ -54,13 +54,13 @@ class Line(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """A multivariate Student's t."""
+    """A multivariate Student's t for each curve."""
 
     mean: np.ndarray
     root: np.ndarray
     """The Cholesky factor of the scale matrix."""
     degrees: float
-    log_evidence: float
+    log_evidence: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -124,28 +124,29 @@ class Growth:
 
 
 def condition(laws: Sequence[Growth], line: Line, read: int) -> list[Posterior]:
-    """Under each law, the later points of one curve, given the first `read`."""
+    """Under each law, the later points of each curve, given its first `read`."""
     prior = np.array([law.terms(line) @ law.trend for law in laws])[..., None]
     kernels = _kernels(line)
-    kernels[Variances._fields.index("scatter"), read:, read:] = (
-        1  # later points are one smooth curve
-    )
+    kernels[Variances._fields.index("scatter"), ..., read:, read:] = 1  # one smooth curve ahead
     covariance = np.tensordot([law.variances for law in laws], kernels, 1)
     for law, each in zip(laws, covariance, strict=True):
-        if law.unseen_bend and line.x[-1] > law.span[1]:
-            beyond = np.maximum(line.x - law.span[1], 0)
-            near, far = np.minimum.outer(beyond, beyond), np.maximum.outer(beyond, beyond)
+        if law.unseen_bend and line.x.max() > law.span[1]:
+            beyond = np.maximum(line.x - law.span[1], 0)[..., None]
+            near, far = np.minimum(beyond, beyond.mT), np.maximum(beyond, beyond.mT)
             each += law.unseen_bend * near**2 * (far / 2 - near / 6)
-    own, across = covariance[:, :read, :read], covariance[:, read:, :read]
-    residual, precision = line.y[:read, None] - prior[:, :read], np.linalg.inv(own)
+    own, across = covariance[..., :read, :read], covariance[..., read:, :read]
+    residual, precision = line.y[..., :read, None] - prior[..., :read, :], np.linalg.inv(own)
     surprise, degrees = residual.mT @ precision @ residual, _TAILS + read
-    means = prior[:, read:] + across @ precision @ residual
-    left = covariance[:, read:, read:] - across @ precision @ across.mT
-    roots = np.linalg.cholesky(left * (_TAILS + surprise) / degrees + 1e-9 * np.eye(len(left[0])))
-    evidence = -(np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise.ravel() / _TAILS)) / 2
+    means = prior[..., read:, :] + across @ precision @ residual
+    left = covariance[..., read:, read:] - across @ precision @ across.mT
+    roots = np.linalg.cholesky(left * (_TAILS + surprise) / degrees + 1e-9 * np.eye(left.shape[-1]))
+    loss = np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise[..., 0, 0] / _TAILS)
     # Of the readings themselves, so that laws on different plots can be compared.
-    evidence += np.log([law.weight for law in laws]) + np.log(line.noise[:read]).sum() / 2
-    return list(map(Posterior, means[..., 0], roots, [degrees] * len(laws), evidence))
+    loss -= np.log(line.noise[..., :read]).sum(axis=-1)
+    return [
+        Posterior(means[n, ..., 0], roots[n], degrees, np.log(law.weight) - loss[n] / 2)
+        for n, law in enumerate(laws)
+    ]
 
 
 def _kernels(line: Line) -> np.ndarray:

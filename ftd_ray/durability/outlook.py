@@ -1,8 +1,8 @@
-"""One mix's chance, grade and call, read from samples of its curves."""
+"""Mixes' chances, grades and calls, read from samples of their curves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, nan
 from typing import Any
 
@@ -16,7 +16,7 @@ from ftd_ray.durability.measured import Mix
 from ftd_ray.durability.options import GradeOptions
 from ftd_ray.durability.remarks import coverage_remarks, specimen_remarks
 from ftd_ray.durability.standards import Standard
-from ftd_ray.durability.verdicts import verdict
+from ftd_ray.durability.verdicts import Verdict, verdict
 
 FAILED, PASSED = "failed", "passed"
 LIKELY_TO_FAIL, LIKELY_TO_PASS = "very likely to fail", "very likely to pass"
@@ -29,45 +29,52 @@ _LEAST_SHARE = 0.5
 
 @dataclass(frozen=True)
 class Outlook:
+    """For mixes that were read alike. Each answer has an entry for each mix."""
+
     standard: Standard
-    mix: Mix
-    """Its readings, under the names that the standard judges."""
+    mixes: list[Mix]
+    read: Mapping[str, Curve]
+    """(mixes, specimens, cycles), under the names that the standard judges."""
     curves: Mapping[str, Curve]
-    """(1 + samples, specimens, cycles): the forecast itself, and then the samples."""
+    """(1 + samples, mixes, specimens, cycles): the forecast itself, and then the samples."""
     known_to: Mapping[str, float]
     """For curves with no reading, the end of the study. No grade is given past it."""
 
     @cached_property
     def read_to(self) -> float:
-        return min((float(curve.cycles[-1]) for curve in self.mix.curves.values()), default=0.0)
+        return min((float(curve.cycles[-1]) for curve in self.read.values()), default=0.0)
 
     @cached_property
-    def chance(self) -> float:
-        """Of a pass. Only readings make it 0 or 1; it is NaN if the run has no intervals."""
-        if self._settled is not None:
-            return float(self._settled)
-        if not self._has_samples:
-            return nan
-        tests, standard = self._samples, self.standard
-        passed = verdict(tests).passed
-        for name, limit in standard.limits.items() if not standard.require else ():
-            if (curve := tests.curves.get(name)) and not curve.irreversible:
-                passed = curve.margin(tests.value(name, standard.cycles).low, limit) > 0
-        return float(np.clip(passed.mean(), 0.001, 0.999))
+    def chances(self) -> np.ndarray:
+        """Of a pass. Only readings make one 0 or 1; it is NaN if the run has no intervals."""
+        settled, sampled = self._settled.passed | self._settled.failed, nan
+        if self._has_samples and not settled.all():
+            tests, standard = self._samples, self.standard
+            passed = verdict(tests).passed
+            for name, limit in standard.limits.items() if not standard.require else ():
+                if (curve := tests.curves.get(name)) and not curve.irreversible:
+                    passed = curve.margin(tests.value(name, standard.cycles).low, limit) > 0
+            sampled = np.clip(passed.mean(axis=0), 0.001, 0.999)
+        return np.where(settled, ~self._settled.failed, sampled)
 
     @property
-    def call(self) -> str:
-        if self._settled is not None:
-            return PASSED if self._settled else FAILED
-        if not self.mix.curves:
-            return UNTESTED
-        if self.chance <= _FAIL_CHANCE:
-            return LIKELY_TO_FAIL
+    def calls(self) -> list[str]:
+        """No pass is called early while a specimen is an exception to it."""
+        if not self.read:
+            return [UNTESTED] * len(self.mixes)
         halfway = self.read_to >= _LEAST_SHARE * self.standard.last_cycle
-        return LIKELY_TO_PASS if halfway and self.chance >= _PASS_CHANCE else KEEP_TESTING
+        alike = np.array([not remarks for remarks in self._exceptions])
+        cases = {
+            FAILED: self._settled.failed,
+            PASSED: self._settled.passed,
+            LIKELY_TO_FAIL: self.chances <= _FAIL_CHANCE,
+            LIKELY_TO_PASS: (self.chances >= _PASS_CHANCE) & halfway & alike,
+        }
+        return list(np.select(list(cases.values()), list(cases), KEEP_TESTING).tolist())
 
     @property
     def cautions(self) -> list[str]:
+        """For all of the mixes."""
         end = min(self.known_to.values(), default=inf)
         judged = self.standard.measures and self.standard.last_cycle > end
         return [f"the chance looks past the study's last reading, at {end:g}"] if judged else []
@@ -75,38 +82,76 @@ class Outlook:
     def ending_at(self, cycles: float) -> "Outlook":
         return replace(self, standard=self.standard.replace(cycles=cycles))
 
-    def grade(self, options: GradeOptions) -> dict[str, Any]:
-        """The columns of `ftd grade`, with 90% ranges, and the `basis` that they rest on."""
-        read = self._measured
-        if read and (self.read_to >= self.standard.last_cycle or _all_failed(read)):
-            return _first(grade_columns(read, options)) | {"basis": "measured"}
+    def grades(self, options: GradeOptions) -> list[dict[str, Any]]:
+        """The columns of `ftd grade`, with 90% ranges, the `basis` that they rest on, and notes."""
+        ended = np.zeros(len(self.mixes), bool)
+        measured = forecast = [{}] * len(self.mixes)
+        if read := self._measured:
+            ended |= _all_failed(read) | (self.read_to >= self.standard.last_cycle)
+        if read and ended.any():
+            measured = _records(grade_columns(read, options), basis="measured")
+        if not ended.all():
+            forecast = self._forecast_grades(options)
+        found = [measured[n] if over else forecast[n] for n, over in enumerate(ended)]
+        lacking = list(self._lacking())
+        return [
+            each | {"notes": [each.get("notes", ""), *own, *lacking]}
+            for each, own in zip(found, self._exceptions, strict=True)
+        ]
+
+    def _forecast_grades(self, options: GradeOptions) -> list[dict[str, Any]]:
         cut = {n: _cut(c, end) for n, end in self.known_to.items() if (c := self.curves.get(n))}
         known = replace(self, curves={**self.curves, **cut}) if cut else self
-        found = _first(grade_columns(known._assess(slice(1)), options))
+        found = grade_columns(known._central, options)
         ranges = _ranges(known._samples, found, options)
-        found |= ranges if self._has_samples else {n: nan for n in ranges if n != "notes"}
+        unknown = {name: np.full(len(self.mixes), nan) for name in ranges if name != "notes"}
+        found |= ranges if self._has_samples else unknown
         if self.standard.require:
-            found["result"] = verdict(read).words[0] if read else "undecided"
-        return found | {"basis": "forecast" if read else "predicted"}
+            undecided = np.full(len(self.mixes), "undecided")
+            found["result"] = verdict(self._measured).words if self._measured else undecided
+        return _records(found, basis="forecast" if self.read else "predicted")
 
-    def remarks(self) -> list[str]:
-        """Specimens that failed or were lost, and quantities that the grade lacks."""
-        found = [*specimen_remarks(self.mix, self._measured, 0)] if self._measured else []
-        covered = coverage_remarks(replace(self.mix, curves=dict(self.curves)), self.standard)
-        return [str(each) for each in [*found, *(r for r in covered if r.kind == "unmeasured")]]
+    def _lacking(self) -> Iterator[str]:
+        """The quantities that the grade lacks, or has only from the run."""
+        covered = coverage_remarks(Mix("", curves=dict(self.curves)), self.standard)
+        yield from (str(each) for each in covered if each.kind == "unmeasured")
+        for name in self.standard.grading.measures if self.read else ():
+            if name in self.curves and name not in self.read:
+                yield f"{name.replace('_', ' ')} not measured, only predicted"
+
+    @cached_property
+    def _exceptions(self) -> list[list[str]]:
+        """Per mix, the specimens that failed, were lost, or are forecast to fail without it."""
+        found: list[list[str]] = [[] for _ in self.mixes]
+        if not self._measured or all(len(c.specimens) == 1 for c in self.read.values()):
+            return found
+        for n, mix in enumerate(self.mixes):
+            own = {name: replace(c, values=c.values[n]) for name, c in self.read.items()}
+            found[n] += map(str, specimen_remarks(replace(mix, curves=own), self._measured, n))
+        holds = self._central.failure.at[:, None] == inf
+        for name, failed in self._measured.specimen_failures.items():
+            at = self._central.specimen_failures[name]
+            for n, row in np.argwhere(holds & (failed == inf) & (at <= self.standard.last_cycle)):
+                specimen = self.mixes[n].specimens[self.read[name].specimens[row]]
+                found[n].append(
+                    f"specimen {specimen} is forecast to fail at {at[n, row]:.0f} cycles"
+                )
+        return found
 
     @cached_property
     def _measured(self) -> Assessment | None:
-        curves = {name: replace(c, values=c.values[None]) for name, c in self.mix.curves.items()}
-        return Assessment(self.standard, curves, measured=True) if curves else None
+        return Assessment(self.standard, self.read, measured=True) if self.read else None
 
     @cached_property
-    def _settled(self) -> bool | None:
-        """The result that the readings prove, if any."""
-        if not self._measured or not all(c.irreversible for c in self.mix.curves.values()):
-            return None
-        passed, failed = verdict(self._measured)
-        return False if failed[0] else True if passed[0] else None
+    def _settled(self) -> Verdict:
+        """What the readings prove."""
+        if self._measured and all(curve.irreversible for curve in self.read.values()):
+            return verdict(self._measured)
+        return Verdict(*np.zeros((2, len(self.mixes)), bool))
+
+    @cached_property
+    def _central(self) -> Assessment:
+        return self._assess(0)
 
     @cached_property
     def _samples(self) -> Assessment:
@@ -116,19 +161,20 @@ class Outlook:
     def _has_samples(self) -> bool:
         return not any(np.isnan(curve.values[-1]).any() for curve in self.curves.values())
 
-    def _assess(self, which: slice) -> Assessment:
+    def _assess(self, which: int | slice) -> Assessment:
         curves = {name: replace(c, values=c.values[which]) for name, c in self.curves.items()}
         return Assessment(self.standard, curves)
 
 
-def _all_failed(tests: Assessment) -> bool:
-    """Whether the test is over, as every specimen has reached a limit that ends it."""
+def _all_failed(tests: Assessment) -> np.ndarray:
+    """Whether each test is over, as every specimen has reached a limit that ends it."""
     ends = (at for name, at in tests.specimen_failures.items() if name in tests.standard.limits)
-    return any(np.isfinite(at).all() for at in ends)
+    return np.asarray(np.any([np.isfinite(at).all(axis=-1) for at in ends], axis=0))
 
 
-def _first(columns: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    return {name: values[0] for name, values in columns.items()}
+def _records(columns: Mapping[str, np.ndarray], basis: str) -> list[dict[str, Any]]:
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True), basis=basis) for row in rows]
 
 
 def _cut(curve: Curve, end: float) -> Curve:
@@ -136,7 +182,9 @@ def _cut(curve: Curve, end: float) -> Curve:
     return replace(curve, cycles=curve.cycles[:kept], values=curve.values[..., :kept])
 
 
-def _ranges(tests: Assessment, central: dict[str, Any], options: GradeOptions) -> dict[str, Any]:
+def _ranges(
+    tests: Assessment, central: Mapping[str, np.ndarray], options: GradeOptions
+) -> dict[str, np.ndarray]:
     """The 5th percentile of each index's low bound, and the 95th of its high bound."""
     standard, failure = tests.standard, tests.failure
     bounds = {"durability_factor": tests.durability_factor}
@@ -146,12 +194,16 @@ def _ranges(tests: Assessment, central: dict[str, Any], options: GradeOptions) -
     ranges["cycles_to_failure"] = lasted[0], failed[1]
     if rate := options.years_per_cycle:
         ranges["years"] = rate * lasted[0], rate * failed[1]
-    found: dict[str, Any] = {}
+    found = {}
     for end, side in enumerate(("low", "high")):
-        found |= {f"{n}_{side}": r[end] if r[end] < inf else nan for n, r in ranges.items()}
-        found[f"frost_grade_{side}"] = grade_name(standard, lasted[end], failed[end])
-    is_damage = all(curve.irreversible for curve in tests.curves.values())
-    if is_damage and failed[0] < inf and np.isnan(central["cycles_to_failure"]):
-        share = np.mean(failure.high < inf)
-        found["notes"] = f"may fail from {lasted[0]:.0f} cycles on (chance {share:.0%})"
+        found |= {f"{n}_{side}": np.where(r[end] < inf, r[end], nan) for n, r in ranges.items()}
+        grades = map(partial(grade_name, standard), lasted[end], failed[end])
+        found[f"frost_grade_{side}"] = np.array(list(grades))
+    found["notes"] = np.full(len(lasted[0]), "", object)
+    if all(curve.irreversible for curve in tests.curves.values()):
+        shares = np.mean(failure.high < inf, axis=0)
+        last = max(curve.cycles[-1] for curve in tests.curves.values())
+        for n in np.flatnonzero((failed[0] < inf) & np.isnan(central["cycles_to_failure"])):
+            chance = f"chance {shares[n]:.0%} by {last:g}"
+            found["notes"][n] = f"may fail from {lasted[0, n]:.0f} cycles on ({chance})"
     return found

@@ -1,16 +1,24 @@
-"""Samples of each mix's curves: from its readings where it has some, and else from the run."""
+"""Samples of mixes' curves: from its readings where it has some, and else from the run."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
+from itertools import islice
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.durability.continuation import Continuation, History, Series, summarise
+from ftd_ray.durability.continuation import (
+    NOISE_SAMPLES,
+    SAMPLES,
+    Continuation,
+    History,
+    Series,
+    summarise,
+)
 from ftd_ray.durability.curves import MEASURES, Curve
 from ftd_ray.durability.measured import Mix
 from ftd_ray.durability.outlook import Outlook
@@ -18,12 +26,16 @@ from ftd_ray.durability.priors import RunPrior, learn_continuation
 from ftd_ray.durability.running import RunningTests
 
 _STEPS_PAST_THE_STUDY = 8
+_VALUES_AT_ONCE = 250_000
 
 
-class SampledMix(NamedTuple):
-    name: str
-    continued: dict[str, dict[str, Series]]
-    """Per outcome that was read, each specimen's samples."""
+class Batch(NamedTuple):
+    """Mixes that were read alike, and are asked about at the same cycles."""
+
+    positions: list[int]
+    """Among `RunningTests.mixes`."""
+    continued: dict[str, dict[int, Series]]
+    """Per outcome that was read and specimen's number, the samples (samples, mixes, cycles)."""
     outlook: Outlook
 
 
@@ -34,19 +46,17 @@ class Sampler:
     moments: np.ndarray
     """The cycles at which chances are asked for."""
 
-    def mixes(self, points: pd.DataFrame) -> Iterator[SampledMix]:
-        """Each is continued at least as far as its `points` (mix, cycles)."""
-        tests, prior = self.tests, self.prior
-        last = points.groupby("mix")["cycles"].max().to_dict()
+    def batches(self, asked: list[np.ndarray]) -> Iterator[Batch]:
+        """Each mix is continued at least as far as the rising cycles that are `asked` of it."""
+        prior, groups = self.prior, list(self._alike(asked))
         predicted = prior.predicted(self.designs) if prior else {}
-        unread = [bool(predicted.keys() - self._histories[m.name].keys()) for m in tests.mixes]
-        drawn = prior.samples(self.designs[unread], self._grid(prior)) if prior else repeat({})
-        for position, mix in enumerate(tests.mixes):
-            expected = {
-                key: Series(at, values[position]) for key, (at, values) in predicted.items()
-            }
-            from_run = next(drawn) if unread[position] else {}
-            yield self._sample(mix, expected, from_run, last[mix.name])
+        unread = [position for group in groups for position in group if self._unread(position)]
+        drawn = prior.samples(self.designs.take(unread), self._grid(prior)) if prior else iter(())
+        for group in groups:
+            expected = {key: Series(at, values[group]) for key, (at, values) in predicted.items()}
+            each = list(islice(drawn, len(group))) if self._unread(group[0]) else []
+            from_run = {key: _stack([m[key] for m in each], 1) for key in self._unread(group[0])}
+            yield self._sample(group, expected, from_run, asked[group[0]][-1])
 
     @cached_property
     def designs(self) -> pd.DataFrame:
@@ -55,45 +65,87 @@ class Sampler:
         rows = pd.Series(last.index, last["mix"])[[mix.name for mix in self.tests.mixes]]
         return self.tests.inputs.take(rows).reset_index(drop=True)
 
-    def contradictions(self) -> dict[str, list[str]]:
+    def contradictions(self) -> list[list[str]]:
         """Per mix, a phrase for each outcome whose last reading the run did not expect."""
         names = [mix.name for mix in self.tests.mixes]
-        found: dict[str, list[str]] = {name: [] for name in names}
+        found: list[list[str]] = [[] for _ in names]
         if self.prior:
             points = self.tests.readings.groupby(["mix", "quantity", "cycles"], as_index=False)
             last = points["value"].mean().drop_duplicates(["mix", "quantity"], keep="last")
             last["position"] = pd.Index(names).get_indexer(last["mix"])
             for position, phrase in self.prior.contradictions(self.designs, last):
-                found[names[position]].append(phrase)
+                found[position].append(phrase)
         return found
 
-    def _sample(
-        self, mix: Mix, expected: Mapping[str, Series], from_run: Mapping[str, Series], to: float
-    ) -> SampledMix:
-        tests, histories = self.tests, self._histories[mix.name]
-        study_end = self.prior.last if self.prior else 0.0
-        end = max(tests.moment or to, study_end)
-        continued, curves = {}, {}
-        for key, specimens in histories.items():
-            each = [
-                self._continuations[key](History(own, expected.get(key)), max(end, to))
-                for own in specimens
+    def _alike(self, asked: list[np.ndarray]) -> Iterator[list[int]]:
+        """The positions of each batch's mixes."""
+        alike = defaultdict(list)
+        for position, (mix, read) in enumerate(zip(self.tests.mixes, self._readings, strict=True)):
+            schedule = [
+                (
+                    key,
+                    mix.curves[key].specimens,
+                    *(each.cycles.tobytes() for each in (mix.curves[key], *own)),
+                )
+                for key, own in read.items()
             ]
-            judged = mix.curves[key]
-            continued[key] = {
-                mix.specimens[n]: s for n, s in zip(judged.specimens, each, strict=True)
-            }
-            curves[key] = _after_readings(judged, each, max(end, to))
+            alike[asked[position].tobytes(), *schedule].append(position)
+        for group in alike.values():
+            first, cycles = self.tests.mixes[group[0]], asked[group[0]]
+            samples = NOISE_SAMPLES if self._is_finished(group[0], cycles[-1]) else SAMPLES
+            size = (
+                _VALUES_AT_ONCE // (samples * max(len(first.specimens), 1) * (len(cycles) + 10)) + 1
+            )
+            yield from (group[start : start + size] for start in range(0, len(group), size))
+
+    def _unread(self, position: int) -> list[str]:
+        """The outcomes for which a mix has only the run."""
+        return (
+            [key for key in self.prior.outcomes if key not in self._readings[position]]
+            if self.prior
+            else []
+        )
+
+    def _end(self, to: float) -> float:
+        """How far a mix is graded. Rows that are added past it change no grade."""
+        return max(self.tests.moment or to, self._study_end)
+
+    @property
+    def _study_end(self) -> float:
+        return self.prior.last if self.prior else 0.0
+
+    def _is_finished(self, position: int, to: float) -> bool:
+        ends = (each.cycles[-1] for own in self._readings[position].values() for each in own)
+        return not self._unread(position) and min(ends, default=0) >= max(self._end(to), to)
+
+    def _sample(
+        self,
+        group: list[int],
+        expected: Mapping[str, Series],
+        from_run: Mapping[str, Series],
+        to: float,
+    ) -> Batch:
+        tests, end, finished = self.tests, self._end(to), self._is_finished(group[0], to)
+        mixes = [tests.mixes[position] for position in group]
+        continued, read, curves = {}, {}, {}
+        for key in self._readings[group[0]]:
+            law, specimens = self._continuations[key], (self._readings[n][key] for n in group)
+            histories = [
+                History(_stack(own), expected.get(key)) for own in zip(*specimens, strict=True)
+            ]
+            each = [law.through(own) if finished else law(own, max(end, to)) for own in histories]
+            values = np.stack([mix.curves[key].values for mix in mixes])
+            read[key] = replace(mixes[0].curves[key], values=values)
+            continued[key] = dict(zip(read[key].specimens, each, strict=True))
+            curves[key] = _after_readings(read[key], each, end)
         known_to: dict[str, float] = {}
-        for key in [key for key in from_run if key not in curves]:
-            cycles, values = from_run[key]
+        for key, (cycles, values) in from_run.items():
             quantity = tests.outcomes[key].standard.quantity
             ruin = MEASURES[key].ruin if key in MEASURES else -inf if quantity == "modulus" else inf
-            curves[key] = Curve(cycles, values[:, None], ruin, irreversible=quantity is not None)
-            known_to |= dict.fromkeys([key, tests.outcomes[key].shown.name], study_end)
-        read = replace(mix, curves=self._judged({key: mix.curves[key] for key in histories}))
-        outlook = Outlook(tests.standard, read, self._judged(curves), known_to)
-        return SampledMix(mix.name, continued, outlook)
+            curves[key] = Curve(cycles, values[:, :, None], ruin, irreversible=quantity is not None)
+            known_to |= dict.fromkeys([key, tests.outcomes[key].shown.name], self._study_end)
+        outlook = Outlook(tests.standard, mixes, self._judged(read), self._judged(curves), known_to)
+        return Batch(group, continued, outlook)
 
     def _judged(self, curves: Mapping[str, Curve]) -> dict[str, Curve]:
         """Under their measures and, where the user's limits may name them so, their headers."""
@@ -119,29 +171,15 @@ class Sampler:
         return {key: prior.ruin(key) for key in plain if prior}
 
     @cached_property
-    def _histories(self) -> dict[str, dict[str, list[Series]]]:
-        """Per mix and outcome, each specimen's readings, if any of them says something."""
-        found: dict[str, dict[str, list[Series]]] = {}
-        for mix in self.tests.mixes:
-            found[mix.name] = {}
-            for key in (key for key in self.tests.outcomes if key in mix.curves):
-                judged, read = mix.curves[key], mix.readings.get(key)
-                curve = read if read and read.specimens == judged.specimens else judged
-                if curve.cycles[-1] > 0:
-                    known = ~np.isnan(curve.values)
-                    each = zip(curve.values, known, strict=True)
-                    own = [Series(curve.cycles[at], row[at]) for row, at in each]
-                    # A specimen that was only read before the test can only be like another.
-                    like = next(one for one in own if one.cycles[-1] > 0)
-                    found[mix.name][key] = [one if one.cycles[-1] > 0 else like for one in own]
-        return found
+    def _readings(self) -> list[dict[str, list[Series]]]:
+        return [_specimen_readings(mix, self.tests.outcomes) for mix in self.tests.mixes]
 
     @cached_property
     def _continuations(self) -> dict[str, Continuation]:
         found = {}
         for key, outcome in self.tests.outcomes.items():
             # The specimens of one mix are too alike to count as several curves.
-            curves = [History(mix[key][0]) for mix in self._histories.values() if key in mix]
+            curves = [History(mix[key][0]) for mix in self._readings if key in mix]
             if curves and self.prior and key in self.prior.outcomes:
                 found[key] = self.prior.continuation(key)
             elif curves:
@@ -156,15 +194,35 @@ class Sampler:
         return np.unique([*prior.grid, *beyond, *self.moments])
 
 
+def _specimen_readings(mix: Mix, outcomes: Iterable[str]) -> dict[str, list[Series]]:
+    """Per outcome, each specimen's readings, if any of them says something."""
+    found = {}
+    for key in (key for key in outcomes if key in mix.curves):
+        judged, read = mix.curves[key], mix.readings.get(key)
+        curve = read if read and read.specimens == judged.specimens else judged
+        if curve.cycles[-1] > 0:
+            own = [Series(curve.cycles, row).where(~np.isnan(row)) for row in curve.values]
+            # A specimen that was only read before the test can only be like another.
+            like = next(one for one in own if one.cycles[-1] > 0)
+            found[key] = [one if one.cycles[-1] > 0 else like for one in own]
+    return found
+
+
+def _stack(curves: Sequence[Series], axis: int = 0) -> Series:
+    return Series(curves[0].cycles, np.stack([each.values for each in curves], axis))
+
+
 def _after_readings(judged: Curve, samples: list[Series], end: float) -> Curve:
     """Each specimen's readings as they were taken, and then its forecast and its samples."""
     later = np.concatenate([each.cycles for each in samples])
     cycles = np.unique([*judged.cycles, *later[later < end], end])
-    values = np.empty((1 + len(samples[0].values), len(samples), len(cycles)))
-    for specimen, (read, each) in enumerate(zip(judged.values, samples, strict=True)):
-        known = ~np.isnan(read)
-        past = np.searchsorted(cycles, judged.cycles[known][-1], side="right")
-        values[:, specimen, :past] = np.interp(cycles[:past], judged.cycles[known], read[known])
-        values[1:, specimen, past:] = future = each.at(cycles[past:])
-        values[0, specimen, past:] = summarise(future)[0]
+    shape = (1 + len(samples[0].values), *judged.values.shape[:-1], len(cycles))
+    values = np.empty(shape, order="F")
+    for specimen, each in enumerate(samples):
+        read = Series(judged.cycles, judged.values[:, specimen])
+        read = read.where(~np.isnan(read.values).any(axis=0))
+        past = np.searchsorted(cycles, read.cycles[-1], side="right")
+        values[:, :, specimen, :past] = read.at(cycles[:past])
+        values[1:, :, specimen, past:] = future = each.at(cycles[past:])
+        values[0, :, specimen, past:] = summarise(future)[0]
     return replace(judged, cycles=cycles, values=values)

@@ -77,59 +77,59 @@ class WeibullPlot:
         return np.asarray(-np.log1p(-np.minimum(self.target.to_damage(values), 0.999)))
 
     def heights(self, cycles: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One curve's y, and the variance that the usual noise gives it.
+        """The y of `values` (..., cycles), and the variance that the usual noise gives it.
 
         A reading that is mostly noise has no useful logarithm. It is linearised about the curve's
         best power law, as its own value would make every curve start too high and too flat.
         """
         if not self.failure:
-            return values * _NOISE / self.noise, np.full(len(values), _NOISE**2)
-        amount = self.amount(values) - self._base(values)
-        if not self.offset and self._base(values):
-            amount[: amount.argmin()] = amount.min()  # until then, it was only taking up water
+            return values * _NOISE / self.noise, np.full(values.shape, _NOISE**2)
+        base = self.base(values)
+        amount = self.amount(values) - base
+        if not self.offset:  # until its lowest, it was only taking up water
+            uptake = (np.arange(len(cycles)) < amount.argmin(-1, keepdims=True)) & (base < 0)
+            amount = np.where(uptake, amount.min(-1, keepdims=True), amount)
         shapes = (cycles / cycles[-1]) ** _POWERS
-        fits = shapes * (shapes @ amount / (shapes**2).sum(axis=1))[:, None]
-        fit = fits[((fits - amount) ** 2).sum(axis=1).argmin()]
+        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+        best = shapes[np.abs(amount @ shapes.T).argmax(axis=-1)]
+        fit = best * (amount * best).sum(axis=-1, keepdims=True)
         own = np.clip(np.maximum(amount, fit) / (2 * self.noise) - 1, 0, 1)
         near = np.maximum(
             fit + own * (amount - fit), self.noise * np.maximum(cycles / cycles[-1], 0.5)
         )
         return np.log(near) + amount / near - 1, (self.noise / near) ** 2
 
-    def amounts(self, heights: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The inverse of `heights`, for the curve that has these `values`."""
+    def amounts(self, heights: np.ndarray, base: np.ndarray) -> np.ndarray:
+        """The inverse of `heights`, for a curve with this `base`."""
         if not self.failure:
             return heights * self.noise / _NOISE
-        return np.asarray(np.exp(np.minimum(heights, 40)) + self._base(values))
+        return np.asarray(np.exp(np.minimum(heights, 40)) + base)
 
-    def curves(
-        self,
-        readings: tuple[np.ndarray, np.ndarray],
-        ahead: np.ndarray,
-        later: np.ndarray,
-        noise: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Cycles and values (samples, cycles): the readings, then the amounts `later`.
-
-        Damage starts from 0, and goes on from the worst that was read.
-        """
-        cycles, read = readings[0], self.amount(readings[1])
-        if self.failure:
-            cycles, read = cycles[cycles > 0], never_healing(read[None, cycles > 0], self.target)[0]
-            worst = self.amount(readings[1][readings[0] > 0])[read.argmin() :].max()
-            later = never_healing(np.maximum(later, worst), self.target)
-        amounts = np.hstack([np.tile(read, (len(later), 1)), later]) + noise[:, None]
-        if self.failure:
-            cycles, amounts = np.append(0, cycles), np.hstack([0 * noise[:, None], amounts])
-        if self.target.quantity:
-            values = bounded(self.target, self.target.from_damage(-np.expm1(-amounts)))
-        else:
-            values = np.maximum(amounts, 0) if self.failure else amounts
-        return np.append(cycles, ahead), values
-
-    def _base(self, values: np.ndarray) -> float:
+    def base(self, values: np.ndarray) -> np.ndarray:
         """The amount that damage is counted from: water uptake first adds mass and stiffness."""
-        lowest = float(self.amount(values).min())
-        if self.target.quantity == "mass_loss":  # scaling had begun before it outweighed the uptake
-            return min(lowest + max(lowest, -2 * self.noise), -self.offset)
-        return min(lowest + 2 * self.noise, -self.offset)
+        lowest = self.amount(values).min(axis=-1, keepdims=True)
+        # Scaling had begun before it outweighed the uptake.
+        is_mass = self.target.quantity == "mass_loss"
+        margin = np.maximum(lowest, -2 * self.noise) if is_mass else 2 * self.noise
+        return np.asarray(np.minimum(lowest + margin, -self.offset))
+
+    def curves(self, read: np.ndarray, later: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Values (samples, ..., cycles): no damage at 0, those `read`, and the amounts `later`.
+
+        Damage is never better than the worst reading so far, but for that reading's noise.
+        """
+        read = self.amount(read)
+        if self.failure:
+            smooth = never_healing(read, self.target)
+            rising = np.arange(read.shape[-1]) >= smooth.argmin(axis=-1, keepdims=True)
+            worst = np.maximum.accumulate(np.where(rising, read, -np.inf), axis=-1)
+            read = np.maximum(smooth, worst - self.noise)
+            if later.size:
+                later = never_healing(np.maximum(later, worst[..., -1:]), self.target)
+        start, past = bool(self.failure), bool(self.failure) + read.shape[-1]
+        amounts = np.zeros((*later.shape[:-1], past + later.shape[-1]), order="F")
+        amounts[..., start:past], amounts[..., past:] = read, later
+        amounts.T[start:] += noise  # damage starts from exactly 0
+        if self.target.quantity:
+            return bounded(self.target, self.target.from_damage(-np.expm1(-amounts)))
+        return np.maximum(amounts, 0) if self.failure else amounts
