@@ -32,11 +32,11 @@ def last_moduli(sheets, **options):
 
 def test_a_removed_beam_never_takes_the_readings_of_the_beam_above():
     rows = [
-        ["M1", beam, n, f, f and 9000, f and (f / 200) ** 2, None]
+        ["M1", beam, n, f, f and 9000, f and (f / 200) ** 2, f and 400 + n / 1e4, None]
         for step, n in enumerate(CYCLES)
         for beam, f in ((beam, read[step]) for beam, read in HERTZ.items())
     ]
-    header = ["Mix", "Beam", "Cycles", "Frequency (Hz)", "Mass (g)", "RDME (%)", "Remarks"]
+    header = ["Mix", "Beam", "Cycles", "Frequency (Hz)", "Mass (g)", "RDME", "Length", "Remarks"]
     rows[5][-1] = "cracked"
     frame = load_readings(workbook({"Data": [header, *rows]})).frame
     assert frame["cycles"][frame["specimen"] == "C"].max() == 50
@@ -187,3 +187,36 @@ def test_a_word_that_only_holds_the_letters_of_no_names_a_mix():
     rows = [["Cycles", "Normal", "Nano silica"], [0, 100, 100], [50, 50, 90]]
     columns = load_readings(workbook({"Data": rows}), Roles(wide="RDME (%)")).sheet.columns
     assert set(columns["Mix"]) == {"Normal", "Nano silica"}
+
+
+@pytest.mark.parametrize(
+    ("quantity", "one", "other", "last"),
+    [
+        ("scaling", "Cumulative scaling (g)", "Scaling per reading (g)", 3),
+        ("scaling", "Scaling (kg/m2)", "Scaling (g/cm2)", 20),
+        ("mass_loss", "Mass loss (%)", "Mass change (%)", 2),
+    ],
+)
+def test_each_sheet_is_read_by_its_own_header(quantity, one, other, last):
+    sign = -1 if "change" in other else 1
+    sheets = {
+        "M1": [["Cycles", one], [14, 1], [28, 2]],
+        "M2": [["Cycles", other], [14, sign], [28, 2 * sign]],
+    }
+    found = values(workbook(sheets), quantity, area=1000 if quantity == "scaling" else None)
+    assert found[[1, 3]].tolist() == [2, last]
+
+
+@pytest.mark.parametrize("name", ["Sample {}", "No. {}"])
+def test_sheets_whose_names_may_be_those_of_mixes_stay_apart(name):
+    rows = [["Cycles", "RDME"], [0, 100], [50, 90]]
+    assert load_readings(workbook({name.format(n): rows for n in (1, 2)})).mixes == [
+        name.format(n) for n in (1, 2)
+    ]
+
+
+def test_a_mix_that_is_named_like_a_summary_keeps_its_last_row():
+    rows = [[mix, n, 100 - n / 5] for n in CYCLES for mix in ("Plain", "Average quality")]
+    assert len(values(workbook({"Data": [["Mix", "Cycles", "RDME"], *rows]}), "modulus")) == len(
+        rows
+    )

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.quantities import FORMS
@@ -31,13 +32,19 @@ _MIX_CODE = re.compile(r"m(ix)?\W?\w", re.I)
 
 def fill_down(draft: Draft) -> None:
     """Inputs that are written on each mix's first row only. A blank reading stays blank."""
-    design = [name for name in draft.named("input") if not headers.names_reading(name)]
+    design = [name for name in draft.named("input") if not _is_reading(draft, name)]
     filled = fill_blocks(draft.cells, design, draft.one("mix"))
     for name, column in filled.items():
         draft.replace_cells(name, column)
     if filled:
         message = f"Each mix's first row gives {headers.listed(filled)} to the rows below it."
         draft.say("note", "filled-down", message)
+
+
+def _is_reading(draft: Draft, name: str) -> bool:
+    """A strength or a length is one only if most rows have it."""
+    is_full = draft.columns[name].quantity in FORMS and np.isnan(draft.numbers(name)).mean() < 0.5
+    return bool(is_full or headers.names_reading(name))
 
 
 def find_groups(draft: Draft, possible_clocks: list[str]) -> None:

@@ -22,7 +22,12 @@ from ftd_ray.data.read.reader import Part, Source, read_cells, read_parts
 from ftd_ray.data.read.sheet import Page, Sheet
 
 AUTOMATIC = Layout()
-_DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|blad|工作表) ?\d+", re.I)
+_DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|blad|工作表) ?\d+|.*[:：].*", re.I)
+"""Excel's name for a worksheet, or a table's title that is a fact, as "Mix: C30" is."""
+_ONE_SPECIMEN = re.compile(
+    rf"(?!sample|试样)(?={headers.SPECIMEN})({headers.NUMBERED.pattern})", re.I
+)
+"""Not "Sample 1" or "No. 1", which may name a mix."""
 _START = re.compile(r"initial|start|before( test)?|初始值?|冻融前", re.I)
 
 
@@ -144,13 +149,20 @@ def _sheet_per_mix(pages: list[Page], layout: Layout) -> Sheet | None:
     uses = Counter(mix for found in mixes.values() for mix in set(found))
     if len(sheets) < 2 or not all(mixes.values()) or max(uses.values()) > 1:
         return None
-    if all(headers.NUMBERED.fullmatch(name) and name[0].isalpha() for name in sheets):
+    if all(_is_one_specimen(name, sheet) for name, sheet in sheets.items()):
         sheets = {
             name: replace(sheet, columns={"Specimen": [name] * len(sheet)} | sheet.columns)
             for name, sheet in sheets.items()
         }
         mixes = {name: [_stated_mix(sheet)] * len(sheet) for name, sheet in sheets.items()}
     return _join(sheets, mixes, _sheet_findings(list(sheets), pages))
+
+
+def _is_one_specimen(name: str, sheet: Sheet) -> bool:
+    """Whether a worksheet is called "Beam 1" or the like, and no column says whose rows are."""
+    has_mixes = headers.find(sheet.columns, "mix") and not _stated_mix(sheet)
+    has_owners = has_mixes or headers.find(sheet.columns, "specimen")
+    return bool(_ONE_SPECIMEN.fullmatch(name)) and not has_owners
 
 
 def _mixes(name: str, sheet: Sheet, layout: Layout, all_sheets: list[Sheet]) -> list[str]:
@@ -171,7 +183,7 @@ def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Fin
     total = sum(map(len, sheets.values()))
     limits.check_shape(total, len(next(iter(sheets.values())).columns))
     joined = Sheet({"Mix": []}, [], findings=notes)
-    spelling: dict[Any, str] = {("mix", ""): "Mix"}
+    spelling: dict[Any, str] = {_column_key("Mix"): "Mix"}
     for worksheet, sheet in sheets.items():
         rows = slice(len(joined), len(joined) + len(sheet))
         keys = {name: _column_key(name) for name in sheet.columns}
@@ -190,9 +202,10 @@ def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Fin
     return joined
 
 
-def _column_key(name: str) -> tuple[str, str]:
+def _column_key(name: str) -> tuple[str, str, bool, bool]:
     bare, unit = headers.split_unit(name)
-    return headers.form_of(name) or cells.fold(bare), cells.fold(unit)
+    summed, single = headers.hints(name, "cumulative"), headers.hints(name, "per-reading")
+    return headers.form_of(name) or cells.fold(bare), cells.fold(unit), summed, single
 
 
 def _has_cycles(page: Page) -> bool:

@@ -31,7 +31,8 @@ def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
     for form, same in _accounts(draft, names):
         gaps = ~covered[FORMS[form].measurand]
         for number, name in enumerate(same, 1):
-            if gaps.all() or ((gaps & (draft.numbers(name) > 0)).any() and _changes(draft, name)):
+            fills = np.nan_to_num(draft.numbers(name)[gaps]).any()
+            if gaps.all() or (fills and (not FORMS[form].power or _changes(draft, name))):
                 part = _measure_column(draft, name, form)[gaps].dropna(subset="value")
                 if len(same) > 1:
                     part["specimen"] = (part["specimen"] + f"/{number}").str.lstrip("/")

@@ -145,7 +145,7 @@ def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def mix_stems(labels: Collection[str]) -> dict[str, str]:
     """The mix of each label, if all read like M1-1 and M1-2. "Beam 1" names none."""
     stems = {label: match[1] for label in labels if (match := _OF_A_MIX.fullmatch(label))}
-    named = not any(headers.meaning(stem) == "specimen" for stem in stems.values())
+    named = not any(map(headers.NUMBERED.fullmatch, labels))
     return stems if named and 2 * len(set(stems.values())) <= len(stems) == len(labels) else {}
 
 

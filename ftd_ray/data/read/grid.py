@@ -39,7 +39,7 @@ def find_table(page: Page, layout: Layout) -> Sheet:
     header = grid[first : last + 1]
     width = max(map(len, header))
     body = [number for number in used if number > last and grid[number] not in header]
-    while len(body) > 1 and _is_footer(grid[body[-1]], grid[body[-2]], width):
+    while len(body) > 1 and _is_footer(grid, body, width):
         message = f"Left out row {body.pop() + 1} of the file: it is a total or a footnote."
         findings.append(_note("footer", message))
     for number in body:
@@ -64,7 +64,7 @@ def find_table(page: Page, layout: Layout) -> Sheet:
 def titled_blocks(page: Page) -> list[Page]:
     """Tables below each other, each under a title of its own and a header, as pages."""
     grid = page.grid
-    lone = (n for n, row in enumerate(grid[:-1]) if len(row) < 2 or row[1] in ("", row[0]))
+    lone = (n for n, row in enumerate(grid[:-1]) if len(set(row)) <= 2)
     titles = {n: found[0] for n in lone if len(set(found := filled(grid[n]))) == 1}
     titles = {n: text for n, text in titles.items() if headers.find(filled(grid[n + 1]), "cycles")}
     if not len(set(titles.values())) == len(titles) > 1:
@@ -142,16 +142,16 @@ def _is_unit(text: str, rest: list[str]) -> bool:
     return bool(find_unit(text)) and not (rest and cells.looks_numeric(rest[0]))
 
 
-def _is_footer(row: list[Any], above: list[Any], width: int) -> bool:
-    """Whether a last row is a footnote, a signature, or a result such as a mean or a grade."""
-    label, *rest = filled(row) or [""]
+def _is_footer(grid: Grid, body: list[int], width: int) -> bool:
+    """Whether the last row is a footnote, a signature, or a result such as a mean or a grade."""
+    label, *rest = filled(grid[body[-1]]) or [""]
     if width > 2 and set(rest) <= {label} and not cells.looks_numeric(label):
         return True
-    if label in filled(above) or re.search(r"\d", label):
-        return False
+    if _NAMED_VALUE.fullmatch(label) and not any(map(cells.looks_numeric, rest)):
+        return True
     is_result = headers.meaning(label) == "after_test" or headers.is_summary(label)
-    is_signature = _NAMED_VALUE.fullmatch(label) and not any(map(cells.looks_numeric, rest))
-    return bool(is_signature or (is_result and len(label.split()) <= 3))
+    is_short = len(label.split()) <= 3 and not re.search(r"\d", label)
+    return is_result and is_short and not any(label in grid[number] for number in body[:-1])
 
 
 def _note(kind: str, message: str, *remedies: Remedy, column: str | None = None) -> Finding:
