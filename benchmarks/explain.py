@@ -42,7 +42,7 @@ def compare(run: str, count: int) -> None:
     X = X.sample(count, random_state=0)
     exact = explain(predictor, X, budget=2 ** min(X.shape[1], 13))
     methods: dict[str, Callable[[int], np.ndarray]] = {
-        "ftd explain": lambda at: explain(predictor, X[at : at + 1]).values,
+        "ftd explain": lambda at: explain(predictor, X[at : at + 1], threads=1).values,
         "KernelExplainer": kernel_explainer(predictor, X, exact.background),
     }
     for name, method in methods.items():

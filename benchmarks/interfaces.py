@@ -21,13 +21,20 @@ import ftd_ray
 
 FTD = Path(sys.executable).with_name("ftd")
 PORT = 8765
-COMMANDS = ("check", "grade", "predict", "forecast", "explain", "report")
+WITHOUT_RUN = ("check", "grade", "forecast alone", "suggest")
+COMMANDS = (*WITHOUT_RUN, "predict", "score", "forecast", "whatif", "explain", "design", "report")
+ROUTES = ("grade", "predict", "forecast", "whatif", "explain", "suggest")
+OPTIONS: dict[str, dict[str, object]] = {
+    "explain": {"budget": 32},
+    "suggest": {"minimise": "D_N"},
+    "design": {"require": "DF >= 80", "minimise": "C"},
+}
 
 
 def seconds(call: Callable[[], object]) -> str:
-    """The best of up to three calls that fit in about 3 s."""
+    """The best of two calls, or of one if it takes over 2 s."""
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 3:
+    while len(times) < 2 and sum(times) < 2:
         started = time.perf_counter()
         try:
             call()
@@ -41,9 +48,13 @@ def command(*arguments: object) -> None:
     subprocess.run([FTD, *map(str, arguments)], check=True, capture_output=True)
 
 
-def post(client: httpx.Client, route: str, file: Path) -> None:
-    headers = {"Content-Type": "text/csv"}
-    client.post(route, content=file.read_bytes(), headers=headers).raise_for_status()
+def flags(options: dict[str, object]) -> list[str]:
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+def post(client: httpx.Client, name: str, file: Path) -> None:
+    headers, params = {"Content-Type": "text/csv"}, OPTIONS[name] if name == "suggest" else {}
+    client.post(name, content=file.read_bytes(), headers=headers, params=params).raise_for_status()
 
 
 def measure(options: argparse.Namespace, folder: Path, client: httpx.Client) -> None:
@@ -53,24 +64,28 @@ def measure(options: argparse.Namespace, folder: Path, client: httpx.Client) -> 
     files = [folder / f"{size}.csv" for size in sizes]
     for size, file in zip(sizes, files, strict=True):
         table[:size].to_csv(file, index=False)
-    python = {"check": ftd_ray.load_table, "grade": ftd_ray.grade}
-    python |= {name: getattr(saved, name) for name in ("predict", "forecast")}
-    python["explain"] = partial(saved.explain, budget=32)
     lines = {}
-    for name in [name for name in python if name in options.commands]:
-        before = [] if name in ("check", "grade") else [run]
-        after = [] if name == "check" else ["--out", out]
-        after += ["--budget=32"] * (name == "explain")
+    for name in [name for name in options.commands if name not in ("design", "report")]:
+        verb, given = name.split()[0], OPTIONS.get(name, {})
+        owner, before = (ftd_ray, []) if name in WITHOUT_RUN else (saved, [run])
+        function = getattr(owner, "load_table" if verb == "check" else verb)
+        after = [] if verb == "check" else [f"--out={out}", *flags(given)]
         calls = {
-            "Python": [partial(python[name], file) for file in files],
-            "CLI": [partial(command, name, *before, file, *after) for file in files],
-            "HTTP": [partial(post, client, f"/{name}", file) for file in files if name != "check"],
+            "Python": [partial(function, file, **given) for file in files],
+            "CLI": [partial(command, verb, *before, file, *after) for file in files],
+            "HTTP": [partial(post, client, name, file) for file in files if name in ROUTES],
         }
         for interface, each in calls.items():
             if each:
                 lines[name, interface] = [seconds(call) for call in each]
                 print(name, interface, lines[name, interface], file=sys.stderr)
     print(pd.DataFrame(lines, index=sizes).T.to_string())
+    if "design" in options.commands:
+        given = OPTIONS["design"]
+        warm = seconds(partial(saved.design, **given))
+        cold = seconds(partial(command, "design", run, f"--out={out}", *flags(given)))
+        served = seconds(lambda: client.post("design", json=given).raise_for_status())
+        print(f"design: Python {warm}, CLI {cold}, HTTP {served}")
     if "report" in options.commands:
         cold = seconds(partial(command, "report", run))
         print(f"report: Python {seconds(saved.report)}, CLI {cold}")
@@ -80,7 +95,7 @@ def measure(options: argparse.Namespace, folder: Path, client: httpx.Client) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a default study of ftd_ray.simulate('b')")
-    parser.add_argument("--rows", type=int, nargs="+", default=[1, 2000, 20000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[40, 2000, 20000])
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=COMMANDS)
     options = parser.parse_args()
     serve = [FTD, "serve", options.run, f"--port={PORT}"]

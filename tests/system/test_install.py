@@ -53,7 +53,9 @@ def git(clone, folder):
 
 
 @pytest.mark.parametrize("requirement", [wheel, git])
-def test_an_install_runs_the_demo_predicts_and_serves(requirement, clone, tmp_path, monkeypatch):
+def test_an_install_runs_a_study_a_server_and_the_workbench(
+    requirement, clone, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     programs = install(tmp_path / "venv", requirement(clone, tmp_path))
@@ -72,3 +74,7 @@ def test_an_install_runs_the_demo_predicts_and_serves(requirement, clone, tmp_pa
         served = client.post("/predict", json={"rows": [row]}).json()["rows"][0]
         assert client.get("/").status_code == 200
     assert served["RDME predicted"] == pytest.approx(pd.read_csv("answer.csv")["RDME predicted"][4])
+
+    with server.serving(tmp_path, command="app") as (_, client):
+        assert "runs/demo" in client.get("/").text
+        assert "<table" in client.get("/tables/new.csv/grade").text
