@@ -86,16 +86,22 @@ def laboratory(shape: str, count: int, rng: np.random.Generator) -> pd.DataFrame
     return pd.DataFrame({"RDME (%)": modulus.ravel().round(1)}, index).reset_index()
 
 
-def chamber_time(shape: str, count: int, finished: int, seed: int) -> dict[str, object]:
-    """Each test is forecast after every reading, and stops at its first call."""
+def chamber_time(
+    shape: str, count: int, finished: int, apart: bool, seed: int
+) -> dict[str, object]:
+    """Each test is forecast after every reading, and stops at its first call.
+
+    Tests `apart` come three to a table, which is too few to learn from one another.
+    """
     rng = np.random.default_rng(seed)
     tests, earlier = laboratory(shape, count, rng), laboratory(shape, max(finished, 1), rng)
     earlier = earlier.assign(Mix="old " + earlier["Mix"])[: len(earlier) * bool(finished)]
+    tables = pd.factorize(tests["Mix"])[0] // (3 if apart else count)
     calls = {}
     for cycles in CYCLES[2:]:
-        table = pd.concat([tests[tests["Cycles"] <= cycles], earlier])
-        mixes = Forecaster().in_full(table, accept=("dip", "slipped-decimal")).mixes
-        calls[cycles] = mixes.set_index("mix")["call"][:count]
+        read = (pd.concat([t[t["Cycles"] <= cycles], earlier]) for _, t in tests.groupby(tables))
+        found = [Forecaster().in_full(t, accept=("dip", "slipped-decimal")).mixes for t in read]
+        calls[cycles] = pd.concat(found).set_index("mix")["call"][:count]
     calls = pd.DataFrame(calls)
     fails = calls[300] == FAILED
     full = calls.eq(FAILED).idxmax(axis=1).where(fails, 300)
@@ -105,7 +111,8 @@ def chamber_time(shape: str, count: int, finished: int, seed: int) -> dict[str, 
     passes, rejects = call == LIKELY_TO_PASS, call == LIKELY_TO_FAIL
     return {
         "shape": shape,
-        "finished tests in the table": finished,
+        "running tests in the table": 3 if apart else count,
+        "finished ones": finished,
         "fail": fails.mean(),
         "chamber time saved": 1 - stop.sum() / full.sum(),
         "early passes": passes.sum(),
@@ -150,13 +157,10 @@ def main() -> None:
     if options.data and options.runs:
         show(pd.DataFrame(real_tables(options.data, options.runs)))
     if options.mixes:
-        cases = [(shape, 0) for shape in (*SHAPES, "mixed", "collapse")]
-        cases += [("mixed", 30), ("collapse", 30)]
-        show(
-            pd.DataFrame(
-                chamber_time(shape, options.mixes, old, options.seed) for shape, old in cases
-            )
-        )
+        cases = [(shape, 0, False) for shape in (*SHAPES, "mixed", "collapse")]
+        cases += [("mixed", 30, False), ("collapse", 30, False), ("mixed", 0, True)]
+        found = (chamber_time(shape, options.mixes, *rest, options.seed) for shape, *rest in cases)
+        show(pd.DataFrame(found))
         show(surprising_mixes(3 * options.mixes), index=True)
 
 

@@ -18,6 +18,12 @@ class Target(BaseModel, frozen=True):
     whole: float = 1.0
     """For a known quantity: 100 if it is a percentage, 1 if it is a fraction."""
 
+    @property
+    def difference_unit(self) -> str:
+        """That of an error or an effect. One between percentages is in points."""
+        percent = self.unit == "%" or (self.quantity is not None and self.whole == 100)
+        return "points" if percent else self.unit
+
     def to_damage(self, values: np.ndarray) -> np.ndarray:
         """A known quantity on one scale: 0 is undamaged and 1 is destroyed."""
         share = values / self.whole

@@ -12,7 +12,7 @@ from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.draft import EMPTY, Draft
 from ftd_ray.data.infer.given import chosen
-from ftd_ray.data.infer.scales import describe_target
+from ftd_ray.data.infer.scales import describe_target, headed_target
 from ftd_ray.data.options import Roles
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
@@ -153,7 +153,7 @@ def settled(
         str(quantity): target
         for quantity, names in frame.groupby("quantity")["column"].unique().items()
         if len(names) == 1
-        and (target := describe_target(draft, names[0], *draft.measured(names[0]))).quantity
+        and (target := headed_target(draft, names[0], *draft.measured(names[0]))).quantity
     }
     return Readings(
         frame=frame,

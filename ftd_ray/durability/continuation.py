@@ -19,6 +19,8 @@ NOISE_SAMPLES = 21
 _AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4, 6, 10, 25])
 """Where a curve is sampled, in log(cycles) after its last reading."""
 _ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
+_MIDDLE = np.array([0.4, 0.6])
+"""The quantiles between which a forecast is kept, so that a long tail cannot carry it off."""
 _LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
 _OFFSET = 0.2
 """Of the plot on which curves follow a run's predictions, as a share of the usual failure."""
@@ -26,8 +28,8 @@ _TRIAL_COVERAGE = 0.92
 """A little over 90%, as the trials are on the very curves that the law was learned from."""
 _TRIAL_EVIDENCE = 10
 """What the laws' own spread counts for against trials on other curves, in curves."""
-_COLLAPSE_RATE = 0.06
-"""Per unit of log(cycles): one test in 25 starts to collapse in its second half."""
+_COLLAPSE_RATE = 0.065
+"""Per unit of log(cycles): one test in 23 starts to collapse in its second half."""
 _COLLAPSE_EVIDENCE = 10.0
 """What that rate counts for, in units of log(cycles) that finished curves went through."""
 _COLLAPSE_TIME = 0.2
@@ -103,8 +105,7 @@ class Continuation:
 
     def through(self, history: History) -> Series:
         """Samples (NOISE_SAMPLES, ..., cycles) of curves that need no more than their readings."""
-        ranks = np.rint(np.linspace(0, SAMPLES - 1, NOISE_SAMPLES)).astype(int)
-        noise = np.sort(_draws(self.plot.seed).noise)[ranks]
+        noise = quantiles(_draws(self.plot.seed).noise, np.linspace(0, 1, NOISE_SAMPLES))
         later = np.empty((NOISE_SAMPLES, *history.readings.values.shape[:-1], 0))
         return self._curves(history.readings, _AHEAD[:0], later, noise)
 
@@ -194,9 +195,14 @@ def _line(plot: WeibullPlot, history: History, ahead: np.ndarray = _AHEAD[:0]) -
     return line
 
 
+def quantiles(samples: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Those of `samples` (samples, ...) that lie at these levels. They may be infinite."""
+    return np.sort(samples, axis=0)[np.rint(levels * (len(samples) - 1)).astype(int)]
+
+
 def interval_ends(samples: np.ndarray) -> np.ndarray:
-    """The two of `samples` (samples, ...) between which 90% of them lie."""
-    return np.sort(samples, axis=0)[np.rint(_ENDS[::2] * (len(samples) - 1)).astype(int)]
+    """The two of `samples` between which 90% of them lie."""
+    return quantiles(samples, _ENDS[::2])
 
 
 def summarise(samples: np.ndarray) -> np.ndarray:
@@ -204,8 +210,8 @@ def summarise(samples: np.ndarray) -> np.ndarray:
 
     The forecast is the samples' mean, with those outside the interval counted as on its ends.
     """
-    lower, upper = interval_ends(samples)
-    return np.stack([samples.clip(lower, upper).mean(axis=0).clip(lower, upper), lower, upper])
+    lower, upper, *middle = quantiles(samples, np.append(_ENDS[::2], _MIDDLE))
+    return np.stack([samples.clip(lower, upper).mean(axis=0).clip(*middle), lower, upper])
 
 
 class _Draws(NamedTuple):

@@ -1,6 +1,7 @@
 """The rows of a forecast: the user's own, and those added after each specimen's last."""
 
 from collections.abc import Mapping
+from functools import reduce
 from math import ceil, nan
 from typing import Any
 
@@ -23,7 +24,13 @@ _MOST_POINTS, _USUAL_POINTS = 500, 60
 class ForecastRows:
     """They start as the run's predictions, or blank, and are filled in batch by batch."""
 
-    def __init__(self, tests: RunningTests, prior: RunPrior | None, options: Forecasting) -> None:
+    def __init__(
+        self,
+        tests: RunningTests,
+        prior: RunPrior | None,
+        options: Forecasting,
+        widening: np.ndarray,
+    ) -> None:
         self.tests = tests
         self.points = _points(tests, prior, options)
         """Per row: mix, specimen, cycles, and the `row` of the user's that it is or follows."""
@@ -38,7 +45,11 @@ class ForecastRows:
         self._flags = np.full(len(self.points), "simulated data" * tests.simulated, object)
         if prior:
             X = tests.inputs.take(self.points["row"]).reset_index(drop=True)
-            found = prior.predictor.columns(X.assign(**{prior.axis: self.cycles}), prior.model)
+            X, mixes = (
+                X.assign(**{prior.axis: self.cycles}),
+                tests.positions.get_indexer(self.points["mix"]),
+            )
+            found = prior.predictor.columns(X, prior.model, widening[mixes])
             self._flags[:] = found.pop("flags")
             self._columns |= found
         self._means = {name: self._columns[name].copy() for name in names}
@@ -52,7 +63,9 @@ class ForecastRows:
         for key, specimens in batch.continued.items():
             outcome = self.tests.outcomes[key]
             samples = {n: outcome.to_shown(own.at(cycles)) for n, own in specimens.items()}
-            found = means = summarise(sum(samples.values()) / len(samples))[:, mixes, places]
+            found = means = summarise(reduce(np.add, samples.values()) / len(samples))[
+                :, mixes, places
+            ]
             for number, own in samples.items() if len(samples) > 1 else ():
                 is_own = self._specimens[rows] == number
                 found = np.where(is_own, summarise(own)[:, mixes, places], found)
@@ -123,11 +136,11 @@ def _points(tests: RunningTests, prior: RunPrior | None, options: Forecasting) -
 
 def _usual_step(tests: RunningTests, prior: RunPrior | None) -> float:
     """The commonest gap between readings, in the study or else in the table."""
-    mixes, cycles = tests.places["mix"], tests.places["cycles"]
+    curves, cycles = [tests.places["mix"], tests.places["specimen"]], tests.places["cycles"]
     if prior:
         table = prior.predictor.run.table
-        mixes, cycles = table.curves, table.inputs[prior.axis]
-    gaps = cycles.sort_values().groupby(mixes).diff()
+        curves, cycles = [table.curves], table.inputs[prior.axis]
+    gaps = cycles.sort_values().groupby(curves).diff()
     return float(next(iter(gaps[gaps > 0].mode()), cycles.max() or 1.0))
 
 

@@ -11,7 +11,7 @@ from ftd_ray.data.errors import checked
 from ftd_ray.durability.forecast_mixes import ForecastMixes
 from ftd_ray.durability.forecast_rows import ForecastRows
 from ftd_ray.durability.options import Forecasting
-from ftd_ray.durability.priors import RunPrior
+from ftd_ray.durability.priors import Contradictions, RunPrior
 from ftd_ray.durability.running import RunningTests, read_alone, read_for_run, with_cycles
 from ftd_ray.durability.sampling import Sampler
 
@@ -94,10 +94,12 @@ class Forecaster:
 
     def _answer(self, tests: RunningTests, settings: Forecasting) -> Forecast:
         prior = self._prior(settings.model or "winner")
-        rows = ForecastRows(tests, prior, settings)
+        contradictions, widening = (
+            prior.contradictions(tests) if prior else Contradictions.none(len(tests.mixes))
+        )
+        rows = ForecastRows(tests, prior, settings, widening)
         mixes = ForecastMixes(tests, rows, settings)
-        sampler = Sampler(tests, prior, np.unique(tests.moment or rows.cycles))
-        contradictions = sampler.contradictions()
+        sampler = Sampler(tests, prior, np.unique(tests.moment or rows.cycles), widening)
         for batch in sampler.batches([np.unique(rows.cycles[own]) for own in rows.of_mix]):
             rows.fill(batch)
             cautions = batch.outlook.cautions

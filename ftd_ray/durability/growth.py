@@ -173,8 +173,10 @@ _DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.005, 1.5)
 DAMAGE_LAWS = (
     Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE, 0.024),
     Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE, 0.006),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE._replace(bend=10), 0.003),
 )
-"""Before other curves are seen: damage grows in step with the cycles or, less often, speeds up."""
+"""Before other curves are seen: damage grows in step with the cycles or, less often, speeds up or
+turns sharply, as when a collapse has begun."""
 OTHER_LAWS = (
     Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1), 0.015),
     Growth(np.zeros(5), Variances(9, 0.2, 0.2, 0.2, 0.2, 0.001, 0.0001, 1), 0.015),

@@ -18,7 +18,7 @@ from ftd_ray.durability.remarks import coverage_remarks, specimen_remarks
 from ftd_ray.durability.standards import Standard
 from ftd_ray.durability.verdicts import Verdict, verdict
 
-FAILED, PASSED = "failed", "passed"
+FAILED, PASSED, UNDECIDED = "failed", "passed", "undecided"
 LIKELY_TO_FAIL, LIKELY_TO_PASS = "very likely to fail", "very likely to pass"
 KEEP_TESTING, UNTESTED = "keep testing", "not tested yet"
 _FAIL_CHANCE, _PASS_CHANCE = 0.05, 0.99
@@ -36,9 +36,11 @@ class Outlook:
     read: Mapping[str, Curve]
     """(mixes, specimens, cycles), under the names that the standard judges."""
     curves: Mapping[str, Curve]
-    """(1 + samples, mixes, specimens, cycles): the forecast itself, and then the samples."""
+    """(1 + samples, mixes, specimens, cycles): the median curve, and then the samples."""
     known_to: Mapping[str, float]
     """For curves with no reading, the end of the study. No grade is given past it."""
+    moment: float | None
+    """The end of the test, if it has one."""
 
     @cached_property
     def read_to(self) -> float:
@@ -46,9 +48,10 @@ class Outlook:
 
     @cached_property
     def chances(self) -> np.ndarray:
-        """Of a pass. Only readings make one 0 or 1; it is NaN if the run has no intervals."""
+        """Of a pass. Only readings make one 0 or 1; it is NaN without intervals, or if the
+        test has ended undecided."""
         settled, sampled = self._settled.passed | self._settled.failed, nan
-        if self._has_samples and not settled.all():
+        if self._has_samples and not (settled.all() or self._has_read(1)):
             tests, standard = self._samples, self.standard
             passed = verdict(tests).passed
             for name, limit in standard.limits.items() if not standard.require else ():
@@ -62,13 +65,13 @@ class Outlook:
         """No pass is called early while a specimen is an exception to it."""
         if not self.read:
             return [UNTESTED] * len(self.mixes)
-        halfway = self.read_to >= _LEAST_SHARE * self.standard.last_cycle
         alike = np.array([not remarks for remarks in self._exceptions])
         cases = {
             FAILED: self._settled.failed,
             PASSED: self._settled.passed,
+            UNDECIDED: np.full(len(self.mixes), self._has_read(1)),
             LIKELY_TO_FAIL: self.chances <= _FAIL_CHANCE,
-            LIKELY_TO_PASS: (self.chances >= _PASS_CHANCE) & halfway & alike,
+            LIKELY_TO_PASS: (self.chances >= _PASS_CHANCE) & self._has_read(_LEAST_SHARE) & alike,
         }
         return list(np.select(list(cases.values()), list(cases), KEEP_TESTING).tolist())
 
@@ -85,7 +88,8 @@ class Outlook:
     def grades(self, options: GradeOptions) -> list[dict[str, Any]]:
         """The columns of `ftd grade`, with 90% ranges, the `basis` that they rest on, and notes."""
         ended = np.zeros(len(self.mixes), bool)
-        measured = forecast = [{}] * len(self.mixes)
+        measured: list[dict[str, Any]] = []
+        forecast: list[dict[str, Any]] = []
         if read := self._measured:
             ended |= _all_failed(read) | (self.read_to >= self.standard.last_cycle)
         if read and ended.any():
@@ -98,6 +102,10 @@ class Outlook:
             each | {"notes": [each.get("notes", ""), *own, *lacking]}
             for each, own in zip(found, self._exceptions, strict=True)
         ]
+
+    def _has_read(self, share: float) -> bool:
+        """Whether the readings cover this share of the test."""
+        return bool(self.moment and self.read_to >= share * self.moment)
 
     def _forecast_grades(self, options: GradeOptions) -> list[dict[str, Any]]:
         cut = {n: _cut(c, end) for n, end in self.known_to.items() if (c := self.curves.get(n))}
@@ -112,12 +120,12 @@ class Outlook:
         return _records(found, basis="forecast" if self.read else "predicted")
 
     def _lacking(self) -> Iterator[str]:
-        """The quantities that the grade lacks, or has only from the run."""
-        covered = coverage_remarks(Mix("", curves=dict(self.curves)), self.standard)
-        yield from (str(each) for each in covered if each.kind == "unmeasured")
-        for name in self.standard.grading.measures if self.read else ():
-            if name in self.curves and name not in self.read:
-                yield f"{name.replace('_', ' ')} not measured, only predicted"
+        """The quantities that were not read, or not as far as the others."""
+        for remark in coverage_remarks(Mix("", curves=dict(self.read)), self.standard):
+            if remark.values["quantity"] not in self.known_to:
+                yield from [str(remark)] * (remark.kind != "unjudged")
+            elif self.read:
+                yield f"{remark}, only predicted"
 
     @cached_property
     def _exceptions(self) -> list[list[str]]:
@@ -145,7 +153,8 @@ class Outlook:
     @cached_property
     def _settled(self) -> Verdict:
         """What the readings prove."""
-        if self._measured and all(curve.irreversible for curve in self.read.values()):
+        is_damage = all(curve.irreversible for curve in self.read.values())
+        if self._measured and (is_damage or self.standard.require):
             return verdict(self._measured)
         return Verdict(*np.zeros((2, len(self.mixes)), bool))
 
@@ -194,7 +203,7 @@ def _ranges(
     ranges["cycles_to_failure"] = lasted[0], failed[1]
     if rate := options.years_per_cycle:
         ranges["years"] = rate * lasted[0], rate * failed[1]
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for end, side in enumerate(("low", "high")):
         found |= {f"{n}_{side}": np.where(r[end] < inf, r[end], nan) for n, r in ranges.items()}
         grades = map(partial(grade_name, standard), lasted[end], failed[end])

@@ -1,9 +1,10 @@
 """What is known about a curve before its own readings: from a run, or from the other curves."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,26 @@ from ftd_ray.durability.weibull_plot import WeibullPlot
 
 if TYPE_CHECKING:
     from ftd_ray.data import Target
+    from ftd_ray.durability.running import RunningTests
     from ftd_ray.predictor import Predictor
 
 _GRID_POINTS = 13
 _POINTS_AT_ONCE = 2000
 _CONTRADICTION = 2.33
 """A normal score that one honest reading in a hundred exceeds, on each side."""
+_MOST_WIDENING = 10
+
+
+class Contradictions(NamedTuple):
+    """Per mix, the last readings that a run did not expect."""
+
+    phrases: list[list[str]]
+    widening: np.ndarray
+    """How much wider the run's interval would have had to be to hold them."""
+
+    @classmethod
+    def none(cls, mixes: int) -> Self:
+        return cls([[] for _ in range(mixes)], np.ones(mixes))
 
 
 def learn_continuation(
@@ -82,13 +97,15 @@ class RunPrior:
             for t, (key, outcome) in enumerate(self.outcomes.items())
         }
 
-    def samples(self, X: pd.DataFrame, cycles: np.ndarray) -> Iterator[dict[str, Series]]:
+    def samples(
+        self, X: pd.DataFrame, cycles: np.ndarray, widening: np.ndarray
+    ) -> Iterator[dict[str, Series]]:
         """Mix by mix and per outcome, the curves (1 + samples, cycles), the predicted one first."""
         count = max(_POINTS_AT_ONCE // len(cycles), 1)
         for start in range(0, len(X), count):
-            found = self.predictor.distribution(
-                self._along(X[start : start + count], cycles), self.model
-            )
+            part = slice(start, start + count)
+            found = self.predictor.distribution(self._along(X[part], cycles), self.model)
+            found = replace(found, widening=widening[part].repeat(len(cycles)))
             values = np.concatenate([found.predicted[None], found.samples(SAMPLES)])
             for mix in np.split(values, values.shape[1] // len(cycles), axis=1):
                 curves = {}
@@ -99,27 +116,29 @@ class RunPrior:
                     curves[key] = Series(cycles, self.outcomes[key].to_standard(own))
                 yield curves
 
-    def contradictions(self, X: pd.DataFrame, last: pd.DataFrame) -> Iterator[tuple[int, str]]:
-        """A phrase, with its mix's position, for each of the `last` readings that surprises.
-
-        `last` has the columns position, quantity, cycles and value.
-        """
-        last = last[last["quantity"].isin(self.outcomes) & (last["cycles"] > 0)]
+    def contradictions(self, tests: "RunningTests") -> Contradictions:
+        phrases, widening = contradictions = Contradictions.none(len(tests.mixes))
+        means = tests.readings.groupby(["mix", "quantity", "cycles"], as_index=False)[
+            "value"
+        ].mean()
+        last = means[means["cycles"] > 0].drop_duplicates(["mix", "quantity"], keep="last")
         if last.empty:
-            return
-        rows = X.take(last["position"]).assign(**{self.axis: last["cycles"].to_numpy()})
-        found = self.predictor.distribution(rows.reset_index(drop=True), self.model)
+            return contradictions
+        mixes, cycles = tests.positions.get_indexer(last["mix"]), last["cycles"].to_numpy()
+        rows = tests.designs.take(mixes).assign(**{self.axis: cycles}).reset_index(drop=True)
+        found = self.predictor.distribution(rows, self.model)
         for t, (key, outcome) in enumerate(self.outcomes.items()):
             values = outcome.to_shown(last["value"].to_numpy(float))
             scores = found.scores(values[:, None])[:, t]
-            odd = (last["quantity"] == key) & (np.abs(scores) > _CONTRADICTION)
-            for at in np.flatnonzero(odd):
-                read = f"{outcome.shown.name} is {values[at]:.4g} at {last['cycles'].iloc[at]:g}"
-                expected = f"where it expected {found.predicted[at, t]:.3g}"
-                yield (
-                    last["position"].iloc[at],
-                    f"readings contradict the model: {read}, {expected}",
+            for at in np.flatnonzero(last["quantity"].eq(key) & (np.abs(scores) > _CONTRADICTION)):
+                mix, expected = mixes[at], found.predicted[at, t]
+                phrases[mix].append(
+                    f"readings contradict the model: {outcome.shown.name} is {values[at]:.4g} "
+                    f"at {cycles[at]:g}, where it expected {expected:.3g}"
                 )
+                miss = abs(values[at] - expected) / found.half_width[at, t]
+                widening[mix] = max(widening[mix], min(miss, _MOST_WIDENING))
+        return contradictions
 
     def _along(self, X: pd.DataFrame, cycles: np.ndarray) -> pd.DataFrame:
         rows = X.take(np.arange(len(X)).repeat(len(cycles))).reset_index(drop=True)

@@ -1,6 +1,7 @@
 """A table of running tests, read with or without a run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -101,6 +102,18 @@ class RunningTests:
         axis = Column(name=self.cycles, kind="number")
         return TableSpec(inputs=(axis,), targets=targets, cycles=self.cycles)
 
+    @cached_property
+    def positions(self) -> pd.Index:
+        """The mixes' names, to look up where each stands in `mixes`."""
+        return pd.Index([mix.name for mix in self.mixes])
+
+    @cached_property
+    def designs(self) -> pd.DataFrame:
+        """With a run: the inputs of each mix's last row."""
+        last = self.places.sort_values("cycles", kind="stable").groupby("mix").tail(1)
+        rows = pd.Series(last.index, last["mix"])[self.positions]
+        return self.inputs.take(rows).reset_index(drop=True)
+
     def check_limits(self) -> None:
         if not self.is_judged:
             names = headers.listed([outcome.shown.name for outcome in self.outcomes.values()])
@@ -122,6 +135,8 @@ def read_alone(table: Source, options: Forecasting) -> RunningTests:
     outcomes = _read_outcomes(readings)
     clock = next(column for column in readings.columns if column.role == "cycles")
     changing = ("cycles", "target", "reading", "ignored")
+    fixed = [c.name for c in readings.columns if c.role not in changing and not c.after_test]
+    read = set(readings.frame["column"].unique())
     return RunningTests(
         readings.rows,
         readings.places[[]],
@@ -133,7 +148,7 @@ def read_alone(table: Source, options: Forecasting) -> RunningTests:
         standard,
         clock.name,
         _moment(standard, options, clock.quantity == "cycles" or bool(standard.measures)),
-        [c.name for c in readings.columns if c.role not in changing and not c.after_test],
+        [name for name in fixed if name not in read],
         list(readings.findings),
         readings.simulated,
     )

@@ -9,7 +9,6 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ftd_ray.durability.continuation import (
     NOISE_SAMPLES,
@@ -17,7 +16,7 @@ from ftd_ray.durability.continuation import (
     Continuation,
     History,
     Series,
-    summarise,
+    quantiles,
 )
 from ftd_ray.durability.curves import MEASURES, Curve
 from ftd_ray.durability.measured import Mix
@@ -45,50 +44,32 @@ class Sampler:
     prior: RunPrior | None
     moments: np.ndarray
     """The cycles at which chances are asked for."""
+    widening: np.ndarray
+    """Per mix, of the run's spread for outcomes that were not read."""
 
     def batches(self, asked: list[np.ndarray]) -> Iterator[Batch]:
         """Each mix is continued at least as far as the rising cycles that are `asked` of it."""
-        prior, groups = self.prior, list(self._alike(asked))
-        predicted = prior.predicted(self.designs) if prior else {}
-        unread = [position for group in groups for position in group if self._unread(position)]
-        drawn = prior.samples(self.designs.take(unread), self._grid(prior)) if prior else iter(())
+        groups, designs = list(self._alike(asked)), self.tests.designs
+        predicted: dict[str, Series] = {}
+        drawn: Iterator[dict[str, Series]] = iter(())
+        if prior := self.prior:
+            unread = [position for group in groups for position in group if self._unread(position)]
+            predicted = prior.predicted(designs)
+            drawn = prior.samples(designs.take(unread), self._grid(prior), self.widening[unread])
         for group in groups:
             expected = {key: Series(at, values[group]) for key, (at, values) in predicted.items()}
             each = list(islice(drawn, len(group))) if self._unread(group[0]) else []
             from_run = {key: _stack([m[key] for m in each], 1) for key in self._unread(group[0])}
             yield self._sample(group, expected, from_run, asked[group[0]][-1])
 
-    @cached_property
-    def designs(self) -> pd.DataFrame:
-        """With a run: the inputs of each mix's last row."""
-        last = self.tests.places.sort_values("cycles", kind="stable").groupby("mix").tail(1)
-        rows = pd.Series(last.index, last["mix"])[[mix.name for mix in self.tests.mixes]]
-        return self.tests.inputs.take(rows).reset_index(drop=True)
-
-    def contradictions(self) -> list[list[str]]:
-        """Per mix, a phrase for each outcome whose last reading the run did not expect."""
-        names = [mix.name for mix in self.tests.mixes]
-        found: list[list[str]] = [[] for _ in names]
-        if self.prior:
-            points = self.tests.readings.groupby(["mix", "quantity", "cycles"], as_index=False)
-            last = points["value"].mean().drop_duplicates(["mix", "quantity"], keep="last")
-            last["position"] = pd.Index(names).get_indexer(last["mix"])
-            for position, phrase in self.prior.contradictions(self.designs, last):
-                found[position].append(phrase)
-        return found
-
     def _alike(self, asked: list[np.ndarray]) -> Iterator[list[int]]:
         """The positions of each batch's mixes."""
         alike = defaultdict(list)
         for position, (mix, read) in enumerate(zip(self.tests.mixes, self._readings, strict=True)):
-            schedule = [
-                (
-                    key,
-                    mix.curves[key].specimens,
-                    *(each.cycles.tobytes() for each in (mix.curves[key], *own)),
-                )
-                for key, own in read.items()
+            grids = [
+                (key, mix.curves[key].specimens, mix.curves[key].cycles.tobytes()) for key in read
             ]
+            schedule = [*grids, *(each.cycles.tobytes() for own in read.values() for each in own)]
             alike[asked[position].tobytes(), *schedule].append(position)
         for group in alike.values():
             first, cycles = self.tests.mixes[group[0]], asked[group[0]]
@@ -144,7 +125,9 @@ class Sampler:
             ruin = MEASURES[key].ruin if key in MEASURES else -inf if quantity == "modulus" else inf
             curves[key] = Curve(cycles, values[:, :, None], ruin, irreversible=quantity is not None)
             known_to |= dict.fromkeys([key, tests.outcomes[key].shown.name], self._study_end)
-        outlook = Outlook(tests.standard, mixes, self._judged(read), self._judged(curves), known_to)
+        outlook = Outlook(
+            tests.standard, mixes, self._judged(read), self._judged(curves), known_to, tests.moment
+        )
         return Batch(group, continued, outlook)
 
     def _judged(self, curves: Mapping[str, Curve]) -> dict[str, Curve]:
@@ -213,7 +196,7 @@ def _stack(curves: Sequence[Series], axis: int = 0) -> Series:
 
 
 def _after_readings(judged: Curve, samples: list[Series], end: float) -> Curve:
-    """Each specimen's readings as they were taken, and then its forecast and its samples."""
+    """Each specimen's readings as they were taken, and then its median and its samples."""
     later = np.concatenate([each.cycles for each in samples])
     cycles = np.unique([*judged.cycles, *later[later < end], end])
     shape = (1 + len(samples[0].values), *judged.values.shape[:-1], len(cycles))
@@ -224,5 +207,5 @@ def _after_readings(judged: Curve, samples: list[Series], end: float) -> Curve:
         past = np.searchsorted(cycles, read.cycles[-1], side="right")
         values[:, :, specimen, :past] = read.at(cycles[:past])
         values[1:, :, specimen, past:] = future = each.at(cycles[past:])
-        values[0, :, specimen, past:] = summarise(future)[0]
+        values[0, :, specimen, past:] = quantiles(future, np.array(0.5))
     return replace(judged, cycles=cycles, values=values)

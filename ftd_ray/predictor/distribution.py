@@ -34,6 +34,8 @@ class Distribution:
     """Whether damage quantities are held to their bounds, and are known at 0 cycles."""
     correlation: Callable[[], Correlation]
     """Called only for samples, as it takes a moment to learn."""
+    widening: np.ndarray | float = 1.0
+    """Per row, a factor on the spread, for mixes that the run is known to be wrong about."""
 
     @cached_property
     def half_width(self) -> np.ndarray:
@@ -43,6 +45,7 @@ class Distribution:
             if spread:
                 size = prediction_size(target, self.predicted[:, t])
                 widths[:, t] = spread.half_width(size, self.nearest.distance, self.cycles)
+                widths[:, t] *= self.widening
                 if self.physical and target.quantity:
                     widths[self.cycles <= 0, t] = 0
         return widths

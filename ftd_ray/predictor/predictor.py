@@ -1,5 +1,6 @@
 """The saved models of a run, ready to answer."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -69,9 +70,11 @@ class Predictor:
     def answer(self, rows: Rows, model: str = WINNER) -> pd.DataFrame:
         return rows.beside(pd.DataFrame(self.columns(rows.inputs, model)))
 
-    def columns(self, X: pd.DataFrame, model: str = WINNER) -> dict[str, Any]:
-        """The columns that `predict` adds, by name."""
-        found = self.distribution(X, model)
+    def columns(
+        self, X: pd.DataFrame, model: str = WINNER, widening: np.ndarray | float = 1.0
+    ) -> dict[str, Any]:
+        """The columns that `predict` adds, by name. `widening` is as in `Distribution`."""
+        found = replace(self.distribution(X, model), widening=widening)
         lower, upper = found.interval()
         added: dict[str, Any] = {}
         for t, name in enumerate(self.spec.target_names):

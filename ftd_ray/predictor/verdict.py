@@ -140,6 +140,5 @@ def figure(value: float) -> str:
 
 
 def amount(difference: float, target: Target) -> str:
-    """A difference in the target's units; one between percentages is in points."""
-    percent = target.unit == "%" or (target.quantity is not None and target.whole == 100)
-    return f"{figure(difference)} {'points' if percent else target.unit}".rstrip()
+    """A difference in the target, with its unit."""
+    return f"{figure(difference)} {target.difference_unit}".rstrip()

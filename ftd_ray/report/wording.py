@@ -34,8 +34,7 @@ def labels(spec: TableSpec) -> dict[str, str]:
 
 def in_units(quantity: str, target: Target) -> str:
     """A heading for a difference in the target, such as an error; in points for a percentage."""
-    percent = target.unit == "%" or (target.quantity is not None and target.whole == 100)
-    unit = "points" if percent else target.unit
+    unit = target.difference_unit
     return f"{quantity} ({unit})" if unit else quantity
 
 

@@ -233,3 +233,24 @@ def test_laws_and_models_are_scored_on_the_same_readings(forecaster):
     assert scores["rows"].nunique() == 1
     # The table is drawn from Weibull's law with a noise of 0.01, which held-out error cannot beat.
     assert 0.009 < scores["rmse"]["Weibull"] < 0.03
+
+
+def test_a_contradiction_widens_the_targets_that_were_not_read(text_run):
+    forecaster = Forecaster(Predictor(text_run))
+    early = simulate("a", mixes=1, cycles=[25, 50, 75], words=12).drop(columns="RDME")
+    unread = forecaster.in_full(early.drop(columns="MLR (%)"), to=300)
+    scaling = forecaster.in_full(early.assign(**{"MLR (%)": [1, 2, 3]}), to=300)
+    widths = [(f.rows["RDME upper"] - f.rows["RDME lower"]).iloc[2] for f in (unread, scaling)]
+    assert widths[1] > 1.5 * widths[0]
+    lows = [f.mixes["durability_factor_low"].item() for f in (unread, scaling)]
+    assert lows[1] < lows[0]
+    assert "modulus not measured, only predicted" in scaling.lines[0]
+
+
+def test_finished_running_and_untested_mixes_are_answered_as_each_is_alone(forecaster, table):
+    last = table["Mix"].map(lambda name: (0, 100, 150, 300)[int(name[1:]) % 4])
+    rows = until(table, last)
+    together = forecaster.in_full(rows)
+    alone = [forecaster.in_full(own) for _, own in rows.groupby("Mix", sort=False)]
+    assert together.lines == [each.lines[0] for each in alone]
+    np.testing.assert_allclose(together.rows[ENDS], pd.concat(each.rows for each in alone)[ENDS])

@@ -52,7 +52,8 @@ def test_a_mix_that_failed_stays_failed(others, position, failing):
     table = pd.DataFrame({"Cycles": 25 * np.arange(len(others) + 1), "RDME (%)": [100, *others]})
     found = Forecaster().in_full(table, accept=("dip", "slipped-decimal"))
     assert found.mixes.loc[0, ["call", "chance_to_pass"]].tolist() == ["failed", 0]
-    assert found.rows["RDME (%) predicted"].iloc[-1] <= 60
+    since = found.rows["RDME (%) predicted"][position + 1 :]
+    assert since.iloc[-1] <= 60 and since.max() <= 61  # a reading's noise is 1 point
 
 
 def test_the_forecast_passes_through_each_beam_s_readings():
@@ -89,6 +90,84 @@ def test_beams_that_failed_and_left_the_chamber_still_count():
     found = calls(pd.concat([beams("A", 0.05, 200, count=1), left]), require="DF >= 60").loc["A"]
     assert found["call"] == "failed" and found["durability_factor"] < 50
     assert "specimen 2 failed" in found["notes"]
+
+
+@pytest.mark.parametrize(
+    ("hazard", "last", "remark"),
+    [(3, 100, "failed at"), (0.02, 100, "was not read after"), (0.58, 275, "is forecast to fail")],
+)
+def test_no_pass_is_called_beside_a_beam_that_failed_left_or_will_fail(hazard, last, remark):
+    sound = beams("A", 0.02, 275, count=2)
+    assert calls(sound)["call"].item() == "very likely to pass"
+    found = calls(pd.concat([sound, beams("A", hazard, last, count=1).assign(Beam=3)])).loc["A"]
+    assert found["call"] == "keep testing" and f"specimen 3 {remark}" in found["notes"]
+
+
+def test_the_drawn_curve_does_not_heal_when_a_beam_leaves():
+    left = beams("A", 3, 100, count=1).assign(Beam=3)
+    table = pd.concat([beams("A", 0.05, 200, count=2), left]).drop(columns="Mass (g)")
+    blank = table[:1].assign(Cycles=300, **{"Frequency (Hz)": np.nan})
+    curves = Forecaster().in_full(pd.concat([table, blank])).curves
+    assert curves["predicted"].is_monotonic_decreasing
+    assert curves["measured"].min() < 60
+
+
+def test_a_collapse_that_has_begun_lowers_the_chance():
+    table = pd.DataFrame({"Cycles": range(0, 181, 30), "RDME (%)": [100, 100, 99, 99, 98, 97, 80]})
+    assert calls(table)["chance_to_pass"].item() < 0.2
+
+
+@pytest.mark.parametrize(
+    "readings", [{"Mass loss (%)": [0, 0.1, 0.2]}, {"RDME (%)": [100, 99, 98]}]
+)
+def test_a_long_tail_does_not_fail_a_mix_that_is_likely_to_pass(readings):
+    found = Forecaster().in_full(pd.DataFrame({"Cycles": [0, 30, 60], **readings}))
+    ((name, limit),) = found.limits.items()
+    assert found.mixes["chance_to_pass"].item() > 0.6
+    assert found.mixes["frost_grade"].item() == "at least F300"
+    assert found.rows[f"{name} predicted"].gt(limit).nunique() == 1
+
+
+def test_a_test_that_has_ended_gets_no_forecast_call():
+    between = pd.DataFrame({"Cycles": [0, 144, 288, 324], "RDME (%)": [100, 85, 63, 57]})
+    found = calls(between).iloc[0]
+    assert found["call"] == "undecided" and np.isnan(found["chance_to_pass"])
+    cubes = pd.DataFrame({"Age (d)": [3, 7, 28], "Strength (MPa)": [25, 33, 38]})
+    for needed, call in ((37, "passed"), (40, "failed")):
+        assert calls(cubes, require=f"Strength (MPa) >= {needed} at 28")["call"].item() == call
+
+
+def test_half_of_the_test_is_half_of_what_is_required():
+    assert calls(beams("A", 0.02, 125), require="F150")["call"].item() == "very likely to pass"
+
+
+def test_a_quantity_that_was_read_for_less_long_is_named():
+    table = beams("A", 0.05, 200)
+    table["Mass (g)"] = table["Mass (g)"].where(table["Cycles"] <= 50)
+    assert "mass loss measured only to 50 cycles" in calls(table)["notes"].item()
+
+
+def test_added_rows_repeat_no_reading():
+    table = pd.DataFrame({"Mix": "A", "Age (d)": [1, 3], "Strength (MPa)": [3, 12]})
+    assert ftd_ray.forecast(table, to=28)["Strength (MPa)"].count() == 2
+
+
+def test_added_rows_change_no_grade():
+    table = beams("A", 0.15, 125)
+    usual, longer = (calls(table, to=to).loc["A"] for to in (300, 600))
+    assert longer["frost_grade"] == usual["frost_grade"] == "at least F300"
+    assert longer["chance_to_pass"] == pytest.approx(usual["chance_to_pass"], abs=0.005)
+
+
+@pytest.mark.parametrize("last", [175, 200, 225, 250])
+def test_no_line_shows_a_chance_that_would_have_earned_another_call(last):
+    line = Forecaster().in_full(beams("A", 0.05, last)).lines[0]
+    assert ("99% chance" in line) == ("very likely to pass" in line)
+
+
+def test_readings_above_100_keep_their_column_s_name():
+    table = pd.DataFrame({"Cycles": [0, 30, 60], "RDME": [1, 1.02, 1.04]})
+    assert ftd_ray.forecast(table)["RDME predicted"].between(0.9, 1).all()
 
 
 def test_finished_tests_that_collapsed_lower_the_chance():

@@ -88,6 +88,17 @@ def confirm_terse(draft: Draft) -> None:
 
 def describe_target(draft: Draft, name: str, values: np.ndarray, unit: str) -> Target:
     """A target whose `quantity` is set only if header and values leave no doubt about it."""
+    target = headed_target(draft, name, values, unit)
+    clock = draft.one("cycles")
+    by_age = bool(clock and draft.columns[clock].quantity == "age")  # damage need not grow with it
+    agrees = target.quantity and _behaves_like_damage(
+        target.to_damage(values), draft.cycles, by_age
+    )
+    return target if agrees else Target(name=name, unit=unit)
+
+
+def headed_target(draft: Draft, name: str, values: np.ndarray, unit: str) -> Target:
+    """A target with the `quantity` that its header names, if it is a share on a known scale."""
     plain = Target(name=name, unit=unit)
     form = DAMAGE.get(draft.columns[name].quantity)
     if not form or np.isnan(values).all():
@@ -97,11 +108,7 @@ def describe_target(draft: Draft, name: str, values: np.ndarray, unit: str) -> T
     as_fractions = form in ("damage", "strength_loss") and np.nanmax(values) <= 1.5
     if scale == "%" and as_fractions and name not in draft.given_units:
         return plain
-    target = Target(name=name, unit="%" * (scale == "%"), quantity=form, whole=WHOLE[scale])
-    clock = draft.one("cycles")
-    by_age = bool(clock and draft.columns[clock].quantity == "age")  # damage need not grow with it
-    agrees = _behaves_like_damage(target.to_damage(values), draft.cycles, needs_proof=by_age)
-    return target if agrees else plain
+    return Target(name=name, unit="%" * (scale == "%"), quantity=form, whole=WHOLE[scale])
 
 
 def _behaves_like_damage(damage: np.ndarray, cycles: np.ndarray, needs_proof: bool) -> bool:
