@@ -105,14 +105,14 @@ def print_results(run: "Run") -> None:
             ("Model", main.index),
             (f"{_HEADINGS[summary.holdout]}\nRMSE", rmse),
             ("MAE", main["mae"].map(figure)),
-            ("R²", main["r2"].map("{:.2f}".format, "ignore")),
-            ("Skill", main["skill"].map("{:.2f}".format, "ignore")),
+            ("R²", main["r2"].map("{:z.2f}".format, "ignore")),
+            ("Skill", main["skill"].map("{:z.2f}".format, "ignore")),
         ]
         for holdout, other in board[board["holdout"] != summary.holdout].groupby("holdout"):
             other = other.set_index("model").reindex(main.index)
             columns += [
                 (f"{_HEADINGS[holdout]}\nRMSE", other["rmse"].map(figure, "ignore")),
-                ("R²", other["r2"].map("{:.2f}".format, "ignore")),
+                ("R²", other["r2"].map("{:z.2f}".format, "ignore")),
             ]
         print_grid(str(target), columns)
     skipped = [f"Skipped {model}: {why}." for model, why in summary.skipped.items()]

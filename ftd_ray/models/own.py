@@ -37,7 +37,7 @@ _HARMLESS = {
 class OwnRegressor(PerTarget):
     """A copy of `estimator` per target, given the encoded inputs and the target in its own units.
 
-    `source` is the text of the file that defines the estimator's class, if it was named by file.
+    `source` is the text of the file that defines the estimator's class, if the run keeps it.
     """
 
     estimator: Any = None
@@ -72,15 +72,17 @@ class OwnRegressor(PerTarget):
                 kind="untrusted-code",
             )
         try:
+            if code:
+                search_working_folder()
             if source:
                 import_source(source)
-            elif code:
-                search_working_folder()
             fitted = skops.io.loads(saved, trusted=types)
         except (ImportError, AttributeError) as error:
             message = f"a model of this run needs code that cannot be imported here: {error}"
             raise UserError(message, kind="missing-code") from error
-        return super().from_state(state | {"learned": state["learned"] | {"estimators_": fitted}})
+        params = state["params"] | {"estimator": fitted[0]}  # so that a clone can be fitted again
+        learned = state["learned"] | {"estimators_": fitted}
+        return super().from_state(state | {"params": params, "learned": learned})
 
     def _fit(self, X: pd.DataFrame, Y: np.ndarray, groups: np.ndarray, backend: Backend) -> None:
         self.estimators_, self.fits_ = [], []

@@ -15,6 +15,7 @@ from ftd_ray.report.blocks import Attachment, Block, Listing, Picture
 from ftd_ray.report.options import ReportOptions
 from ftd_ray.report.page import render_page
 from ftd_ray.report.sections import SECTIONS, Section
+from ftd_ray.report.written import note_written
 
 Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 """Like `map`: calls a top-level function on each picklable job, and keeps their order."""
@@ -56,7 +57,8 @@ def write_report(predictor: Predictor, spread: Spread = map, **options: Any) -> 
     """Write `report.html`, `figures/` and `tables/` in the run folder; return the page's place."""
     run, folder, asked = predictor.run, predictor.run.folder, checked(ReportOptions, options)
     sections = [each for each in SECTIONS if not each.option or getattr(asked, each.option)]
-    results = {name: folder.read(name) for name in _RESULTS if folder.exists(name)}
+    _ = run.trials, run.histories  # a damaged file is named now, not within some section
+    results = {name: folder.read(name) for name in _RESULTS}
     jobs = []
     for section in sorted(sections, key=lambda section: -section.seconds):
         models = section.models(predictor) if section.models else []
@@ -66,7 +68,9 @@ def write_report(predictor: Predictor, spread: Spread = map, **options: Any) -> 
     drawn: dict[Section, list[Block]] = {}
     for job, blocks in zip(jobs, spread(_draw, jobs), strict=True):
         drawn[job.section] = blocks
-        for name, content in (file for block in blocks for file in _files(block).items()):
+        files = {name: content for block in blocks for name, content in _files(block).items()}
+        note_written(folder, files)
+        for name, content in files.items():
             folder.write(name, content)
     folder.write("report.html", render_page(predictor, {each: drawn[each] for each in sections}))
     return f"{folder}/report.html"

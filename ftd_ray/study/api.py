@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ftd_ray.api import SavedRun
 from ftd_ray.data import Folder, Table, UserError, load_table, simulate
 from ftd_ray.study.cluster import connect, is_embedded, start_embedded
-from ftd_ray.study.manifest import begin_run
+from ftd_ray.study.manifest import begin_run, with_earlier_models
 from ftd_ray.study.monitor import Monitor
 from ftd_ray.study.ownership import own
 from ftd_ray.study.plan import Plan
@@ -47,7 +47,7 @@ def run_study(
     if settings.preset == "paper-mdl":
         settings = settings.model_copy(update={"use_after_test": True})
     folder = Folder(_lasting(settings.out))
-    settings = settings.model_copy(update={"out": folder.uri})
+    settings = with_earlier_models(folder, settings).model_copy(update={"out": folder.uri})
     checked = load_table(source, settings)
     if on_table:
         on_table(checked)

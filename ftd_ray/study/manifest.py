@@ -1,14 +1,16 @@
 """A run folder belongs to one study: one table, and one set of the settings that shape results."""
 
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 from ftd_ray.data import Folder, Remedy, Roles, Table, UserError
+from ftd_ray.models import REGISTRY
 from ftd_ray.predictor.run import FORMAT, Manifest, Run
-from ftd_ray.study import presets
 from ftd_ray.study.ownership import ANOTHER_FOLDER
 from ftd_ray.study.plan import Plan
+from ftd_ray.study.settings import Settings
 
 _SHAPES_RESULTS = "preset holdout folds seed in_flight encoder_update fewer_inputs"
 _UNSTORED = {"out", "address", "spec"}  # these may hold credentials, and change no result
@@ -16,6 +18,15 @@ _OURS = {"ledger", "models", "figures", "tables", "leaderboard.csv", "trials.csv
 _OURS |= {"progress.json", "table.json", "summary.json", "equation.xlsx", "equation.tex"}
 _OURS |= {f"{name}.parquet" for name in ("table", "scores", "predictions", "histories")}
 _LIBRARIES = "ftd-ray ray optuna torch scikit-learn catboost numpy scipy pandas"
+
+
+def with_earlier_models(folder: Folder, settings: Settings) -> Settings:
+    """If only the user's own models are named, they join the built-in ones of an existing run."""
+    named = settings.models
+    if not named or not named.keys().isdisjoint(REGISTRY) or not folder.exists("run.json"):
+        return settings
+    earlier = [name for name in Run(folder).manifest.settings["models"] if name in REGISTRY]
+    return settings.model_copy(update={"models": dict.fromkeys(earlier) | named})
 
 
 def begin_run(folder: Folder, plan: Plan) -> None:
@@ -56,10 +67,9 @@ def _refuse_another_study(run: Run, plan: Plan, now: dict[str, Any]) -> None:
     if dropped := [model for model in before["models"] if model not in plan.models]:
         both = Remedy("add to it", "models", ",".join(dict.fromkeys(dropped + now["models"])))
         raise _refusal(f"{folder} also compares {', '.join(dropped)}", both, option="models")
-    earlier = plan.settings.model_copy(update={"trials": before["trials"]})
+    earlier = replace(plan, settings=plan.settings.model_copy(update={"trials": before["trials"]}))
     for model in before["models"]:
-        budget = presets.trial_budget(earlier, model)
-        if plan.space(model)[0] and presets.trial_budget(plan.settings, model) < budget:
+        if plan.trials(model)[0] < (budget := earlier.trials(model)[0]):
             lowered = f"{folder} has {budget} trials of {model}, and they can only be raised"
             raise _refusal(lowered, option="trials")
     if now["repeats"] < before["repeats"]:

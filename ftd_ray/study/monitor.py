@@ -6,7 +6,7 @@ from wsgiref.simple_server import WSGIServer
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
-from ftd_ray.data import UserError
+from ftd_ray.data import Remedy, UserError
 
 _TRIAL_SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000)
 _STATES = ("complete", "pruned", "failed", "timeout")
@@ -52,10 +52,8 @@ class Monitor:
             try:
                 self._server, _ = start_http_server(self._port, self._host, self.registry)
             except (OSError, OverflowError) as error:
-                raise UserError(
-                    f"cannot serve metrics on {self._host}:{self._port} ({error}): "
-                    "choose another --metrics-port"
-                ) from error
+                message = f"cannot serve metrics on {self._host}:{self._port} ({error})"
+                raise UserError(message, Remedy("use another port", "metrics_port")) from error
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -14,10 +14,12 @@ from ftd_ray.models import model_class
 from ftd_ray.predictor import Run
 from ftd_ray.predictor.calibration import calibrate_models
 from ftd_ray.predictor.run import Summary, leaderboard
+from ftd_ray.report.written import discard_report
 from ftd_ray.study.fits import FINAL, PAPER, as_json
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.results import Results
 from ftd_ray.study.search import ModelSearch, Trial
+from ftd_ray.study.spaces import categorical
 from ftd_ray.study.work import fewer_inputs
 
 _TRIAL_COLUMNS = "model trial state score seconds finished_at params error sampler repeat"
@@ -75,7 +77,7 @@ def write_results(folder: Folder, results: Results, repeats: list[Results], seco
         seconds=seconds,
     )
     if not folder.exists("scores.parquet") or folder.read("scores.parquet") != scores.to_parquet():
-        folder.delete("report.html")  # it describes an earlier state of the run
+        discard_report(folder)  # it describes an earlier state of the run
     folder.write("predictions.parquet", predictions.to_parquet())
     folder.write("scores.parquet", scores.to_parquet())
     folder.write("histories.parquet", _histories(results).to_parquet())
@@ -88,9 +90,9 @@ def _what_ran(search: ModelSearch) -> dict[str, Any]:
     ended = [trial for trial in search.trials if trial.state != "open"]
     counts = Counter(word for trial in ended for word in (trial.sampler, trial.state))
     space = {}
-    for name, distribution in search.plan.space(search.model)[0].items():
+    for name, distribution in search.plan.space(search.model).items():
         if isinstance(distribution, CategoricalDistribution):  # as `trials.csv` holds the choices
-            distribution = CategoricalDistribution(json.loads(as_json(distribution.choices)))
+            distribution = categorical(json.loads(as_json(distribution.choices)))
         space[name] = json.loads(distribution_to_json(distribution))
     words = ("preset", "random", "tpe", "pruned", "failed")
     return {"trials": len(ended), **{word: counts[word] for word in words}, "space": space}

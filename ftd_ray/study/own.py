@@ -61,14 +61,20 @@ class OwnModel:
 
 
 def _import(reference: str) -> tuple[Any, str]:
-    """The class or estimator that a reference names, and its file's text if it names a file."""
+    """The class or estimator that a reference names, and its file's text if the run must keep it.
+
+    That is so for a file, and for a module that is neither installed nor part of a package.
+    """
     location, _, attribute = reference.rpartition(":")
     search_working_folder()
+    source = ""
+    if not location.endswith(".py"):
+        module = import_module(location)
+        if module.__package__ == "" and not _is_installed(module):
+            location = module.__file__ or ""
     if location.endswith(".py"):
         with tokenize.open(Path(location).expanduser()) as file:
             module = import_source(source := file.read())
-    else:
-        module, source = import_module(location), ""
     return reduce(getattr, attribute.split("."), module), source
 
 

@@ -17,7 +17,7 @@ from ftd_ray.study import presets
 from ftd_ray.study.fits import FINAL, PAPER, FitSpec
 from ftd_ray.study.own import OwnModel
 from ftd_ray.study.settings import Settings
-from ftd_ray.study.spaces import Distributions, distributions
+from ftd_ray.study.spaces import Distributions, distributions, grid
 
 LEAST_GROUPS = 3
 _MOST_GROUPS_ONE_BY_ONE = 500
@@ -93,11 +93,17 @@ class Plan:
         entropy = [self.settings.seed, zlib.crc32(model.encode()), trial]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
 
-    def space(self, model: str) -> tuple[Distributions, list[Params]]:
-        """What Optuna searches for a model, and the points that are tried first."""
-        if own := self.own.get(model):
-            return own.space, [] if own.space else [{}]
-        return distributions(model_class(model).space), model_class(model).first_trials
+    def space(self, model: str) -> Distributions:
+        """What Optuna searches for a model."""
+        own = self.own.get(model)
+        return own.space if own else distributions(model_class(model).space)
+
+    def trials(self, model: str) -> tuple[int, list[Params]]:
+        """How many trials a model gets, and its preset points. A small space is tried whole."""
+        budget = presets.trial_budget(self.settings, model)
+        if points := grid(self.space(model), budget):
+            return len(points), points
+        return budget, [] if model in self.own else model_class(model).first_trials
 
     def fit(self, model: str, trial: int, point: Params, folds: tuple[int, ...]) -> FitSpec:
         """A trial's fit on some folds of the search."""

@@ -13,6 +13,7 @@ from ftd_ray.study import presets
 from ftd_ray.study.fits import FitSpec, Outcome
 from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.plan import Plan
+from ftd_ray.study.spaces import grid
 
 RANDOM_TRIALS = 4
 """TPE steers once this many trials have ended. Until then, Optuna draws at random."""
@@ -74,13 +75,14 @@ class ModelSearch:
         self.trials: list[Trial] = []
         self.round: list[Trial] = []
         self.held_out = plan.held_out(plan.search)
-        space, self.presets = plan.space(model)
-        self.budget = presets.trial_budget(plan.settings, model) if space else 1
+        space, (self.budget, self.presets) = plan.space(model), plan.trials(model)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=RANDOM_TRIALS, seed=plan.seed(f"{model} search", 0)
         )
-        self.optuna = OptunaSearch(space, "score", "min", self.presets, sampler) if space else None
+        self.optuna = None
+        if not grid(space, self.budget):  # or every point is a preset
+            self.optuna = OptunaSearch(space, "score", "min", self.presets, sampler)
         self._early = math.ceil(len(plan.splits[plan.search]) / 5)
         self.parts = self._divide_folds()
         self._leaders: dict[int | None, tuple[float, int, np.ndarray]] = {}
@@ -131,7 +133,7 @@ class ModelSearch:
 
     def _propose(self, number: int, informed: bool) -> Trial:
         plan = self.plan
-        point = (self.optuna.suggest(str(number)) if self.optuna else None) or {}
+        point = (self.optuna.suggest(str(number)) or {}) if self.optuna else self.presets[number]
         sampler = "preset" if number < len(self.presets) else "tpe" if informed else "random"
         guess = plan.estimator(self.model, number, point).seconds(plan.table.inputs)
         parts = self.parts[number >= len(self.presets)]

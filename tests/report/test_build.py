@@ -208,3 +208,14 @@ def test_a_missing_model_file_is_named(awkward, tmp_path):
 def test_an_unknown_option_is_refused(awkward):
     with pytest.raises(UserError, match="no such option"):
         write_report(Predictor(awkward.folder), everything=True)
+
+
+@pytest.mark.parametrize("name", ["trials.csv", "histories.parquet"])
+def test_a_damaged_or_missing_result_is_named(numeric_run, tmp_path, name):
+    out = shutil.copytree(numeric_run, tmp_path / "run")
+    (out / name).write_text("x")
+    with pytest.raises(UserError, match=f"{name} is damaged"):
+        write_report(Predictor(out))
+    (out / name).unlink()
+    with pytest.raises(UserError, match=f"{name} is missing"):
+        write_report(Predictor(out))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from ray import tune
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import BaggingRegressor, GradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -124,3 +124,32 @@ def test_mistakes_are_refused_before_anything_is_written(tmp_path, models, messa
     with pytest.raises(UserError, match=message):
         ftd_ray.run_study(TABLE, out=tmp_path / "run", models=models)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_space_smaller_than_the_budget_is_tried_once(study_in_process, tmp_path):
+    space = {"n_neighbors": (2, 3), "weights": ["uniform", "distance"]}
+    bagged = BaggingRegressor(n_estimators=2), {"estimator": [Ridge(), Ridge(9.0)]}
+    models = ["equation", {"mine": (KNeighborsRegressor(), space), "bagged": bagged}]
+    run = study_in_process(TABLE, tmp_path, models=models, trials=9, folds=3).run
+    for model, points in {"equation": 2, "mine": 4, "bagged": 2}.items():
+        assert run.trials.query("model == @model")["params"].nunique() == points
+        assert [run.summary.search[model][key] for key in ("trials", "tpe")] == [points, 0]
+
+
+def test_own_models_alone_join_a_finished_run(study_in_process, tmp_path):
+    study_in_process(TABLE, tmp_path, models="ridge", trials=1, folds=3)
+    run = study_in_process(TABLE, tmp_path, models={"mine": Ridge()}, trials=1, folds=3)
+    assert {"ridge", "mine"} < set(run.names)
+
+
+def test_a_module_beside_the_study_predicts_from_another_folder(
+    study_in_process, tmp_path, monkeypatch
+):
+    (code := tmp_path / "code").mkdir()
+    (code / "lone_module.py").write_text(SOURCE.format(marker=str(tmp_path / "imported")))
+    monkeypatch.syspath_prepend(code)
+    run = study_in_process(TABLE, tmp_path / "run", models="lone_module:Shrunk", trials=1, folds=3)
+    TABLE.to_csv(tmp_path / "mixes.csv", index=False)
+    subprocess.run([FTD, "predict", "run", "mixes.csv", "--out=a.csv"], cwd=tmp_path, check=True)
+    expected = run.predict(TABLE)["D_N predicted"]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "a.csv")[expected.name], expected, 1e-5)

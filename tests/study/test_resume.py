@@ -13,6 +13,8 @@ from ftd_ray import UserError
 from ftd_ray.data import Folder
 from ftd_ray.models import SVMRegressor
 from ftd_ray.models.backend import Backend
+from ftd_ray.predictor import Predictor
+from ftd_ray.report import build
 from ftd_ray.study import search, stages
 from ftd_ray.study.ownership import own
 
@@ -177,3 +179,18 @@ def test_second_writer_and_foreign_files_are_refused(study_in_process, tmp_path)
     with pytest.raises(UserError, match=r"already has a report\.html"):
         study_in_process(TABLE, tmp_path, **OPTIONS)
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_new_results_remove_the_old_report_but_no_file_of_the_user(study_in_process, tmp_path):
+    options = {"trials": 1, "folds": 3}
+    study_in_process(TABLE, tmp_path, models="equation", **options)
+    quick = [section for section in build.SECTIONS if section.module in ("equation", "methods")]
+    with mock.patch.object(build, "SECTIONS", quick):
+        build.write_report(Predictor(tmp_path))
+    (tmp_path / "tables/mine.docx").write_text("edited")
+    old = [tmp_path / name for name in ("report.html", "equation.xlsx", "tables/models.docx")]
+    study_in_process(TABLE, tmp_path, models="equation", **options)
+    assert all(path.exists() for path in old)
+    study_in_process(TABLE, tmp_path, models="equation,ridge", **options)
+    assert not any(path.exists() for path in old)
+    assert Folder(tmp_path).names("tables") == ["mine.docx"]
