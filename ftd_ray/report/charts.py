@@ -56,7 +56,7 @@ def stacked(series: dict[str, pd.DataFrame], name: str) -> pd.DataFrame:
 def _scale(values: pd.Series, metric: str) -> tuple[float, float]:
     """Limits that one exploding model does not decide."""
     if metric == "r2":
-        return float(np.clip(values.fillna(0).min(), _LOWEST_R2, 0)), 1.0
+        return _LOWEST_R2 if values.lt(0).any() else 0.0, 1.0
     usual = values[values <= 8 * values.quantile(0.5, interpolation="lower")]
     return 0.0, 1.15 * float(usual.max()) if usual.max() > 0 else 1.0
 

@@ -3,10 +3,12 @@
 import pandas as pd
 
 from ftd_ray.data import Target
+from ftd_ray.evaluation.comparison import LEVEL, paired_tests
+from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.models import REGISTRY
 from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Run
 from ftd_ray.predictor.verdict import figure
-from ftd_ray.report.scores import against_winner, independent_unit, ranked
+from ftd_ray.report.scores import MOST_TIED, against_winner, independent_unit, ranked, repeated
 from ftd_ray.report.wording import HOLDOUTS, count, listed
 
 _CLEAR_GAIN = 0.03
@@ -44,10 +46,8 @@ def tie_count(run: Run, target: Target, tests: pd.DataFrame) -> list[str]:
 
 def about_ties(run: Run, target: Target, tests: pd.DataFrame) -> list[str]:
     """Which models are tied with the winner, and why any scores better. See `against_winner`."""
-    rmse, standings = (
-        ranked(run, target, run.summary.holdout)["rmse"],
-        _standings(run, target, tests),
-    )
+    board, standings = ranked(run, target, run.summary.holdout), _standings(run, target, tests)
+    rmse = board["rmse"]
     openings = {
         "tied": "Tied with the winner, since this data cannot tell them apart",
         "better": "Clearly better than the winner",
@@ -57,13 +57,25 @@ def about_ties(run: Run, target: Target, tests: pd.DataFrame) -> list[str]:
         for standing, opening in openings.items()
         if len(names := standings.index[standings == standing])
     ]
+    baseline = rmse[rmse.index.isin(BASELINES)].idxmin()
+    if board["skill_low"][WINNER] > 0 and standings.get(baseline) == "tied":
+        sentences.append(
+            f"The winner's skill against {baseline} is likely above 0, yet that lead fails this "
+            "stricter test, which allows for every comparison. So the evidence for it is modest."
+        )
     singles = rmse.drop([WINNER, SOURCE_CONTROL], errors="ignore")
-    if len(ahead := singles.index[singles < rmse[WINNER] * (1 - 1e-6)]):
+    visibly = singles.map(figure) != figure(rmse[WINNER])
+    if len(ahead := singles.index[(singles < rmse[WINNER]) & visibly]):
         sentences.append(
             f"A lower RMSE than the winner's {figure(rmse[WINNER])} is scored by "
             f"{listed(f'{name} ({figure(rmse[name])})' for name in ahead)}. The best of "
             f"{len(singles)} scores is partly luck and is only known afterwards, while the winner "
             "was chosen for each fold without seeing that fold."
+        )
+    if rmse[WINNER] > MOST_TIED * singles.min():
+        sentences.append(
+            f"Even so, the winner is far behind {singles.idxmin()}: on this table, choosing and "
+            "blending models is unreliable."
         )
     return sentences
 
@@ -72,7 +84,8 @@ def about_random_rows(run: Run, target: Target) -> list[str]:
     """How much the literature's usual split flatters the winner."""
     grouped = independent_unit(run.summary.holdout)
     boards = [ranked(run, target, holdout) for holdout in (grouped, "rows")]
-    if not all(WINNER in board.index for board in boards):
+    splits_differ = run.table.groups(grouped).max() + 1 < len(run.table)
+    if not (splits_differ and all(WINNER in board.index for board in boards)):
         return []
     honest, rows = (board.loc[WINNER] for board in boards)
     gap = 1 - rows["rmse"] / honest["rmse"] if honest["rmse"] else 0
@@ -92,9 +105,14 @@ def about_text(run: Run, target: Target) -> list[str]:
         if "dnn" not in rmse or (texts := rmse[rmse.index.isin(readers)]).empty:
             continue
         best, control = texts.min(), rmse.get(SOURCE_CONTROL)
-        verdict = "helped" if best < (1 - _CLEAR_GAIN) * rmse["dnn"] else "did not clearly help"
-        if verdict == "helped" and control and best >= (1 - _CLEAR_GAIN) * control:
+        if best >= (1 - _CLEAR_GAIN) * rmse["dnn"]:
+            verdict = "did not clearly help"
+        elif control and best >= (1 - _CLEAR_GAIN) * control:
             verdict = "helped no more than knowing the source"
+        else:
+            tests = paired_tests(repeated(run, target, holdout), [(m, "dnn") for m in texts.index])
+            proven = tests["p_adjusted"].lt(LEVEL) & tests["difference"].lt(0)
+            verdict = "helped" if proven.any() else "may have helped, but the gain could be chance"
         with_id = f", and {figure(control)} with only the source's id" if control else ""
         sentences.append(
             f"On {HOLDOUTS[holdout]}, text {verdict}: RMSE {figure(best)} with it "

@@ -10,7 +10,8 @@ from ftd_ray.predictor import SOURCE_CONTROL, WINNER, Predictor, Run
 from ftd_ray.report.wording import label, metric_label
 
 METRICS = ("r2", "rmse", "mae", "mape")
-_MOST_TIED = 1.15
+MOST_TIED = 1.15
+"""The largest ratio between the RMSEs of two models that are called tied."""
 
 
 def ranked(run: Run, target: Target, holdout: str, inputs: str = "all") -> pd.DataFrame:
@@ -41,13 +42,14 @@ def independent_unit(holdout: str) -> str:
 def against_winner(run: Run, target: Target) -> pd.DataFrame:
     """By model, best first: its `paired_tests` against the winner, and `standing` in a word.
 
-    A model that fails wildly on a few groups passes no test, but is not called tied either.
+    Two models of which one fails wildly on a few groups pass no test, but are not called tied.
     """
     holdout = run.summary.holdout
     rmse = ranked(run, target, holdout)["rmse"].drop(SOURCE_CONTROL, errors="ignore")
     pairs = [(model, WINNER) for model in rmse.index if model != WINNER]
     tests = paired_tests(repeated(run, target, holdout), pairs).set_index("model")
-    differs, far = tests["p_adjusted"] < LEVEL, rmse[tests.index] > _MOST_TIED * rmse[WINNER]
+    differs, errors = tests["p_adjusted"] < LEVEL, rmse[tests.index]
+    far = ~errors.between(rmse[WINNER] / MOST_TIED, rmse[WINNER] * MOST_TIED)
     cases = [differs & (tests["difference"] < 0), differs, far]
     return tests.assign(standing=np.select(cases, ["better", "worse", "unclear"], "tied"))
 

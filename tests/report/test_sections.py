@@ -5,12 +5,13 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from ftd_ray.data import simulate
 from ftd_ray.predictor import Predictor
 from ftd_ray.report.blocks import Attachment, Bullets, Headline, Listing, Paragraph
 from ftd_ray.report.canvas import Plot
-from ftd_ray.report.conclusions import about_ties, tie_count
+from ftd_ray.report.conclusions import about_random_rows, about_text, about_ties, tie_count
 from ftd_ray.report.scores import against_winner
 from ftd_ray.report.sections import (
     comparison,
@@ -20,6 +21,7 @@ from ftd_ray.report.sections import (
     laws,
     learning,
     methods,
+    selection,
     subgroups,
 )
 from ftd_ray.report.style import house_style
@@ -79,8 +81,10 @@ def test_a_wild_model_is_not_called_tied_and_a_lucky_one_is_explained(unskilled)
     run.scores["rmse"] = run.scores["model"].map({"svm": 900, "ridge": 0.01}).fillna(scores.mean())
     tests = against_winner(run, target)
     assert tests.loc["svm", "standing"] == "unclear"
-    tied, luck = about_ties(run, target, tests)
-    assert "svm" not in tied
+    assert tests.loc["ridge", "standing"] == "unclear"
+    tied, luck, behind = about_ties(run, target, tests)
+    assert "svm" not in tied and "ridge" not in tied
+    assert "far behind ridge" in behind
     assert "ridge (0.0100)" in luck and "luck" in luck
     assert "none is clearly better" in tie_count(run, target, tests)[0]
 
@@ -180,3 +184,35 @@ def test_methods_follow_the_settings(repeated):
 def test_some_rows_are_explained_when_one_mix_exceeds_the_budget(monkeypatch, unskilled):
     monkeypatch.setattr(effects, "_COALITIONS", 1)
     assert Drawn(effects, unskilled).named["shap"].numbers["row"].nunique() == 15
+
+
+def test_skill_that_fails_the_paired_test_is_called_modest(unskilled):
+    run, (target,) = Predictor(unskilled.run.folder).run, unskilled.spec.targets
+    tests = against_winner(run, target)
+    assert "modest" not in " ".join(about_ties(run, target, tests))
+    run.scores["skill_low"] = 0.01
+    assert "modest" in " ".join(about_ties(run, target, tests))
+
+
+@pytest.mark.parametrize(("mixes", "said"), [(1, "could be chance"), (16, "text helped:")])
+def test_text_helped_only_if_the_gain_holds_across_mixes(text_run, mixes, said):
+    run = Predictor(text_run).run
+    rows, (target, _) = run.scored, run.table.spec.targets
+    gains = rows["model"].eq("mdl-gru") & (run.table.groups("mix")[rows["row"]] < mixes)
+    rows["predicted"] = rows["measured"] + np.where(gains, 0, 1)
+    run.scores["rmse"] = np.where(run.scores["model"] == "mdl-gru", 0.9, 1)
+    assert said in about_text(run, target)[0]
+
+
+def test_a_table_of_single_rows_with_an_own_model(make_run):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (30, 3)), columns=["p", "q", "r"])
+    predictor = make_run(X.assign(y=5 * X["q"] + X["r"] ** 3), target="y", models={"mine": Ridge()})
+    assert not about_random_rows(predictor.run, *predictor.spec.targets)
+    assert "the RMSE of “mine”" in Drawn(learning, predictor).text
+    assert "of the 3 inputs, led by r" in Drawn(selection, predictor).text
+
+
+def test_methods_survive_a_cut_list_of_trials(unskilled):
+    predictor = Predictor(unskilled.run.folder)
+    predictor.run.trials = predictor.run.trials.head(1)
+    assert "For ridge and svm, preset and random" in Drawn(methods, predictor).text

@@ -9,23 +9,23 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ftd_ray.evaluation.scores import BASELINES
-from ftd_ray.models import REGISTRY
+from ftd_ray.models import entry
 from ftd_ray.predictor import Predictor
 
 
 def _saved(predictor: Predictor) -> list[str]:
-    """The saved built-in models, best first."""
+    """The saved models, best first."""
     board = predictor.run.leaderboard
     board = board[board["holdout"] == predictor.run.summary.holdout]
     ranking = board.groupby("model")["r2"].mean().sort_values(ascending=False).index
-    return [name for name in ranking if name in predictor.run.summary.files and name in REGISTRY]
+    return [name for name in ranking if name in predictor.run.summary.files]
 
 
 def text_readers(predictor: Predictor) -> list[str]:
     """The best saved recurrent text model and the best that has attention."""
     best: dict[bool, str] = {}
     for name in _saved(predictor):
-        if REGISTRY[name].needs_text:
+        if entry(name).needs_text:
             best.setdefault(name.endswith("sa"), name)
     return list(best.values())
 
@@ -34,7 +34,7 @@ def learners(predictor: Predictor) -> list[str]:
     """For a learning curve: the best model that is quick to refit, and the better baseline."""
     saved = _saved(predictor)
     others = [name for name in saved if name not in BASELINES]
-    quickest = sorted(others, key=lambda name: REGISTRY[name].network)
+    quickest = sorted(others, key=lambda name: entry(name).network)
     return quickest[:1] + [name for name in saved if name in BASELINES][:1]
 
 

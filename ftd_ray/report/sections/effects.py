@@ -33,7 +33,7 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
         return
     for verdict in predictor.verdicts.values():
         if not verdict.has_skill:
-            yield Paragraph(f"{verdict.headline} Do not choose a mix by its figures below.")
+            yield Paragraph(f"{verdict.headline} Do not choose a mix by the figures below.")
     accuracy = "The values are exact."
     if found.error:
         share = np.sqrt(np.mean(found.standard_errors**2) / np.mean(found.values**2))

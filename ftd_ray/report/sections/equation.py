@@ -75,5 +75,5 @@ def _inputs(predictor: Predictor, target: Target, formula: Formula) -> Listing:
         for column in spec.inputs
         if any(part[1] == column.name for part in parts)
     ]
-    caption = f"The inputs of the equation for {target.name}, and the ranges in which it holds."
+    caption = f"The inputs of the equation for {target.name}, and the ranges that were tested."
     return Listing(file_name("equation-inputs", spec, target), caption, pd.DataFrame(rows))

@@ -47,13 +47,14 @@ def _answer(skill: pd.DataFrame, target: Target) -> tuple[str, str]:
     elif narrowest["coverage"] < _LEAST_COVERAGE:
         answer = (
             "Do not stop a test early on a forecast alone: from the "
-            f"{narrowest['shown']} of a test, its 90% interval held only "
-            f"{narrowest['coverage']:.0%} of the later readings."
+            f"{narrowest['shown']} of {count(narrowest['curves'], 'curve')}, its 90% interval held "
+            f"only {narrowest['coverage']:.0%} of the later readings."
         )
     else:
         answer = (
             "A test can stop early only if its forecast is well clear of the limit: from the "
-            f"{latest['shown']}, expect an error of {amount(latest['rmse'], target)}."
+            f"{latest['shown']}, its root mean square error was "
+            f"{amount(latest['rmse'], target)}."
         )
     others = skill[skill["shown"].eq(latest["shown"]) & skill["method"].ne("forecast")]
     rival = others.loc[others["rmse"].idxmin()]

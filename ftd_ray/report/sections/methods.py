@@ -80,20 +80,28 @@ def _protocol(run: Run) -> Iterator[str]:
             f"Rows were split at random into {sizes['train']:,} for training and "
             f"{sizes['test']:,} for testing."
         )
+    if (cycles := run.table.spec.cycles) and run.table.inputs[cycles].eq(0).any():
+        yield "Readings at 0 cycles need no model but were scored too, which flatters all scores."
     if preset == "paper-mdl":
         if label := run.table.spec.label:
             yield f"The split was stratified by {label}, unless a class was too small for that."
         yield "Blank inputs were set to 0, and rows that lacked a target were not trained on."
 
 
+def _trial_counts(run: Run) -> Counter[str]:
+    """Per model. A run of format 1 has them only in `trials.csv`."""
+    counts = {name: search["trials"] for name, search in run.summary.search.items()}
+    return Counter(counts or first_trials(run)["model"])
+
+
 def _models(run: Run) -> Listing:
-    trials, search = first_trials(run)["model"].value_counts(), run.summary.search
+    trials, search = _trial_counts(run), run.summary.search
     rows = [
         {
             "Model": name,
             "Full name": entry(name).title,
             "Described in": OF_MODELS.get(name, ""),
-            "Trials": int(trials.get(name, 0)),
+            "Trials": trials[name],
             **{title: search[name][key] for key, title in _PROPOSERS.items() if name in search},
         }
         for name in run.summary.params
@@ -106,8 +114,8 @@ def _models(run: Run) -> Listing:
 
 def _search(run: Run) -> Iterator[str]:
     settings, summary, trials = run.manifest.settings, run.summary, first_trials(run)
-    sizes = trials["model"].value_counts()
-    fixed = [name for name in summary.params if sizes.get(name, 0) <= 1]
+    sizes = _trial_counts(run)
+    fixed = [name for name in summary.params if sizes[name] <= 1]
     tried = [name for name in summary.params if name not in fixed]
     tuned = [name for name in tried if summary.search.get(name, {}).get("tpe")]
     yield f"{count(len(summary.params), 'model')} took part, as the table below lists."

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from ftd_ray.data import Target
 from ftd_ray.explain.lasso import lasso_path
 from ftd_ray.predictor import Predictor, Run
-from ftd_ray.report.blocks import Block, Listing
+from ftd_ray.report.blocks import Block, Listing, Paragraph
 from ftd_ray.report.canvas import Plot, name_panels, panels, row_names, rows_height
 from ftd_ray.report.scores import METRICS, no_skill_note, predictions, ranked, titled
 from ftd_ray.report.style import INK, PALETTE
@@ -23,18 +23,23 @@ def blocks(predictor: Predictor) -> Iterator[Block | Plot]:
     run = predictor.run
     for target in run.table.spec.targets:
         if len(run.table.spec.inputs) > 1:
-            yield _lasso(run, target, no_skill_note(predictor, target))
+            yield from _lasso(run, target, no_skill_note(predictor, target))
         if len(ranked(run, target, run.summary.holdout, "fewer")):
             yield _rerun(run, target)
 
 
-def _lasso(run: Run, target: Target, note: str) -> Plot:
+def _lasso(run: Run, target: Target, note: str) -> Iterator[Block | Plot]:
     table, holdout = run.table, run.summary.holdout
     rows = np.unique(predictions(run, target, holdout)["row"])
     path = lasso_path(
         table.inputs.iloc[rows], table.targets[target.name].iloc[rows], table.groups(holdout)[rows]
     )
-    top = path.importances.head(_MOST_BARS)
+    top, kept = path.importances.head(_MOST_BARS), int(path.importances.gt(0).sum())
+    leading = f", led by {listed(top.index[: min(kept, 3)])}" if kept else ""
+    yield Paragraph(
+        f"For {target.name}, LASSO keeps {kept or 'none'} of the {len(path.importances)} inputs"
+        f"{leading}. It is a linear model, so an input that it drops may still matter."
+    )
     colours = dict(zip(top.index, PALETTE, strict=False))
     names = [wrap(name, 28) for name in top.index]
     figure, axes = panels(2, 2, max(rows_height(names), 2.1), margin=0.6)
@@ -59,7 +64,7 @@ def _lasso(run: Run, target: Target, note: str) -> Plot:
     )
     numbers = path.coefficients.melt(var_name="input", value_name="coefficient", ignore_index=False)
     numbers = numbers.assign(chosen=numbers.index == path.alpha).reset_index()
-    return Plot(
+    yield Plot(
         file_name("lasso", table.spec, target),
         caption,
         figure,

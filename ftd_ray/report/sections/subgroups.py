@@ -48,7 +48,7 @@ def _sources(predictor: Predictor, target: Target) -> Listing:
     }
     rows = pd.DataFrame(columns, errors[WINNER].sort_values(ascending=False).index)
     if holdout != "source":
-        how = "Other rows of a source were trained on, so a new source may fare worse."
+        how = "Sources were not held out whole, so a new source may fare worse."
     elif run.summary.folds[holdout] >= identity["source"].nunique():
         how = "Each source was left out in turn."
     else:
