@@ -92,10 +92,10 @@ def suggest(table: str, out: str, **options: Any) -> None:
     """Choose the next mixes to test, from the results in TABLE. No study is needed."""
     from ftd_ray.design import next_tests
 
-    _deliver(next_tests(table, **given(options)), out)
+    _deliver(next_tests(table, **given(options)), out, flagged=False)
 
 
-def _deliver(advice: "Advice", out: str) -> None:
+def _deliver(advice: "Advice", out: str, flagged: bool = True) -> None:
     """Write the rows, and print the findings and the first mixes, a column each."""
     from ftd_ray.cli.tables import print_findings, print_grid
     from ftd_ray.data import write_table
@@ -115,6 +115,10 @@ def _deliver(advice: "Advice", out: str) -> None:
         else "Mixes"
     )
     print_grid(title, [("", shown), *((str(number), cells) for number, cells in mixes)])
+    own_flags = rows.filter(regex="^flags").iloc[:, -1:]  # any before it are the user's
+    for number, flags in enumerate(own_flags.to_numpy().ravel() if flagged else (), 1):
+        if flags:
+            click.echo(f"Mix {number}: {flags}.")
     for number, nearest in enumerate(rows.get("nearest_tested", ()), 1):
         click.echo(f"The tested mix nearest to {number} is {nearest}.")
     click.echo(f"Wrote {out}")

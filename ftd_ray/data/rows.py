@@ -1,6 +1,7 @@
 """New rows for a saved model, checked against the columns it was trained on."""
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,8 @@ class Rows(Echo):
     findings: tuple[Finding, ...] = ()
     readings: Readings | None = None
     """With the targets: every reading, also of quantities that the run does not predict."""
+    lines: Sequence[int] = ()
+    """Without the targets: `Sheet.lines`."""
 
 
 def load_rows(
@@ -94,6 +97,7 @@ def load_rows(
         _NO_TARGETS,
         _NO_MIXES,
         tuple(findings),
+        lines=sheet.lines,
     )
 
 

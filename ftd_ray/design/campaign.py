@@ -1,5 +1,7 @@
 """Reading a series of tests: its results so far, its running tests, and its candidates."""
 
+import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -50,6 +52,9 @@ def read_campaign(source: Source | Table, options: SuggestOptions) -> Campaign:
         message = "The results are simulated, so this says nothing about real concrete."
         findings.insert(0, Finding(level="warning", kind="simulated", message=message))
     table = _without(table, [column.name for column in table.spec.inputs if column.after_test])
+    if not table.spec.design_names:
+        message = "the table has no column that describes a mix, such as its ingredients"
+        raise UserError(message, kind="no-input")
     if options.candidates is None:
         return Campaign(table, planned, None, None, findings)
 
@@ -77,7 +82,7 @@ def _load_results(source: Source, options: SuggestOptions) -> Table:
             or not (options.maximise or options.minimise)
         ):
             raise
-        raise _blaming("maximise" if options.maximise else "minimise", error) from None
+        raise _blaming(options.direction, error) from None
 
 
 def _targets(source: Source, options: SuggestOptions) -> tuple[str, ...]:
@@ -118,6 +123,7 @@ def _read_candidates(table: Table, options: SuggestOptions) -> tuple[Table, Rows
         lacking = [n for n in spec.design_names if not headers.match(n, given, any_unit=True)]
         if 2 * len(lacking) > len(spec.design_names):
             raise _blaming("candidates", error) from None
+    _check_spelling(lacking, given, spec)
     table = _without(table, lacking)
     has_cycles = spec.cycles and headers.match(spec.cycles, given, any_unit=True)
     wanted = table.spec if has_cycles else without_cycles(table.spec)
@@ -125,6 +131,16 @@ def _read_candidates(table: Table, options: SuggestOptions) -> tuple[Table, Rows
         return table, load_rows(options.candidates, wanted, layout), lacking
     except UserError as error:
         raise _blaming("candidates", error) from None
+
+
+def _check_spelling(lacking: list[str], given: Iterable[str], spec: TableSpec) -> None:
+    """Refuse a header that is all but an input's, since the choice would ignore that input."""
+    known = [column.name for column in spec.columns]
+    unknown = [header for header in given if not headers.match(header, known, any_unit=True)]
+    for name in lacking:
+        if close := difflib.get_close_matches(name, unknown, 1, 0.85):
+            message = f"the table lacks {name!r}, but has {close[0]!r}: rename or delete that"
+            raise UserError(message, kind="missing-column", column=name, option="candidates")
 
 
 def _blaming(option: str, error: UserError) -> UserError:

@@ -45,8 +45,13 @@ def _chance(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> np.ndarr
         start = moments.index(limit.at) * len(mixes)
         place = slice(start, start + len(mixes)), predictor.spec.target_names.index(limit.subject)
         scores = found.scores(limit.value)[place]
-        least = np.minimum(least, ndtr(-scores if ">" in limit.sign else scores))
+        least = np.minimum(least, _normal_chance(-scores if ">" in limit.sign else scores))
         if samples is not None:
             met = met & ((samples[:, *place] > limit.value) == (">" in limit.sign))
-    # Each limit's own chance is exact, and bounds that of all together.
-    return least if samples is None else np.minimum(least, met.mean(axis=0))
+    # Each limit's own chance is exact: it bounds that of all, and ranks what no sample meets.
+    return least if samples is None else met.mean(axis=0).clip(least / SAMPLES, least)
+
+
+def _normal_chance(scores: np.ndarray) -> np.ndarray:
+    """Never quite 0, so that the nearer of two hopeless mixes still ranks first."""
+    return np.asarray(np.maximum(ndtr(scores), 1e-9 / (1 + np.abs(scores))))

@@ -87,8 +87,9 @@ def _compare(
         gains, losses = ((side * (sign or 1) * differences > 0).sum(axis=0) for side in (1, -1))
         chance = (0.5 + (gains - losses) / (2 * SAMPLES)).clip(0.001, 0.999).round(3)
         chance[gains + losses == 0] = np.nan
+        difference = found.predicted[: len(X), t] - found.predicted[base, t]
         columns |= {
-            f"{target.name} difference": found.predicted[: len(X), t] - found.predicted[base, t],
+            f"{target.name} difference": difference.round(9) + 0,
             f"{target.name} difference lower": lower,
             f"{target.name} difference upper": upper,
             f"{target.name} chance {'better' if sign else 'higher'}": chance,

@@ -141,6 +141,12 @@ def _groups(columns: list[Column]) -> list[tuple[str, ...]]:
     return [group for group in dict.fromkeys(groups) if group]
 
 
+def total_of(kind: str, mixes: pd.DataFrame, ingredients: dict[str, str]) -> np.ndarray:
+    """Each mix's amount of one kind of ingredient. A blank counts as 0."""
+    names = [name for name, each in ingredients.items() if each == kind]
+    return np.asarray(np.nansum(mixes[names].to_numpy(float), axis=1))
+
+
 def _of_kind(columns: list[Column], *kinds: str) -> tuple[str, ...]:
     return tuple(column.name for column in columns if column.ingredient in kinds)
 

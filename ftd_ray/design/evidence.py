@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from ftd_ray.data import Finding, UserError, headers
+from ftd_ray.design.derived import total_of
 from ftd_ray.design.goal import Goal, in_words, target_named
 from ftd_ray.design.holding import Held
 from ftd_ray.design.results import Results
@@ -21,6 +22,8 @@ _MARGIN = 0.1
 """Of an input's tested range: how far outside it the user may hold that input."""
 _SAME_MIX = 0.25
 """A distance within which two mixes are the same for a lab: 6% of one input's range."""
+_LEANEST = 0.75
+"""Of the least share of cement in the binder of any mix that passed."""
 
 
 class Evidence:
@@ -32,7 +35,7 @@ class Evidence:
         names = {objective, *(limit.subject for limit in goal.tested)}
         _check_run(predictor, names)
         _check_tested(predictor, goal, held)
-        self._neighbours = predictor.neighbours
+        self._neighbours, self._ingredients = predictor.neighbours, predictor.spec.ingredients
         self.results = Results(predictor.run.table)
         self.radius = self._neighbours.usual_gap()
         """How far from a tested mix a design may lie."""
@@ -49,6 +52,8 @@ class Evidence:
         points, judged = self._neighbours.tested[self.results.rows], ~np.isnan(margins)
         self._failed, self._passed = KDTree(points[margins < 0]), KDTree(points[margins >= 0])
         self._judged, self._margins = KDTree(points[judged]), np.append(margins[judged], 0)
+        shares = self._cement_share(self.results.mixes)[margins >= 0]
+        self._least_cement = _LEANEST * shares.min() if len(shares) else 0
         if not self._failed.n or not self._passed.n:
             which = "Every tested mix meets" if self._passed.n else "No tested mix is seen to meet"
             message = f"{which} {in_words(goal.tested)}. Is that in the table's own unit?"
@@ -57,18 +62,26 @@ class Evidence:
     def ceiling(self, mixes: pd.DataFrame) -> np.ndarray:
         """The most chance that each mix may be given.
 
-        A mix that is all but one that failed its test gets an even chance at most. With no skill,
-        no mix is known to beat the tested ones, so it gets at most the share of them that passed.
+        A mix that is all but one that failed its test gets an even chance at most. So does one with
+        far less cement in its binder than any that passed: additions need cement to react, which a
+        model cannot tell from the amounts. With no skill, no mix is known to beat the tested ones,
+        so it gets at most the share of them that passed.
         """
         points = self._neighbours.points(mixes)
         failure, success = self._failed.query(points)[0], self._passed.query(points)[0]
-        ceiling = np.where(failure <= np.minimum(success, _SAME_MIX), 0.5, 1)
+        lean = self._cement_share(mixes) < self._least_cement
+        ceiling = np.where(lean | (failure <= np.minimum(success, _SAME_MIX)), 0.5, 1)
         share = (self._passed.n + 0.5) / (self._judged.n + 1)
         return ceiling if self.has_skill else np.minimum(ceiling, share)
 
     def measured_margin(self, mixes: pd.DataFrame) -> np.ndarray:
         """By how much the nearest tested mix met the goal, in standard deviations."""
         return np.asarray(self._margins[self._judged.query(self._neighbours.points(mixes))[1]])
+
+    def _cement_share(self, mixes: pd.DataFrame) -> np.ndarray:
+        """Of the binder; 0 if the table has no amounts."""
+        cement, addition = (total_of(k, mixes, self._ingredients) for k in ("cement", "addition"))
+        return np.asarray(cement / np.maximum(cement + addition, 1e-9))
 
 
 def _margins(results: Results, goal: Goal) -> np.ndarray:

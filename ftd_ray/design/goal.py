@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,12 @@ class Goal:
     """The cycles or age at which an answer shows its predictions."""
     findings: tuple[Finding, ...]
 
+    def __post_init__(self) -> None:
+        for low, high in permutations((*self.tested, *self.known), 2):
+            same = (low.subject, low.at) == (high.subject, high.at)
+            if same and ">" in low.sign and "<" in high.sign and low.value > high.value:
+                raise refusal(low.text, f"no mix can meet both this and {high.text!r}")
+
     def allows(self, mixes: pd.DataFrame, factors: Factors) -> np.ndarray:
         """Per mix, whether it meets the requirements that need no test."""
         allowed = np.ones(len(mixes), bool)
@@ -58,9 +65,8 @@ def better_side(target: Target, spec: TableSpec) -> int:
 
 def find_objective(options: Searching, spec: TableSpec, factors: Factors) -> str | None:
     """The total, target or input to minimise or maximise, if there is one."""
-    option = "maximise" if options.maximise else "minimise"
-    name = getattr(options, option)
-    return _subject(name, spec, factors, option) if name else None
+    name = options.maximise or options.minimise
+    return _subject(name, spec, factors, options.direction) if name else None
 
 
 def _subject(name: str, spec: TableSpec, factors: Factors, option: str) -> str:

@@ -1,5 +1,6 @@
 """The inputs that a search may not change: those that the user holds, and the test conditions."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from math import inf, isfinite
 
@@ -85,6 +86,13 @@ def hold_conditions(
         remedies=(Remedy("set your own", "fix"),),
     )
     return values, [finding]
+
+
+def check_varies(objective: str | None, options: Searching, fixed: Container[str]) -> None:
+    """Refuse to minimise or maximise an input that the search holds."""
+    if objective in fixed:
+        message = f"{objective!r} is fixed, or a test condition, so it is never optimised"
+        raise UserError(message, kind="held-objective", option=options.direction)
 
 
 def matching(mixes: pd.DataFrame, values: dict[str, float | str]) -> pd.DataFrame:

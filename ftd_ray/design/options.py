@@ -69,6 +69,11 @@ class Searching(Requiring, frozen=True):
     count: int = Field(5, ge=1, le=MOST_MIXES, title="Mixes", description="How many to give.")
     seed: int = Field(0, ge=0, title="Seed", description="Another seed tries other mixes.")
 
+    @property
+    def direction(self) -> str:
+        """The option that names the objective."""
+        return "maximise" if self.maximise else "minimise"
+
     @model_validator(mode="after")
     def _one_objective(self) -> Self:
         if self.minimise and self.maximise:

@@ -13,7 +13,7 @@ from ftd_ray.design.chances import after_search, at_moment, chance_to_meet
 from ftd_ray.design.evidence import ASK_SUGGEST, Evidence
 from ftd_ray.design.factors import Factors, read_factors
 from ftd_ray.design.goal import Goal, find_objective, in_words, known_values, read_goal
-from ftd_ray.design.holding import read_held
+from ftd_ray.design.holding import check_varies, read_held
 from ftd_ray.design.options import DesignOptions
 from ftd_ray.design.space import Space
 
@@ -36,18 +36,19 @@ def design(predictor: "Predictor", **options: Any) -> Advice:
     held, factors = read_held(settings, table.spec), read_factors(settings.factors, table.spec)
     goal = read_goal(settings, table, factors, held.at)
     if not goal.tested:
-        message = f"say what {headers.listed(table.spec.target_names)} must reach"
+        message = f"say what {' or '.join(map(repr, table.spec.target_names))} must reach"
         raise UserError(message, kind="no-requirement", option="require")
     objective = find_objective(settings, table.spec, factors)
     evidence = Evidence(predictor, goal, held, objective)
     space = Space(table.spec, evidence.results.mixes, held, factors, beyond=False)
+    check_varies(objective, settings, space.fixed)
     search = _Search(predictor, settings, goal, factors, evidence, objective)
     trials = search.run(space)
     best = search.choose(trials, settings.count)
 
     findings = [*evidence.findings, *search.shortfalls(best)]
     findings += [*goal.findings, *space.findings, *factors.findings]
-    X, columns = at_moment(predictor, best.mixes, goal.at), {"chance": best.chance}
+    X, columns = at_moment(predictor, best.mixes, goal.at), {"chance": best.chance.round(3)}
     nearest = predictor.neighbours.nearest(X).row
     columns = predictor.columns(X) | columns | factors.totals(best.mixes)
     columns["nearest_tested"] = table.identity["mix"].take(nearest).map(table.mix_titles).tolist()
@@ -77,8 +78,9 @@ class _Trials:
 
     def front(self) -> np.ndarray:
         """The mixes that no other beats in both objective and chance."""
-        order = np.lexsort((-self.chance, self.loss))
-        return order[np.unique(np.maximum.accumulate(self.chance[order]), return_index=True)[1]]
+        chance = self.chance.round(3)
+        order = np.lexsort((-chance, self.loss))
+        return order[np.unique(np.maximum.accumulate(chance[order]), return_index=True)[1]]
 
 
 @dataclass
@@ -176,7 +178,8 @@ class _Search:
             loss = known_values(self.objective, mixes, self.factors)
             loss = -loss if self.settings.maximise else loss
         chance = np.minimum(after_search(chance), self.evidence.ceiling(mixes))
-        return _Trials(mixes, np.floor(1000 * chance).clip(max=999) / 1000, loss)
+        floored = np.floor(1000 * chance).clip(max=999) / 1000
+        return _Trials(mixes, np.where(floored > 0, floored, chance), loss)
 
     def _ranked(self, trials: _Trials) -> np.ndarray:
         """Those that reach the chance by their objective, then the rest by their chance."""

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import TableSpec, UserError
+from ftd_ray.concrete.units import dimension
+from ftd_ray.data import Finding, Remedy, TableSpec, UserError, headers
 from ftd_ray.design.batching import Batching, as_arrays
 from ftd_ray.design.factors import Factors
 from ftd_ray.design.holding import Held, hold_conditions, matching
@@ -20,7 +21,9 @@ class Space:
         conditions, findings = hold_conditions(held, tested, spec)
         all_held = replace(held, fixed=held.fixed | conditions)
         self._batching = batching = Batching(spec, tested, all_held, factors, beyond)
-        self.findings = [*findings, *batching.findings]
+        self.fixed = all_held.fixed
+        """The inputs that the user holds, and the test conditions."""
+        self.findings = [*findings, *batching.findings, *_strengths(spec, batching.free)]
         self._ranged = set(held.ranges)
         self._categories = [n for n in tested if n not in batching.bounds and n not in conditions]
         chosen = {name: value for name, value in held.fixed.items() if name in self._categories}
@@ -69,3 +72,15 @@ class Space:
                 moved = np.where(rng.random(count) < step, rng.uniform(low, high, count), moved)
             mixes[name] = moved
         return self._batching.settle(mixes)
+
+
+def _strengths(spec: TableSpec, free: list[str]) -> list[Finding]:
+    """A strength among the inputs is most often a result, which no plant can set."""
+    names = [c.name for c in spec.inputs if c.name in free and dimension(c.unit) == "stress"]
+    message = (
+        f"These mixes take {headers.listed(names)} as free to choose. "
+        "If a test measures it, a batch may not have that value."
+    )
+    remedies = (Remedy("hold it", "fix"),)
+    finding = Finding(level="warning", kind="chosen-result", message=message, remedies=remedies)
+    return [finding] * bool(names)

@@ -1,18 +1,20 @@
 """The next mixes to test, from the results so far and with no study."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.damage import bounded
-from ftd_ray.data import Finding, Remedy, Source, Table, TableSpec, UserError
+from ftd_ray.data import Finding, Remedy, Source, Table, TableSpec, UserError, headers
 from ftd_ray.data.errors import checked
 from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.design.acquisition import Acquisition
 from ftd_ray.design.advice import Advice, beside, notes
-from ftd_ray.design.campaign import Campaign, read_campaign
+from ftd_ray.design.campaign import read_campaign
+from ftd_ray.design.derived import total_of
 from ftd_ray.design.factors import Factors, read_factors
 from ftd_ray.design.goal import (
     Goal,
@@ -22,7 +24,7 @@ from ftd_ray.design.goal import (
     read_goal,
     target_named,
 )
-from ftd_ray.design.holding import Held, read_held
+from ftd_ray.design.holding import check_varies, read_held
 from ftd_ray.design.options import SuggestOptions
 from ftd_ray.design.results import Results
 from ftd_ray.design.space import Space
@@ -56,12 +58,19 @@ def next_tests(table: Source | Table, **options: Any) -> Advice:
         message = f"say what {spec.target_names[0]!r} must reach"
         raise UserError(message, kind="no-requirement", option="require")
 
-    pool, findings = _pool(campaign, results, held, factors, settings.seed)
+    if listed:
+        pool, fixed = listed.inputs[spec.design_names], held.fixed
+        whole, findings = _whole_recipes(pool, spec)
+    else:
+        space = Space(spec, results.mixes, held, factors, beyond=True)
+        pool, fixed = space.draw(_DRAWN, 0.35, np.random.default_rng(settings.seed)), space.fixed
+        whole, findings = np.ones(len(pool), bool), space.findings
+    check_varies(objective, settings, fixed)
     mixes = pd.concat([results.mixes, campaign.planned[spec.design_names], pool], ignore_index=True)
     offset = len(mixes) - len(pool)
     new = ~pd.Series(equal_rows(mixes)).duplicated().to_numpy()
     allowed = goal.allows(mixes, factors)
-    candidates = offset + np.flatnonzero((new & allowed)[offset:] & held.allows(mixes[offset:]))
+    candidates = offset + np.flatnonzero((new & allowed)[offset:] & held.allows(pool) & whole)
     if not len(candidates):
         raise UserError("every mix is tested, being tested or ruled out", kind="no-mix")
     fits = _Fits(results, mixes)
@@ -83,7 +92,8 @@ def next_tests(table: Source | Table, **options: Any) -> Advice:
     columns["notes"] = notes(findings)
     if listed:
         own = {name: [cells[i] for i in chosen - offset] for name, cells in listed.columns.items()}
-        answers = pd.DataFrame({"candidate": chosen - offset} | columns)
+        steps = np.diff(listed.lines, prepend=listed.lines[0] - 1).clip(1)  # blank rows count
+        answers = pd.DataFrame({"candidate": steps.cumsum()[chosen - offset] - 1} | columns)
         rows = replace(listed, columns=own, index=None).beside(answers)
     else:
         shown = mixes.take(chosen).assign(**{spec.cycles: goal.at} if spec.cycles else {})
@@ -91,15 +101,14 @@ def next_tests(table: Source | Table, **options: Any) -> Advice:
     return Advice(rows, tuple(findings))
 
 
-def _pool(
-    campaign: Campaign, results: Results, held: Held, factors: Factors, seed: int
-) -> tuple[pd.DataFrame, list[Finding]]:
-    """The mixes to choose among: the user's, or variations on the tested ones."""
-    spec = campaign.table.spec
-    if campaign.candidates:
-        return campaign.candidates.inputs[spec.design_names], []
-    space = Space(spec, results.mixes, held, factors, beyond=True)
-    return space.draw(_DRAWN, 0.35, np.random.default_rng(seed)), space.findings
+def _whole_recipes(candidates: pd.DataFrame, spec: TableSpec) -> tuple[np.ndarray, list[Finding]]:
+    """Per candidate, whether it states its water and cement, if every tested mix does."""
+    always = [column for column in spec.inputs if column.low and not column.has_blanks]
+    needed = [column.name for column in always if column.ingredient in ("water", "cement")]
+    whole = candidates[needed].notna().all(axis=1).to_numpy()
+    message = f"Candidates passed over for a blank in {headers.listed(needed)}: {(~whole).sum():,}."
+    finding = Finding(level="warning", kind="blank-candidates", message=message)
+    return whole, [] if whole.all() else [finding]
 
 
 def _advice(fits: "_Fits", running: int) -> Finding:
@@ -140,11 +149,13 @@ class _Fits:
         """As `predict` names them, with the moment added if it is not `at`."""
         columns = {}
         for (name, moment), (fit, _) in self._fits.items():
+            target = target_named(self._spec, name)
+            least = 0 if better_side(target, self._spec) > 0 else -np.inf  # a strength or modulus
             label = name if moment == at else f"{name} at {moment:g}"
             for end, values in zip(
                 ("predicted", "lower", "upper"), fit.interval(rows), strict=True
             ):
-                columns[f"{label} {end}"] = bounded(target_named(self._spec, name), values)
+                columns[f"{label} {end}"] = np.maximum(bounded(target, values), least)
         return columns
 
     def _fit(self, name: str, at: float | None) -> tuple[Surrogate, np.ndarray]:
@@ -178,11 +189,7 @@ def _water_ratio_trend(mixes: pd.DataFrame, spec: TableSpec) -> np.ndarray:
 
     An addition counts as half its mass of cement. Alkali-activated binders have no such law.
     """
-
-    def total(kind: str) -> np.ndarray:
-        names = [name for name, each in spec.ingredients.items() if each == kind]
-        return np.asarray(np.nansum(mixes[names].to_numpy(float), axis=1))
-
+    total = partial(total_of, mixes=mixes, ingredients=spec.ingredients)
     stated = [column.name for column in spec.inputs if column.proportion == "water_ratio"]
     if any(c.ingredient == "activator" for c in spec.inputs) or not (spec.ingredients or stated):
         return np.zeros(len(mixes))

@@ -131,8 +131,24 @@ def test_a_mix_that_failed_its_test_is_never_promised(study, strength_table):
 def test_a_goal_out_of_reach_is_said_so_in_the_file(strength_run):
     advice = design(strength_run, **GREEN | {"require": "Strength >= 150"})
     assert "chance-not-reached" in kinds(advice)
-    assert (advice.rows["chance"] < 0.1).all()
+    assert (advice.rows["chance"] == 0).all()
     assert advice.rows["notes"].str.contains("not recommended. `ftd suggest`").all()
+
+
+@pytest.mark.parametrize("require", ["Strength >= 120", ["Strength >= 5000", "Strength >= 9 at 7"]])
+def test_the_closest_mixes_are_the_strongest_and_not_the_cheapest(strength_run, require):
+    rows = strength_run.design(**GREEN | {"require": require})
+    assert rows["Strength (MPa) predicted"].min() > strength_run.run.table.targets.median().item()
+
+
+def test_a_binder_far_leaner_in_cement_than_any_that_passed_is_not_promised(study, strength_table):
+    """Slag does the work here, and the one mix without cement never hardened."""
+    table = strength_table[strength_table["Age (d)"] == 28][AMOUNTS].reset_index(drop=True)
+    table["Strength (MPa)"] = 30 + table["Slag"] / 5 + table["Fly ash"] / 10 + table.index % 3
+    table.loc[0, ["Cement", "Slag", "Fly ash", "Strength (MPa)"]] = 0, 0, 300, 34
+    rows = study(table).design(require="Strength >= 35", minimise="Cement", range="Cement=:40")
+    assert (rows["chance"] <= 0.5).all()
+    assert (rows["Strength (MPa) predicted"] > 35).any()
 
 
 def test_a_run_with_no_skill_promises_nothing(blind_run):
@@ -157,6 +173,9 @@ def test_simulated_data_is_named_in_the_file(numeric_run):
         ({"require": "F300"}, "no F grades"),
         ({"require": "each Strength >= 30"}, "as a whole"),
         ({"require": ["Strength >= 30", "co2 <= 5"]}, "no mix near"),
+        ({"require": ["Strength >= 40", "Strength <= 30"]}, "meet both"),
+        ({"minimise": "Curing temperature"}, "`minimise`.*never optimised"),
+        ({"minimise": "Cement", "fix": "Cement=300"}, "is fixed"),
         ({"at": 365}, "has seen 7 to 28"),
         ({"fix": "Curing temperature (C)=60"}, "only from 20 to 40"),
         ({"range": "Cement=:40"}, "this far out"),

@@ -80,6 +80,31 @@ def test_a_batch_or_a_running_test_keeps_near_copies_out():
     assert (rows["candidate"] < len(POOL)).all()
 
 
+@pytest.mark.parametrize("saved", [False, True])
+def test_blank_rows_keep_their_place_and_half_a_recipe_is_passed_over(saved, tmp_path):
+    listed = POOL[10:18].reset_index(drop=True)
+    listed.loc[2], listed.loc[5, "Cement"] = np.nan, np.nan
+    listed.to_csv(file := tmp_path / "pool.csv", index=False)
+    rows = suggest(TESTED[:4], maximise=STRENGTH, candidates=file if saved else listed, count=8)
+    assert sorted(rows["candidate"]) == [0, 1, 3, 4, 6, 7]
+    assert rows["Water"].tolist() == listed["Water"][rows["candidate"]].tolist()
+    assert "passed over for a blank" in rows["notes"][0]
+
+
+def test_four_results_give_whole_recipes_and_no_negative_strength(strength_table):
+    table = strength_table[:8].assign(**{STRENGTH: [2, 3, 40, 60, 4, 6, 50, 70]})
+    rows = suggest(table, maximise=STRENGTH, count=20)
+    assert rows[f"{STRENGTH} lower"].min() == 0
+    binder = rows[["Cement", "Fly ash", "Slag"]].sum(axis=1)
+    np.testing.assert_allclose(rows["W/B"], rows["Water"] / binder, atol=1e-3)
+
+
+def test_a_measured_strength_that_is_varied_as_an_input_is_named():
+    table = TESTED[:8].assign(**{"Scaling (kg/m2)": np.linspace(0.1, 2, 8)})
+    rows = suggest(table, minimise="Scaling")
+    assert "take 'Strength (MPa)' as free to choose" in rows["notes"][0]
+
+
 def test_many_candidates_give_as_good_a_choice():
     many = LAB.mixes(12_000, np.random.default_rng(1))
     rows = suggest(TESTED[:30], maximise=STRENGTH, candidates=many)
@@ -113,6 +138,13 @@ def test_frost_tests_that_ended_early_still_count(frost_table):
     assert {"RDME (%) predicted", "Mass loss (%) predicted"} <= set(rows)
 
 
+def test_readings_with_no_ingredients_are_refused():
+    table = pd.DataFrame({"Mix": np.repeat(list("ABCDE"), 3), "Cycles": [0, 150, 300] * 5})
+    table["RDME (%)"] = 100 - table["Cycles"] * (1 + table.index // 3) / 50
+    with pytest.raises(UserError, match="describes a mix"):
+        suggest(table, require="DF >= 80")
+
+
 def test_a_runs_own_table_and_simulated_data(numeric_run):
     rows = suggest(ftd_ray.load(numeric_run).run.table, minimise="D_N", count=2)
     assert rows["notes"].str.contains("simulated").all()
@@ -129,6 +161,7 @@ def test_a_runs_own_table_and_simulated_data(numeric_run):
         ({"maximise": "Strenght (MPa)"}, "`maximise`.*Did you mean"),
         ({"candidates": POOL[:4]}, "every mix is tested"),
         ({"candidates": POOL[["Water"]]}, "`candidates`: the table lacks"),
+        ({"candidates": POOL.rename(columns={"Cement": "Cemnt"})}, "but has 'Cemnt'"),
         ({"count": 0}, "`count`"),
     ],
 )

@@ -75,3 +75,11 @@ def test_the_command(ftd, frost_run, mixes, tmp_path):
     assert "chance better" in done.output
     written = pd.read_csv(tmp_path / "out.csv")["RDME (%) difference"]
     np.testing.assert_allclose(written, frost_run.whatif(mixes)["RDME (%) difference"])
+
+
+def test_the_command_prints_which_mix_is_unlike_the_tested_ones(ftd, frost_run, mixes, tmp_path):
+    mixes.loc["x", "Cement"] *= 10
+    mixes.assign(flags="stale").to_csv(tmp_path / "in.csv", index=False)
+    done = ftd("whatif", frost_run.run.folder, tmp_path / "in.csv", "--out", tmp_path / "out.csv")
+    assert "Mix 2: outside the range of Cement" in done.output
+    assert "stale" not in done.output
