@@ -117,7 +117,10 @@ async def unless_abandoned(request: Request, work: Awaitable[T]) -> T:
 
 
 def _do(work: str, *arguments: Any) -> Any:
-    return pkgutil.resolve_name(f"{__package__}.{work}")(*arguments)
+    try:
+        return pkgutil.resolve_name(f"{__package__}.{work}")(*arguments)
+    except StopIteration as error:  # an asyncio future refuses this one, and then never ends
+        raise RuntimeError(f"{work} raised StopIteration") from error
 
 
 def _prepare() -> None:

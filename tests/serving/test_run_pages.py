@@ -9,6 +9,7 @@ import pytest
 from ftd_ray.data import csv_bytes, simulate
 from ftd_ray.predictor import Predictor, verdict_lines
 from ftd_ray.serving.api.description import typical_row
+from ftd_ray.serving.pages.cards import grade_grid
 from ftd_ray.serving.pages.wording import chance, span
 from tests.serving.forms import Page
 
@@ -92,6 +93,30 @@ def test_compare_takes_only_what_differs(run_client, predictor):
     rows = form.send({"C.W/B": "0,55"}).rows()
     assert list(rows["W/B"]) == pytest.approx([typical_row(predictor)["W/B"], 0.55])
     assert rows["RDME difference"][1] == pytest.approx(np.diff(rows["RDME predicted"])[0], abs=0.02)
+
+
+def test_one_reading_in_percent_among_fractions_is_asked_about(page, predictor):
+    found = page.send(readings(predictor, ["25", "50", "75"], ["0.97", "93", "0.88"]))
+    assert found.text("#problem").startswith("Reading 2, RDME")
+
+
+def test_a_forecast_grade_is_not_promised_where_its_range_reaches_lower():
+    top = {"frost_grade": "at least F300", "frost_grade_high": "at least F300"}
+    grades = pd.DataFrame([top | {"frost_grade_low": low} for low in ("F250", "at least F300")])
+    texts = [row[0].text for row in grade_grid(grades).rows]
+    assert texts == ["probably at least F300", "at least F300"]
+
+
+def test_the_sheets_to_fill_in_are_understood(run_client):
+    form = Page.open(run_client, "/table")
+    found = form.send(files={"file": ("mixes.xlsx", form.download("a sheet to fill in"))})
+    assert len(found.rows()) == 1
+    form = Page.open(run_client, "/new-mix")
+    sheet = pd.read_excel(io.BytesIO(form.download("a sheet to fill in")), engine="calamine")
+    factors = {"factors": ("factors.csv", csv_bytes(sheet.assign(co2=0.1)))}
+    asked = {"require": "RDME >= 0.3 at 100", "minimise": "co2", "chance": "60%"}
+    found = form.send(asked, files=factors)
+    assert found.rows()["co2"].gt(0).all() and "ftd " not in found.text("#answer")
 
 
 def test_design_holds_the_limits_that_were_typed(run_client):

@@ -60,6 +60,28 @@ def test_a_running_test_is_forecast_with_no_study(upload):
     assert "very likely to fail" in found.text("#answer").lower()
 
 
+def test_a_requirement_goes_from_the_grade_to_the_forecast(upload):
+    table = beams().query("Cycles <= 150 or Mix == 'weak'")
+    graded = tab(upload(table), "grade").send({"require": "DF >= 99"})
+    found = tab(graded, graded.soup.select_one(".tabs a[href*=forecast]")["href"])
+    assert found.fields()["require"] == ["DF >= 99"] and found.text("[aria-current]") == "Forecast"
+    assert "sound" in found.charts()[0]["title"]
+
+
+def test_a_report_that_is_refused_says_why(upload):
+    graded = tab(upload(beams()), "grade").send({"fact": "Client: Roads Ltd"})
+    link = graded.soup.select_one('a[aria-label="Download Test report"]')
+    assert not link.has_attr("download")
+    assert "NAME=VALUE" in tab(graded, link["href"]).text("#problem")
+
+
+def test_a_bad_cell_is_named_by_the_row_that_the_page_shows(upload, folder):
+    read = upload(b"Mix,Cycles,RDME (%)\nA,0,100\nA,50,9o.5\nA,100,85\n", "typo.csv")
+    assert read.text("tr:has(.marked) th") == "3"
+    for page in (read, tab(read, "grade")):
+        assert "Row 3," in page.text(".notice") and str(folder / "typo.csv") in page.text(".notice")
+
+
 def test_a_guess_is_a_control_and_holds_on_every_tab(upload):
     read = upload(beams(**{"Frequency (Hz)": "Wert"}))
     assert tab(read, "grade").response.status_code == 422

@@ -1,5 +1,6 @@
 import asyncio
 import os
+from itertools import cycle
 
 import psutil
 import pytest
@@ -9,6 +10,7 @@ from ftd_ray.serving.workers import Workers
 
 # Work is named within the package, so these reach the standard library through its modules.
 PID, SLEEP = "workers:os.getpid", "pages.wording:time.sleep"
+NEXT = "pages.charts:cycle.__next__"
 
 
 def test_abandoned_work_ends_its_process_and_the_next_request_is_answered():
@@ -26,6 +28,8 @@ def test_abandoned_work_ends_its_process_and_the_next_request_is_answered():
         assert second not in (first, os.getpid())
         with pytest.raises(ValueError):
             await workers.run(SLEEP, -1)
+        with pytest.raises(RuntimeError, match="StopIteration"):
+            await asyncio.wait_for(workers.run(NEXT, cycle(())), 60)
         assert await workers.run(PID) == second
         workers.close()
 

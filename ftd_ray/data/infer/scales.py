@@ -56,7 +56,7 @@ def _modulus_scale(draft: Draft, name: str, values: np.ndarray, first: np.ndarra
     """The scale of each curve's first reading. Later ones may fall to nothing."""
     first = first & (values > 0.3)
     if not first.any():
-        return "%" if np.nanquantile(values, 0.6) > 2 else "fraction"
+        return "%" if np.nanquantile(values, 0.6, method="nearest") > 2 else "fraction"
     fractions, percentages = first & (values < 1.3), first & (values > 30)
     if fractions.any() and percentages.any() and not headers.is_terse(name):
         fewer, more = sorted((fractions, percentages), key=np.count_nonzero)

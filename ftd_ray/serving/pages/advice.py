@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
 from pydantic import BaseModel
 from starlette.responses import Response
 
@@ -13,7 +14,7 @@ from ftd_ray.serving.api.description import typical_requirement
 from ftd_ray.serving.pages import charts
 from ftd_ray.serving.pages.cards import INTERVAL_NOTE, flag_warnings, unlabelled, with_intervals
 from ftd_ray.serving.pages.forms import Control, Form, own_options, typed_cell, typed_number
-from ftd_ray.serving.pages.results import Card, Grid, Result
+from ftd_ray.serving.pages.results import Card, Download, Grid, Result
 from ftd_ray.serving.pages.run import input_control, run_page
 from ftd_ray.serving.pages.visit import Visit
 from ftd_ray.serving.pages.wording import titled
@@ -40,6 +41,12 @@ class SearchForm:
             maximise={"": "Nothing"} | numbers,
         )
         form["minimise"].hint, form["maximise"].hint = "CO₂ and cost need factors.", ""
+        if ingredients := [column.name for column in inputs if column.ingredient]:
+            sheet = pd.DataFrame({"ingredient": ingredients, "co2": "", "cost": "", "density": ""})
+            form["factors"].blank = Download.of("a sheet to fill in", "factors", "xlsx", sheet)
+        form["factors"].hint = "Each ingredient's CO₂ (kg) and cost per kg, and density in kg/m³."
+        if "chance" in form:
+            form["chance"].hint = "Of meeting every requirement, as 0.9 or 90%."
         hint = "Only for trying this out. Your suppliers' figures will differ."
         form["example"] = Control(
             "example", "Use the example factors", "switch", hint, visit.all("example")
@@ -55,6 +62,8 @@ class SearchForm:
 
     def options(self) -> dict[str, Any]:
         given, fixed, ranges = self.form.options(), {}, {}
+        if given.get("chance", 0) > 1:
+            given["chance"] /= 100
         if given.pop("example", None):
             given.setdefault("factors", Upload(EXAMPLE_FACTORS.name, EXAMPLE_FACTORS.read_bytes()))
         for name, (fix, *ends) in zip(self._spec.design_names, self.limits.values(), strict=True):
@@ -113,5 +122,6 @@ def _result(name: str, title: str, advice: design.Advice, spec: TableSpec) -> Re
     first = [column for column in order if column in rows]
     shown = rows[[*first, *rows.columns.drop([*first, "notes", "flags"], errors="ignore")]]
     grid = Grid.across(shown, names)
-    card = Card(title, "The best comes first.", findings, grid=grid, note=INTERVAL_NOTE)
+    lead = "The best comes first." * all(finding.kind != "no-design" for finding in findings)
+    card = Card(title, lead, findings, grid=grid, note=INTERVAL_NOTE)
     return Result(name, advice.rows, [card], simulated=advice.simulated)

@@ -43,7 +43,7 @@ def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
             None if _has_ended(row) else row["chance_to_pass"] for row in rows
         ]
     remarks = ["; ".join(new_notes(row.get("notes"))) for row in rows]
-    return Grid.of(pd.DataFrame(shown))._replace(remarks=remarks)
+    return Grid.of(pd.DataFrame(shown).rename(columns=_quantity))._replace(remarks=remarks)
 
 
 def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Card:
@@ -62,7 +62,7 @@ def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Ca
     if basis != "predicted" and row.get("call"):
         lead += f" Verdict: {row['call']}."
     if (criterion := figure(row.get("criterion"))) not in ("", "not reached", "threshold"):
-        lead += f" The limit that it reaches first is that on {criterion}."
+        lead += f" Deciding limit: {criterion}."
     notes = [note for note in new_notes(row.get("notes")) if note not in said]
     return Card(
         "Grade", lead, [Finding(level="warning", message="; ".join(notes))] * bool(notes), tiles
@@ -76,7 +76,9 @@ def forecast_cards(found: Forecast) -> list[Card]:
     curves = found.curves[found.curves["mix"].isin(running)] if len(running) else found.curves
     for target, points in curves.groupby("target", sort=False):
         lines = [_curve(str(mix), part) for mix, part in _first(points, _MOST_FORECAST)]
-        title = f"{target}{_of_all(points, _MOST_FORECAST)}"
+        is_alone = len(mixes) > 1 and points["mix"].nunique() == 1  # no legend names it
+        title = f"{target}, {lines[0].name}" if is_alone else str(target)
+        title += _of_all(points, _MOST_FORECAST)
         drawn.append(
             charts.curves(lines, str(found.spec.cycles), title, found.limits.get(str(target)))
         )
@@ -172,4 +174,6 @@ def _has_ended(row: Mapping[Any, Any]) -> bool:
 
 
 def _index(row: Mapping[Any, Any], name: str, digits: int = 3) -> Cell:
-    return estimate(row, name, f"{name}_low", f"{name}_high", digits)
+    cell = estimate(row, name, f"{name}_low", f"{name}_high", digits)
+    is_unsure = cell.note and cell.text.startswith("at least")  # its range reaches lower
+    return cell._replace(text=f"probably {cell.text}") if is_unsure else cell

@@ -13,6 +13,7 @@ from ftd_ray.data.cells import is_empty, number, show
 from ftd_ray.data.read.decimals import standardise
 from ftd_ray.durability.standards import STANDARDS
 from ftd_ray.serving.api.bodies import TABLE_OPTIONS
+from ftd_ray.serving.pages.results import Download
 from ftd_ray.serving.pages.visit import Visit
 
 _TITLES = Counter(standard.title for standard in STANDARDS.values())
@@ -25,6 +26,13 @@ READING_OPTIONS = (
     *("area", "initial_mass", "scaling_as", "use_after_test"),
 )
 """The options of a table that name no column."""
+_IMPLAUSIBLE = {
+    "dip": "A reading worse than later ones",
+    "hidden-row": "Rows hidden in Excel",
+    "out-of-bounds": "A value outside the possible range",
+    "sentinel": "Codes such as −1 or 9999",
+    "slipped-decimal": "A decimal point that seems to have slipped",
+}
 _KINDS = {
     "number": "number",
     "integer": "number",
@@ -47,6 +55,8 @@ class Control:
     placeholder: str = ""
     is_rare: bool = False
     """Whether it is shown only once it is filled, or a finding asks for it."""
+    blank: Download | None = None
+    """Of a file: a sheet to fill in."""
 
     @property
     def value(self) -> str:
@@ -88,6 +98,7 @@ class Form(dict[str, Control]):
     ) -> None:
         self._visit = visit
         choices.setdefault("standard", STANDARD_TITLES)
+        choices.setdefault("accept", _IMPLAUSIBLE)
         for name, schema in _properties(options).items():
             if name in names:
                 self[name] = _control(name, schema, choices.get(name))

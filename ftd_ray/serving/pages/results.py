@@ -97,6 +97,15 @@ class Download(NamedTuple):
     media_type: str
     write: Callable[[], bytes]
 
+    @classmethod
+    def of(cls, label: str, name: str, suffix: str, rows: pd.DataFrame) -> "Download":
+        write, media_type = WRITERS[suffix]
+        return cls(label, f"{name}.{suffix}", media_type, partial(write, rows))
+
+    def inline(self) -> str:
+        """An address that holds the file itself."""
+        return f"data:{self.media_type};base64,{b64encode(self.write()).decode()}"
+
 
 @dataclass
 class Result:
@@ -111,18 +120,14 @@ class Result:
     @property
     def downloads(self) -> dict[str, Download]:
         return self.documents | {
-            suffix: Download(
-                _LABELS[suffix], f"{self.name}.{suffix}", media, partial(write, self.rows)
-            )
-            for suffix, (write, media) in WRITERS.items()
+            suffix: Download.of(label, self.name, suffix, self.rows)
+            for suffix, label in _LABELS.items()
         }
 
     def links(self, visit: Visit) -> list[tuple[Download, str]]:
         """Each download's address. A posted question is not kept, so its answer is the address."""
         return [
-            (each, f"data:{each.media_type};base64,{b64encode(each.write()).decode()}")
-            if visit.posted
-            else (each, visit.query(download=key))
+            (each, each.inline() if visit.posted else visit.query(download=key))
             for key, each in self.downloads.items()
         ]
 

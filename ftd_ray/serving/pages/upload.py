@@ -9,6 +9,7 @@ from starlette.responses import Response
 from ftd_ray.data import Roles, TableSpec, Upload, UserError
 from ftd_ray.data.errors import checked
 from ftd_ray.serving.api.answers import ANSWERS, flags_of
+from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.api.endpoints import ENDPOINTS, ForecastRequest
 from ftd_ray.serving.pages.cards import (
     INTERVAL_NOTE,
@@ -19,7 +20,7 @@ from ftd_ray.serving.pages.cards import (
     with_intervals,
 )
 from ftd_ray.serving.pages.forms import Control, Form
-from ftd_ray.serving.pages.results import Card, Grid, Result
+from ftd_ray.serving.pages.results import Card, Download, Grid, Result
 from ftd_ray.serving.pages.run import run_page
 from ftd_ray.serving.pages.visit import Visit
 from ftd_ray.serving.served import Served
@@ -37,7 +38,9 @@ def page(served: Served, visit: Visit) -> Response:
         control.is_rare = name not in usual
     questions = _QUESTIONS if predictor.spec.cycles else {"predict": "Predictions"}
     hint = "Excel, CSV or Parquet, with this run's columns. Readings may be left empty."
-    form["file"] = Control("file", "File", "file", hint)
+    sheet = pd.DataFrame([typical_row(predictor) | dict.fromkeys(predictor.spec.target_names)])
+    blank = Download.of("a sheet to fill in", "mixes", "xlsx", sheet)
+    form["file"] = Control("file", "File", "file", hint, blank=blank)
     form["question"] = Control("question", "Answer", "select", "", visit.all("question"), questions)
 
     def ask() -> Result:

@@ -77,8 +77,8 @@ class Visit:
         return _KEPT + name, f"{b64encode(file.content).decode()}:{file.name}"
 
     def query(self, **changes: str) -> str:
-        """This visit's fields as a query string, with some replaced."""
-        kept = [(name, value) for name, value in self.pairs if name not in changes]
+        """This visit's fields as a query string, with some replaced. A download is not repeated."""
+        kept = [(name, value) for name, value in self.pairs if name not in (*changes, "download")]
         return "?" + urlencode([*kept, *changes.items()])
 
     def render(self, template: str, status: int = 200, **context: Any) -> Response:

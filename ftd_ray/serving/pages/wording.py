@@ -52,7 +52,8 @@ def duration(seconds: float) -> str:
 
 
 def sentence(text: str) -> str:
-    text = text.strip()
+    """A message as a page gives it, where a tab stands for the command."""
+    text = text.strip().replace("`ftd suggest`", "The tab “Next tests”")
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) or not text else ".")
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from starlette.responses import Response
 
-from ftd_ray.data import excel_bytes
 from ftd_ray.durability import Forecaster, GradedTests, grade_readings
 from ftd_ray.durability.options import Forecasting, MeasuredGrading
 from ftd_ray.durability.templates import template
@@ -63,8 +62,8 @@ def _documents(stem: str, graded: GradedTests, options: dict[str, Any]) -> dict[
     for kind, (label, media_type) in _REPORTS.items():
         write = partial(lab_report, graded, kind, **options)
         found[kind] = Download(label, f"{stem}-test-report.{kind}", media_type, write)
-    write = partial(excel_bytes, graded.specimens)
-    return found | {"specimens": Download("Specimens", f"{stem}-specimens.xlsx", EXCEL, write)}
+    found["specimens"] = Download.of("Specimens", f"{stem}-specimens", "xlsx", graded.specimens)
+    return found
 
 
 def _grade_cards(graded: GradedTests) -> list[Card]:

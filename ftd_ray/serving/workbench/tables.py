@@ -1,13 +1,15 @@
 """A table of the workspace, with what the user has said about it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, get_origin
 
 from starlette.responses import Response
 
-from ftd_ray.data import Proposal, Roles, Upload, UserError, propose, sheet_names
+from ftd_ray.data import Finding, Proposal, Roles, Upload, UserError, propose, sheet_names
 from ftd_ray.data.errors import checked
 from ftd_ray.data.read.files import fetch
 from ftd_ray.serving.pages.forms import READING_OPTIONS
@@ -25,8 +27,12 @@ class OpenTable:
     name: str
 
     @cached_property
+    def path(self) -> Path:
+        return self.workspace.table(self.name)
+
+    @cached_property
     def file(self) -> Upload:
-        return fetch(self.workspace.table(self.name))
+        return fetch(self.path)
 
     @cached_property
     def roles(self) -> dict[str, Any]:
@@ -59,6 +65,15 @@ class OpenTable:
             return list(self.proposal.sheet.columns) if option in COLUMN_OPTIONS else []
         except UserError:
             return []
+
+    def placed(self, finding: Finding) -> str:
+        """A finding's message, with its row numbered as Excel and the page's cells are."""
+        start = f"data row {finding.rows[0] + 1}," if finding.rows else None
+        if start and finding.message.startswith(start):
+            with suppress(UserError, IndexError):
+                line = self.proposal.sheet.lines[finding.rows[0]]
+                return finding.message.replace(start, f"row {line},", 1)
+        return finding.message
 
     def page(
         self, visit: Visit, template: str, ask: Callable[[], Result] | None, **context: Any

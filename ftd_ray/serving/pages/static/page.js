@@ -82,7 +82,7 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("a[download]")) event.preventDefault();
+  if (event.detail > 1 && event.target.closest("a[download], .downloads a")) event.preventDefault();
 });
 
 addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = "false")));
