@@ -64,6 +64,7 @@ def test_repeats_give_a_mean_and_a_standard_deviation(repeated):
     mean, sd = map(float, rows.loc["ridge", "Mean ± SD"].split("±"))
     assert (mean, sd) == pytest.approx((score["rmse"], score["rmse_sd"]), rel=0.01, abs=1e-9)
     assert rows["Times best"].sum() == 2
+    assert "from the first repeat" in Drawn(comparison, repeated).named["leaderboard"].caption
 
 
 def test_a_baseline_ties_with_a_winner_that_knows_nothing(unskilled):

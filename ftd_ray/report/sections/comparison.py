@@ -107,6 +107,7 @@ def _leaderboard(run: Run, target: Target, boards: dict[str, pd.DataFrame]) -> L
     if run.summary.repeats > 1:
         rows.insert(3, "SD", board["rmse_sd"].round(_SD_DECIMALS))
         caption += f" They are means over {run.summary.repeats} repeats; SD is the RMSE's."
+        caption += " Scores on other splits come from the first repeat." * bool(others)
     if skipped := board["mape_skipped"].max():
         caption += f" MAPE leaves out {count(skipped, 'row')} that measured 0."
     name = file_name("leaderboard", run.table.spec, target)

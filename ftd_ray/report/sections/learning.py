@@ -49,8 +49,8 @@ def _answer(run: Run, target: Target, rows: pd.DataFrame, model: str) -> str:
         answer = f"There is no clear sign that more {many} like these would help"
     return (
         f"{answer}: from {half:.0f} to {whole:.0f} {many}, the RMSE of “{model}” for {target.name} "
-        f"goes from {before} to {after} (a change of {-gain:+.0%}, likely {-high:+.0%} to "
-        f"{-low:+.0%})."
+        f"goes from {before} to {after} (a change of {-gain:+z.0%}, likely {-high:+z.0%} to "
+        f"{-low:+z.0%})."
     )
 
 
