@@ -9,7 +9,7 @@ import pandas as pd
 from ftd_ray.durability.columns import grade_frame
 from ftd_ray.durability.forecast_rows import ForecastRows
 from ftd_ray.durability.options import GradeOptions
-from ftd_ray.durability.outlook import FAILED, PASSED
+from ftd_ray.durability.outlook import FAILED, PASS_CHANCE, PASSED
 from ftd_ray.durability.running import RunningTests
 from ftd_ray.durability.sampling import Batch
 
@@ -110,4 +110,4 @@ def _range(found: dict[str, Any], name: str, form: str = "") -> str:
 def _percent(chance: float) -> str:
     """Rounded away from certainty, so that it never seems to earn a call that was not made."""
     whole = (floor if chance > 0.5 else ceil)(round(100 * chance, 6))
-    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{whole}%"
+    return "under 1%" if chance < 0.01 else "over 99%" if chance >= PASS_CHANCE else f"{whole}%"

@@ -21,7 +21,7 @@ from ftd_ray.durability.verdicts import Verdict, verdict
 FAILED, PASSED, UNDECIDED = "failed", "passed", "undecided"
 LIKELY_TO_FAIL, LIKELY_TO_PASS = "very likely to fail", "very likely to pass"
 KEEP_TESTING, UNTESTED = "keep testing", "not tested yet"
-_FAIL_CHANCE, _PASS_CHANCE = 0.05, 0.99
+_FAIL_CHANCE, PASS_CHANCE = 0.05, 0.995
 """A wrong pass puts bad concrete in a structure, so it takes more evidence than a wrong fail."""
 _LEAST_SHARE = 0.5
 """Of the test, before a pass is called: early readings say too little about a late collapse."""
@@ -71,7 +71,7 @@ class Outlook:
             PASSED: self._settled.passed,
             UNDECIDED: np.full(len(self.mixes), self._has_read(1)),
             LIKELY_TO_FAIL: self.chances <= _FAIL_CHANCE,
-            LIKELY_TO_PASS: (self.chances >= _PASS_CHANCE) & self._has_read(_LEAST_SHARE) & alike,
+            LIKELY_TO_PASS: (self.chances >= PASS_CHANCE) & self._has_read(_LEAST_SHARE) & alike,
         }
         return list(np.select(list(cases.values()), list(cases), KEEP_TESTING).tolist())
 

@@ -25,7 +25,7 @@ from ftd_ray.durability.priors import RunPrior, learn_continuation
 from ftd_ray.durability.running import RunningTests
 
 _STEPS_PAST_THE_STUDY = 8
-_VALUES_AT_ONCE = 250_000
+_VALUES_AT_ONCE, _USUAL_AHEAD = 250_000, 10
 
 
 class Batch(NamedTuple):
@@ -50,42 +50,31 @@ class Sampler:
     def batches(self, asked: list[np.ndarray]) -> Iterator[Batch]:
         """Each mix is continued at least as far as the rising cycles that are `asked` of it."""
         groups, designs = list(self._alike(asked)), self.tests.designs
-        predicted: dict[str, Series] = {}
         drawn: Iterator[dict[str, Series]] = iter(())
         if prior := self.prior:
             unread = [position for group in groups for position in group if self._unread(position)]
-            predicted = prior.predicted(designs)
             drawn = prior.samples(designs.take(unread), self._grid(prior), self.widening[unread])
         for group in groups:
-            expected = {key: Series(at, values[group]) for key, (at, values) in predicted.items()}
             each = list(islice(drawn, len(group))) if self._unread(group[0]) else []
             from_run = {key: _stack([m[key] for m in each], 1) for key in self._unread(group[0])}
-            yield self._sample(group, expected, from_run, asked[group[0]][-1])
+            yield self._sample(group, from_run, asked[group[0]][-1])
 
     def _alike(self, asked: list[np.ndarray]) -> Iterator[list[int]]:
         """The positions of each batch's mixes."""
         alike = defaultdict(list)
         for position, (mix, read) in enumerate(zip(self.tests.mixes, self._readings, strict=True)):
-            grids = [
-                (key, mix.curves[key].specimens, mix.curves[key].cycles.tobytes()) for key in read
-            ]
-            schedule = [*grids, *(each.cycles.tobytes() for own in read.values() for each in own)]
-            alike[asked[position].tobytes(), *schedule].append(position)
+            alike[asked[position].tobytes(), *_schedule(mix, read)].append(position)
         for group in alike.values():
             first, cycles = self.tests.mixes[group[0]], asked[group[0]]
             samples = NOISE_SAMPLES if self._is_finished(group[0], cycles[-1]) else SAMPLES
-            size = (
-                _VALUES_AT_ONCE // (samples * max(len(first.specimens), 1) * (len(cycles) + 10)) + 1
-            )
+            values = samples * max(len(first.specimens), 1) * (len(cycles) + _USUAL_AHEAD)
+            size = max(_VALUES_AT_ONCE // values, 1)
             yield from (group[start : start + size] for start in range(0, len(group), size))
 
     def _unread(self, position: int) -> list[str]:
         """The outcomes for which a mix has only the run."""
-        return (
-            [key for key in self.prior.outcomes if key not in self._readings[position]]
-            if self.prior
-            else []
-        )
+        predicted = self.prior.outcomes if self.prior else {}
+        return [key for key in predicted if key not in self._readings[position]]
 
     def _end(self, to: float) -> float:
         """How far a mix is graded. Rows that are added past it change no grade."""
@@ -99,21 +88,15 @@ class Sampler:
         ends = (each.cycles[-1] for own in self._readings[position].values() for each in own)
         return not self._unread(position) and min(ends, default=0) >= max(self._end(to), to)
 
-    def _sample(
-        self,
-        group: list[int],
-        expected: Mapping[str, Series],
-        from_run: Mapping[str, Series],
-        to: float,
-    ) -> Batch:
+    def _sample(self, group: list[int], from_run: Mapping[str, Series], to: float) -> Batch:
         tests, end, finished = self.tests, self._end(to), self._is_finished(group[0], to)
         mixes = [tests.mixes[position] for position in group]
         continued, read, curves = {}, {}, {}
         for key in self._readings[group[0]]:
+            run = None if finished else self._predicted.get(key)
+            expected = run and Series(run.cycles, run.values[group])
             law, specimens = self._continuations[key], (self._readings[n][key] for n in group)
-            histories = [
-                History(_stack(own), expected.get(key)) for own in zip(*specimens, strict=True)
-            ]
+            histories = [History(_stack(own), expected) for own in zip(*specimens, strict=True)]
             each = [law.through(own) if finished else law(own, max(end, to)) for own in histories]
             values = np.stack([mix.curves[key].values for mix in mixes])
             read[key] = replace(mixes[0].curves[key], values=values)
@@ -146,6 +129,10 @@ class Sampler:
                     curve, values=outcome.to_shown(curve.values), ruin=ruin
                 )
         return found
+
+    @cached_property
+    def _predicted(self) -> dict[str, Series]:
+        return self.prior.predicted(self.tests.designs) if self.prior else {}
 
     @cached_property
     def _ruins(self) -> dict[str, float]:
@@ -189,6 +176,14 @@ def _specimen_readings(mix: Mix, outcomes: Iterable[str]) -> dict[str, list[Seri
             like = next(one for one in own if one.cycles[-1] > 0)
             found[key] = [one if one.cycles[-1] > 0 else like for one in own]
     return found
+
+
+def _schedule(mix: Mix, read: Mapping[str, list[Series]]) -> Iterator[object]:
+    """What was read on which specimen and when, as parts of a key."""
+    for key, specimens in read.items():
+        curve = mix.curves[key]
+        yield key, curve.specimens, curve.cycles.tobytes(), np.isnan(curve.values).tobytes()
+        yield from (each.cycles.tobytes() for each in specimens)
 
 
 def _stack(curves: Sequence[Series], axis: int = 0) -> Series:

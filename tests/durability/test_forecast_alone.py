@@ -19,10 +19,10 @@ MODULUS = "Relative modulus (%)"
 any_shares = st.lists(st.floats(-0.02, 0.99), min_size=1, max_size=15)
 
 
-def beams(name, hazard, last, exponent=1.2, count=3):
+def beams(name, hazard, last, exponent=1.2, count=3, step=25):
     """Raw readings of a mix whose modulus is exp(-hazard) at 300 cycles."""
     rows = pd.MultiIndex.from_product(
-        [[name], range(1, count + 1), range(0, last + 1, 25)], names=["Mix", "Beam", "Cycles"]
+        [[name], range(1, count + 1), range(0, last + 1, step)], names=["Mix", "Beam", "Cycles"]
     ).to_frame(index=False)
     lost = hazard * (0.9 + 0.05 * rows["Beam"]) * (rows["Cycles"] / 300) ** exponent
     raw = {"Frequency (Hz)": 2000 * np.exp(-lost / 2), "Mass (g)": 9500 * (1 - lost / 50)}
@@ -72,7 +72,7 @@ def test_each_mix_gets_its_call():
         "failed": (3, 100),
         "very likely to fail": (1.4, 100),
         "keep testing": (0.5, 150),
-        "very likely to pass": (0.05, 250),
+        "very likely to pass": (0.05, 275),
         "passed": (0.1, 300),
     }
     found = Forecaster().in_full(pd.concat(beams(name, *test) for name, test in tests.items()))
@@ -138,7 +138,10 @@ def test_a_test_that_has_ended_gets_no_forecast_call():
 
 
 def test_half_of_the_test_is_half_of_what_is_required():
-    assert calls(beams("A", 0.02, 125), require="F150")["call"].item() == "very likely to pass"
+    assert (
+        calls(beams("A", 0.02, 140, step=20), require="F150")["call"].item()
+        == "very likely to pass"
+    )
 
 
 def test_a_quantity_that_was_read_for_less_long_is_named():
@@ -159,10 +162,10 @@ def test_added_rows_change_no_grade():
     assert longer["chance_to_pass"] == pytest.approx(usual["chance_to_pass"], abs=0.005)
 
 
-@pytest.mark.parametrize("last", [175, 200, 225, 250])
+@pytest.mark.parametrize("last", [200, 225, 250, 275])
 def test_no_line_shows_a_chance_that_would_have_earned_another_call(last):
     line = Forecaster().in_full(beams("A", 0.05, last)).lines[0]
-    assert ("99% chance" in line) == ("very likely to pass" in line)
+    assert ("over 99% chance" in line) == ("very likely to pass" in line)
 
 
 def test_readings_above_100_keep_their_column_s_name():
