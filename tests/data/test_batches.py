@@ -54,3 +54,9 @@ def test_an_input_that_is_written_at_the_first_reading_only_is_filled_in():
     table = load_table(batches(lambda rng, mix, batch, n: {"fc28": None if n else 40 + mix}))
     assert groups(table) == 15
     assert table.inputs["fc28"].notna().all()
+
+
+def test_an_id_is_no_input_even_in_a_table_of_four_results():
+    rows = {"Idx_Sample": [192, 17, 88, 5], "Cement": [300, 350, 410, 380]}
+    table = load_table(pd.DataFrame(rows | {"Strength": [31.0, 38.5, 47.2, 40.1]}))
+    assert table.spec.input_names == ["Cement"]

@@ -23,7 +23,7 @@ _BOOKKEEPING = {
     "mix": "it names mixes",
     "source": "it names sources",
 }
-_FEWEST_ROWS = 10
+_FEWEST_ROWS, _FEWEST_ROWS_UNDER_ID = 10, 4
 
 
 def describe_columns(draft: Draft) -> None:
@@ -113,7 +113,8 @@ def bookkeeping(draft: Draft, name: str) -> str | None:
     if column.unit or column.ingredient or column.quantity:
         return None
     reason = _BOOKKEEPING.get(headers.meaning(name) or "")
-    if reason or len(draft.sheet) < _FEWEST_ROWS:
+    fewest = _FEWEST_ROWS_UNDER_ID if headers.hints(name, "id") else _FEWEST_ROWS
+    if reason or len(draft.sheet) < fewest:
         return reason
     if column.kind == "number":
         return _BOOKKEEPING["row_id"] if _numbers_rows(name, draft.numbers(name)) else None
