@@ -22,7 +22,7 @@ _MARGIN = 0.1
 """Of an input's tested range: how far outside it the user may hold that input."""
 _SAME_MIX = 0.25
 """A distance within which two mixes are the same for a lab: 6% of one input's range."""
-_LEANEST = 0.75
+_LEANEST = 0.5
 """Of the least share of cement in the binder of any mix that passed."""
 
 
