@@ -61,7 +61,7 @@ class Verdict:
         skill = f"skill {self.skill:.2f}, likely {self.skill_low:.2f} to {self.skill_high:.2f}"
         if self.has_skill:
             answer = f"The ingredients help to predict {what}: the model beats {baseline}"
-        elif self.skill >= _LEAST_SKILL:
+        elif self.skill > 0 and self.skill_high >= _LEAST_SKILL:
             answer = (
                 f"The ingredients are not shown to predict {what}: the model's lead over "
                 f"{baseline} could be chance"

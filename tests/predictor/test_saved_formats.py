@@ -16,12 +16,13 @@ from ftd_ray.data.storage import pack, unpack
 SAVED = Path(__file__).parent / "format-1"
 
 
-def test_format_1_predicts_what_it_did_when_saved():
-    run, expected = ftd_ray.load(SAVED / "run"), pd.read_csv(SAVED / "expected.csv")
+@pytest.mark.parametrize("saved", [SAVED, SAVED.with_name("format-2")], ids=["1", "2"])
+def test_each_format_predicts_what_it_did_when_saved(saved):
+    run, expected = ftd_ray.load(saved / "run"), pd.read_csv(saved / "expected.csv")
     assert set(run.names) == set(expected["model"])
     for model, rows in expected.groupby("model"):
         rows = rows.drop(columns="model")
-        answer = run.predict(SAVED / "rows.csv", model)[rows.columns]
+        answer = run.predict(saved / "rows.csv", model)[rows.columns]
         np.testing.assert_allclose(answer, rows, rtol=1e-4, atol=1e-5, err_msg=model)
 
 
