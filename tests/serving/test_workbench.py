@@ -65,7 +65,7 @@ def test_a_requirement_goes_from_the_grade_to_the_forecast(upload):
     graded = tab(upload(table), "grade").send({"require": "DF >= 99"})
     found = tab(graded, graded.soup.select_one(".tabs a[href*=forecast]")["href"])
     assert found.fields()["require"] == ["DF >= 99"] and found.text("[aria-current]") == "Forecast"
-    assert "sound" in found.charts()[0]["title"]
+    assert "sound" in found.charts()[0]["title"] and "Result" not in found.text("thead")
 
 
 def test_a_report_that_is_refused_says_why(upload):
@@ -129,6 +129,10 @@ def test_another_sheet_can_be_chosen(upload):
 def test_the_demo_and_the_templates_open(workbench, upload):
     demo = Page.open(workbench, "/demo", data={})
     assert "simulated" in demo.text(".notice").lower() and demo.charts()
+    assert {cell.get_text() for cell in demo.soup.select("#cells td:nth-last-child(4)")} == {
+        "0",
+        "1",
+    }
     assert all("is simulated" in tab(demo, name).text(".notice") for name in ("grade", "forecast"))
     assert len(tab(demo, "next-tests").send({"require": "DF >= 80", "count": "3"}).rows()) == 3
     template = workbench.get("/templates/c666").content

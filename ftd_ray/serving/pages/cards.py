@@ -38,6 +38,8 @@ def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
             shown[name] = [_index(row, name, digits) for row in rows]
         elif name not in _UNSHOWN and not name.endswith(("_low", "_high")):
             shown[name] = grades[name].tolist()
+    if "call" in grades and grades["call"].notna().all():  # it says all that the result does
+        shown.pop("result", None)
     if "chance_to_pass" in shown:  # a test that has ended has no chance, only a result
         shown["chance_to_pass"] = [
             None if _has_ended(row) else row["chance_to_pass"] for row in rows

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from ftd_ray.data import Upload, UserError, csv_bytes, simulate
 from ftd_ray.data.errors import checked
+from ftd_ray.data.simulator import PLANTED_WORD
 from ftd_ray.design.options import SuggestOptions
 from ftd_ray.models import REGISTRY
 from ftd_ray.serving.pages.advice import SearchForm, suggesting
@@ -73,6 +74,8 @@ def suggest_page(workspace: Workspace, name: str, visit: Visit) -> Response:
 def demo_table() -> Upload:
     """Simulated mixes, of which the first few are still being tested."""
     mixes = simulate("a", mixes=48, sources=12, words=1).rename(columns=_DEMO_HEADERS)
+    presoaked = (mixes["Method"] == PLANTED_WORD).astype(int)  # it triples the severity
+    mixes.insert([*mixes].index("Cycles"), "Presoaked", presoaked)
     texts = mixes.select_dtypes(exclude="number").columns.drop(["Source", "Mix"])
     unread = mixes["Mix"].isin(["M1", "M2", "M3", "M4"]) & (mixes["Cycles"] > 150)
     return Upload("demo-simulated.csv", csv_bytes(mixes[~unread].drop(columns=texts)))
