@@ -64,7 +64,7 @@ class ForecastMixes:
         for found in self._found:
             call, parts = found.get("call"), []
             if call not in (FAILED, PASSED) and not np.isnan(found.get(self._chance, nan)):
-                parts.append(f"{_percent(found[self._chance])} {self._aim(found['chance_at'])}")
+                parts.append(f"{percent(found[self._chance])} {self._aim(found['chance_at'])}")
             if grade := _grade(found):
                 parts.append(f"{found['basis']} grade {grade}{_range(found, 'frost_grade')}")
             for name, (words, form) in _INDICES.items():
@@ -107,7 +107,7 @@ def _range(found: dict[str, Any], name: str, form: str = "") -> str:
     return f" (likely {low} to {high})" if low != high else ""
 
 
-def _percent(chance: float) -> str:
+def percent(chance: float) -> str:
     """Rounded away from certainty, so that it never seems to earn a call that was not made."""
     whole = (floor if chance > 0.5 else ceil)(round(100 * chance, 6))
     return "under 1%" if chance < 0.01 else "over 99%" if chance >= PASS_CHANCE else f"{whole}%"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ftd_ray.data.cells import is_empty
+from ftd_ray.durability.forecast_mixes import percent
 
 
 def figure(value: Any, digits: int = 3) -> str:
@@ -25,11 +26,7 @@ def figure(value: Any, digits: int = 3) -> str:
 
 def chance(value: Any) -> str:
     """A chance in %, which never rounds to a certainty."""
-    if is_empty(value):
-        return ""
-    if 0.01 <= value <= 0.99:
-        return f"{value:.1%}" if value > 0.98 else f"{value:.0%}"
-    return "under 1%" if value < 0.01 else "over 99%"
+    return "" if is_empty(value) else percent(value)
 
 
 def span(low: Any, high: Any, digits: int = 3) -> str:
