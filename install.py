@@ -22,7 +22,7 @@ def install(extras: str, gpu: bool) -> None:
 
     given = {ours: os.environ[pips] for pips, ours in PIP_SETTINGS.items() if pips in os.environ}
     command = [PYTHON, "-m", "uv", "pip", "install", "--constraint", "constraints.txt"]
-    command += ["--editable", f".[{extras}]" if extras else "."]
+    command += ["--editable", f".[{extras}]" if extras else ".", "--compile-bytecode"]
     run = partial(subprocess.run, cwd=ROOT, env=given | os.environ.copy())
     # On Linux the usual torch brings 5 GB for CUDA, so it comes from PyTorch's own index.
     if given or run([*command, "--torch-backend", "auto" if gpu else "cpu"]).returncode:

@@ -83,7 +83,7 @@ def test_ctrl_c_then_kill_then_resume_on_loopback_only(table, expected, tmp_path
     done = subprocess.run(arguments, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr
     assert done.stdout.index("simulated, so") < done.stdout.index("Unseen mixes")
-    assert "best score" in done.stderr
+    assert "Searching 5 models" in done.stderr
     assert "WARNING" not in done.stderr
     pd.testing.assert_frame_equal(ftd_ray.load(tmp_path).leaderboard, expected)
     assert all(path.stat().st_mtime_ns == then for path, then in finished.items())
