@@ -8,11 +8,9 @@ dev: .venv/installed-dev
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) install.py
-	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt
 	$(PYTHON) install.py --extras dev
-	touch $@ .venv/installed
 
 app: install
 	$(BIN)/ftd app

@@ -1,6 +1,7 @@
 """Install ftd-ray into .venv, at the tested versions. Needs only Python 3.11 or newer."""
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -28,6 +29,9 @@ def install(extras: str, gpu: bool) -> None:
     if given or run([*command, "--torch-backend", "auto" if gpu else "cpu"]).returncode:
         print("Taking every package, torch included, from your usual index", flush=True)
         run(command, check=True)
+    compileall.compile_dir(ROOT / "ftd_ray", quiet=1)
+    for mark in ["installed", *["installed-dev"] * ("dev" in extras)]:  # which make looks for
+        (PROGRAMS.parent / mark).touch()
     print(f"Installed. Try: {PROGRAMS.relative_to(ROOT) / 'ftd'} app")
 
 
