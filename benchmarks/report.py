@@ -9,11 +9,11 @@ from ftd_ray.predictor import Predictor
 from ftd_ray.report.build import write_report
 
 
-def timed(draw: Callable[[Any], Any], jobs: list[Any]) -> Iterator[Any]:
-    for job in jobs:
+def timed(draw: Callable[[Any], Any], drawings: list[Any]) -> Iterator[Any]:
+    for drawing in drawings:
         started = time.process_time()
-        yield draw(job)
-        print(f"{job.section.module}: {time.process_time() - started:.2f} s")
+        yield draw(drawing)
+        print(f"{drawing.section.module}: {time.process_time() - started:.2f} s")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from ftd_ray.report.sections import SECTIONS, Section
 from ftd_ray.report.written import note_written
 
 Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
-"""Like `map`: calls a top-level function on each picklable job, and keeps their order."""
+"""Like `map`: calls a top-level function on each picklable item, and keeps their order."""
 
 _RESULTS = (
     "run.json",
@@ -45,7 +45,7 @@ class _Carried(Folder):
         return self._files[name]
 
 
-class _Job(NamedTuple):
+class _Drawing(NamedTuple):
     section: Section
     folder: _Carried
     scores: pd.DataFrame
@@ -59,15 +59,15 @@ def write_report(predictor: Predictor, spread: Spread = map, **options: Any) -> 
     sections = [each for each in SECTIONS if not each.option or getattr(asked, each.option)]
     _ = run.trials, run.histories  # a damaged file is named now, not within some section
     results = {name: folder.read(name) for name in _RESULTS}
-    jobs = []
+    drawings = []
     for section in sorted(sections, key=lambda section: -section.seconds):
         models = section.models(predictor) if section.models else []
         files = {file: run.load(file, bytes) for file in (run.summary.files[m] for m in models)}
         carried = _Carried(str(folder), results | files)
-        jobs.append(_Job(section, carried, run.scores, predictor.verdicts))
+        drawings.append(_Drawing(section, carried, run.scores, predictor.verdicts))
     drawn: dict[Section, list[Block]] = {}
-    for job, blocks in zip(jobs, spread(_draw, jobs), strict=True):
-        drawn[job.section] = blocks
+    for drawing, blocks in zip(drawings, spread(_draw, drawings), strict=True):
+        drawn[drawing.section] = blocks
         files = {name: content for block in blocks for name, content in _files(block).items()}
         note_written(folder, files)
         for name, content in files.items():
@@ -76,11 +76,11 @@ def write_report(predictor: Predictor, spread: Spread = map, **options: Any) -> 
     return f"{folder}/report.html"
 
 
-def in_processes(function: Callable[[Any], Any], jobs: list[Any]) -> Iterable[Any]:
+def in_processes(function: Callable[[Any], Any], items: list[Any]) -> Iterable[Any]:
     """A `Spread` over this machine's cores. A script that uses it needs a `__main__` guard."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(min(cpu_count(), _MOST_PROCESSES), context) as pool:
-        yield from pool.map(function, jobs)
+        yield from pool.map(function, items)
 
 
 def _files(block: Block) -> dict[str, bytes]:
@@ -91,9 +91,9 @@ def _files(block: Block) -> dict[str, bytes]:
     return {block.name: block.content} if isinstance(block, Attachment) else {}
 
 
-def _draw(job: _Job) -> list[Block]:
+def _draw(drawing: _Drawing) -> list[Block]:
     from ftd_ray.report.drawing import draw_section  # only the workers wait for matplotlib
 
-    predictor = Predictor(job.folder)
-    predictor.run.scores, predictor.verdicts = job.scores, job.verdicts
-    return draw_section(job.section, predictor)
+    predictor = Predictor(drawing.folder)
+    predictor.run.scores, predictor.verdicts = drawing.scores, drawing.verdicts
+    return draw_section(drawing.section, predictor)

@@ -73,15 +73,15 @@ def _bars(
     known = frame[metric].notna().to_numpy()
     at, frame = at[known], frame[known]
     values = frame[metric].to_numpy(dtype=float)
-    ends = reach = values.clip(*scale)
+    ends = label_at = values.clip(*scale)
     bars = ax.barh(at, ends, thickness * 0.92, color=colour, edgecolor="white", linewidth=0)
     for index in np.flatnonzero(ends != values):
         bars[index].set_hatch(_CUT)
     if f"{metric}_low" in frame:
         low, high = (frame[f"{metric}_{end}"].clip(*scale).to_numpy() for end in ("low", "high"))
         ax.hlines(at, low, high, color=INK, linewidth=0.6)
-        reach = np.fmax(ends, high)
-    for y, x, value in zip(at, reach, values, strict=True):
+        label_at = np.fmax(ends, high)
+    for y, x, value in zip(at, label_at, values, strict=True):
         text = number(value, 2 if metric == "r2" else None)
         x = max(x, 0) + 0.02 * (scale[1] - scale[0])
         ax.text(x, y, text, size=6, va="center_baseline", in_layout=False)

@@ -59,34 +59,34 @@ def _taylor_statistics(points: pd.DataFrame) -> pd.Series:
 
 
 def _taylor(ax: Axes, numbers: pd.DataFrame) -> None:
-    reach = max([1.25, *(1.08 * numbers["relative_sd"])])
-    ticks = [t for t in MaxNLocator(6, steps=[1, 2.5, 5]).tick_values(0, reach) if t <= reach]
+    radius = max([1.25, *(1.08 * numbers["relative_sd"])])
+    ticks = [t for t in MaxNLocator(6, steps=[1, 2.5, 5]).tick_values(0, radius) if t <= radius]
     arc = np.exp(1j * np.linspace(0, np.pi, 181))
     quarter = arc[:91]
     for radius in ticks[1:]:
         ax.plot(radius * quarter.real, radius * quarter.imag, **_FAINT)
     ax.plot(quarter.real, quarter.imag, color=GREY, linewidth=0.6, linestyle="--")
-    ax.plot(reach * quarter.real, reach * quarter.imag, color=INK, linewidth=0.6)
+    ax.plot(radius * quarter.real, radius * quarter.imag, color=INK, linewidth=0.6)
     for r in _CORRELATIONS:
-        x, y, angle = reach * r, reach * np.sqrt(1 - r**2), np.degrees(np.arccos(r))
+        x, y, angle = radius * r, radius * np.sqrt(1 - r**2), np.degrees(np.arccos(r))
         ax.plot([0, x], [0, y], **_FAINT)
         ax.text(
             1.055 * x, 1.055 * y, f"{r:g}", size=6.5, ha="center", va="center", rotation=angle - 90
         )
-    ax.text(0.81 * reach, 0.81 * reach, "Correlation", rotation=-45, ha="center", va="center")
+    ax.text(0.81 * radius, 0.81 * radius, "Correlation", rotation=-45, ha="center", va="center")
     for error in (0.25, 0.5, 0.75, 1):
         ring = 1 + error * arc
-        ring = ring[np.abs(ring) <= reach]
+        ring = ring[np.abs(ring) <= radius]
         ax.plot(ring.real, ring.imag, color=RED, linewidth=0.6, linestyle=":")
         ax.text(1 - error + 0.015, 0.02, f"{error:g}", color=RED, size=6)
     ax.plot(1, 0, "o", color="white", mec=INK, mew=1, markersize=6, clip_on=False, zorder=4)
     for name, (r, spread) in numbers[["correlation", "relative_sd"]][::-1].iterrows():
         place = spread * r, spread * np.sqrt(max(1 - r**2, 0))
         ax.plot(*place, **model_style(name), markersize=_size(name), mec="white", mew=0.3)
-    ax.set(xticks=ticks, yticks=ticks, xlim=(0, 1.12 * reach), ylim=(0, 1.12 * reach), aspect=1)
+    ax.set(xticks=ticks, yticks=ticks, xlim=(0, 1.12 * radius), ylim=(0, 1.12 * radius), aspect=1)
     ax.set(xlabel="Relative standard deviation", ylabel="Relative standard deviation")
     for side in ("left", "bottom"):
-        ax.spines[side].set_bounds(0, reach)
+        ax.spines[side].set_bounds(0, radius)
 
 
 def _radar(ax: Axes, numbers: pd.DataFrame) -> None:

@@ -9,7 +9,7 @@ PAPER_MODELS = {
     "paper-ssa": ("svm", "elm", "ssa-elm", "rbfnn", "lstm"),
 }
 PAPER_TEST_SHARE = {"paper-mdl": 0.2, "paper-ssa": 0.1}
-_LEAST_ROWS_FOR_ACTORS = 2000  # with fewer, a sparrow takes less time to score than to send
+_LEAST_ROWS_FOR_ACTORS = 5000  # with fewer, a sparrow takes less time to score than to send
 
 
 def trial_budget(settings: Settings, model: str) -> int:
@@ -37,7 +37,8 @@ def in_flight(settings: Settings) -> int:
 
 
 def sparrow_actors(settings: Settings, rows: int) -> int:
-    usual = 16 if settings.preset == "thorough" else 2
+    """Unasked, only for a cluster's preset: on one machine, actors cost more than they give."""
+    usual = 16 if settings.preset == "thorough" else 0
     return settings.sparrow_actors or (usual if rows >= _LEAST_ROWS_FOR_ACTORS else 0)
 
 
