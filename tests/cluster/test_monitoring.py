@@ -51,7 +51,7 @@ def test_the_best_score_is_the_lowest_and_an_estimate_is_not_progress():
 def test_metrics_are_served_only_while_the_study_runs_and_on_a_free_port():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
-        with pytest.raises(UserError, match="--metrics-port"), Monitor(port):
+        with pytest.raises(UserError, match="`metrics_port`"), Monitor(port):
             pass
     with Monitor(port) as monitor:
         monitor.stage("search")
