@@ -1,6 +1,6 @@
 import asyncio
 import os
-from itertools import cycle
+from io import StringIO
 
 import psutil
 import pytest
@@ -10,7 +10,7 @@ from ftd_ray.serving.workers import Workers
 
 # Work is named within the package, so these reach the standard library through its modules.
 PID, SLEEP = "workers:os.getpid", "pages.wording:time.sleep"
-NEXT = "pages.charts:cycle.__next__"
+NEXT = "workers:asyncio.base_events.subprocess.io.StringIO.__next__"
 
 
 def test_abandoned_work_ends_its_process_and_the_next_request_is_answered():
@@ -29,7 +29,7 @@ def test_abandoned_work_ends_its_process_and_the_next_request_is_answered():
         with pytest.raises(ValueError):
             await workers.run(SLEEP, -1)
         with pytest.raises(RuntimeError, match="StopIteration"):
-            await asyncio.wait_for(workers.run(NEXT, cycle(())), 60)
+            await asyncio.wait_for(workers.run(NEXT, StringIO()), 60)
         assert await workers.run(PID) == second
         workers.close()
 
