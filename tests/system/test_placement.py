@@ -22,9 +22,9 @@ try:
     assert any("cannot use it" in note for note in run.run.summary.notes)
     with flock(4) as sparrows:
         actors = ray.get(sparrows.placer.actors.remote())
-        ray.get([actor.__ray_ready__.remote() for actor in actors])
-        alive = list_actors(filters=[("class_name", "=", "SparrowActor")])
-        assert sorted(actor.node_id == gpu_node for actor in alive) == [False, False, True, True]
+        where = lambda actor: ray.get_runtime_context().get_node_id()
+        nodes = ray.get([actor.__ray_call__.remote(where) for actor in actors])
+        assert sorted(node == gpu_node for node in nodes) == [False, False, True, True], nodes
     time.sleep(3)  # Ray reports tasks a moment after they end
     tasks = list_tasks(detail=True, limit=10_000)
     placed = {(t.name, t.node_id == gpu_node, t.required_resources.get("GPU", 0)) for t in tasks}
