@@ -88,6 +88,7 @@ def flock(size: int) -> Iterator[Flock]:
 
 def _start(actor: type, node: str, *arguments: Any) -> Any:
     """The actor on `node`, or on another if that one is lost."""
-    remote: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(actor)
+    # Ray puts an actor that asks for nothing on a random node, whichever one it prefers.
+    remote: Any = ray.remote(num_cpus=0, memory=1e6, max_restarts=-1, max_task_retries=-1)(actor)
     place = NodeAffinitySchedulingStrategy(node, soft=True)
     return remote.options(scheduling_strategy=place, enable_task_events=False).remote(*arguments)
