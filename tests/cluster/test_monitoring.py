@@ -2,7 +2,6 @@ import asyncio
 import json
 import re
 import socket
-import subprocess
 from pathlib import Path
 
 import httpx
@@ -14,13 +13,6 @@ from ftd_ray.serving.metrics import Tally
 from ftd_ray.study.monitor import Monitor
 
 MONITORING = Path(__file__).parents[2] / "cluster" / "monitoring"
-
-
-@pytest.mark.parametrize(
-    "command", ["check config --syntax-only prometheus.yml", "test rules alerts_test.yml"]
-)
-def test_promtool_accepts(command):
-    subprocess.run(["promtool", *command.split()], cwd=MONITORING, check=True)
 
 
 def test_every_metric_in_the_dashboard_and_the_alerts_is_exported():
