@@ -30,8 +30,9 @@ def install(extras: str, gpu: bool) -> None:
         print("Taking every package, torch included, from your usual index", flush=True)
         run(command, check=True)
     compileall.compile_dir(ROOT / "ftd_ray", quiet=1)
-    for mark in ["installed", *["installed-dev"] * ("dev" in extras)]:  # which make looks for
-        (PROGRAMS.parent / mark).touch()
+    (PROGRAMS.parent / "installed").touch()  # which make looks for
+    if "dev" in extras:
+        (PROGRAMS.parent / "installed-dev").touch()
     print(f"Installed. Try: {PROGRAMS.relative_to(ROOT) / 'ftd'} app")
 
 

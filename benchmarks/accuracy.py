@@ -17,7 +17,7 @@ from catboost import CatBoostRegressor
 
 import ftd_ray
 from ftd_ray.predictor import Predictor
-from ftd_ray.predictor.curves import Curves
+from ftd_ray.predictor.curves import PhysicalCurves
 
 FTD = Path(sys.executable).with_name("ftd")
 PAPER_MODELS = "svm elm ssa-elm rbfnn lstm dnn mdl-lstm mdl-gru mdl-lstm-sa mdl-msa"
@@ -78,7 +78,7 @@ def single_model(saved: Predictor, model: str, test: pd.DataFrame) -> np.ndarray
         return saved.values(X, model)[:, 0]
     estimator = ftd_ray.models.model_class(model)(**saved.run.summary.params[model])
     estimator.for_saving().fit(table.inputs, table.targets, table.groups(saved.run.summary.holdout))
-    return Curves.through(X, saved.spec, saved.knots).predict(estimator)[:, 0]
+    return PhysicalCurves.through(X, saved.spec, saved.knots).predict(estimator)[:, 0]
 
 
 def default_catboost(train: pd.DataFrame, test: pd.DataFrame, target: str) -> np.ndarray:

@@ -22,9 +22,9 @@ import pandas as pd
 import ftd_ray
 from ftd_ray.design import DesignOptions, design, whatif
 from ftd_ray.design.chances import after_search, chance_to_meet
-from ftd_ray.design.factors import read_factors
 from ftd_ray.design.goal import read_goal
 from ftd_ray.design.options import EXAMPLE_FACTORS
+from ftd_ray.design.recipes.factors import read_factors
 from ftd_ray.predictor import Predictor
 
 FACTORS = pd.read_csv(EXAMPLE_FACTORS, index_col="ingredient")

@@ -13,8 +13,8 @@ import pandas as pd
 
 import ftd_ray
 from ftd_ray.durability import Forecaster
-from ftd_ray.durability.outlook import FAILED, LIKELY_TO_FAIL, LIKELY_TO_PASS
-from ftd_ray.durability.skill import score_methods
+from ftd_ray.durability.forecast.outlook import Call
+from ftd_ray.durability.forecast.skill import score_methods
 from ftd_ray.predictor import Predictor
 
 TABLES = ("freeze_thaw_strength", "uci_strength", "boxcrete")
@@ -95,7 +95,7 @@ def chamber_time(
     """
     rng = np.random.default_rng(seed)
     tests, earlier = laboratory(shape, count, rng), laboratory(shape, max(finished, 1), rng)
-    earlier = earlier.assign(Mix="old " + earlier["Mix"])[: len(earlier) * bool(finished)]
+    earlier = earlier.assign(Mix="old " + earlier["Mix"])[: len(earlier) if finished else 0]
     tables = pd.factorize(tests["Mix"])[0] // (3 if apart else count)
     calls = {}
     for cycles in CYCLES[2:]:
@@ -103,12 +103,12 @@ def chamber_time(
         found = [Forecaster().in_full(t, accept=("dip", "slipped-decimal")).mixes for t in read]
         calls[cycles] = pd.concat(found).set_index("mix")["call"][:count]
     calls = pd.DataFrame(calls)
-    fails = calls[300] == FAILED
-    full = calls.eq(FAILED).idxmax(axis=1).where(fails, 300)
-    stop = calls.isin([FAILED, LIKELY_TO_FAIL, LIKELY_TO_PASS]).assign(end=True)
+    fails = calls[300] == Call.FAILED
+    full = calls.eq(Call.FAILED).idxmax(axis=1).where(fails, 300)
+    stop = calls.isin([Call.FAILED, Call.LIKELY_TO_FAIL, Call.LIKELY_TO_PASS]).assign(end=True)
     stop = stop.idxmax(axis=1).replace("end", 300)
     call = pd.Series([calls.at[mix, cycles] for mix, cycles in stop.items()], stop.index)
-    passes, rejects = call == LIKELY_TO_PASS, call == LIKELY_TO_FAIL
+    passes, rejects = call == Call.LIKELY_TO_PASS, call == Call.LIKELY_TO_FAIL
     return {
         "shape": shape,
         "running tests in the table": 3 if apart else count,

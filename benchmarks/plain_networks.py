@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from ftd_ray.models.features import encode, learn_recipe
-from ftd_ray.models.network.tokens import learn_vocabulary, number_text, token_numbers
+from ftd_ray.models.tokens import learn_vocabulary, number_text, token_numbers
 
 
 class PlainEncoder(nn.Module):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ftd_ray.predictor import Predictor
-from ftd_ray.report.build import write_report
+from ftd_ray.report.study.build import write_report
 
 
 def timed(draw: Callable[[Any], Any], drawings: list[Any]) -> Iterator[Any]:

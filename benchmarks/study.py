@@ -118,7 +118,7 @@ def train_workers(epochs: int = 40) -> str:
     return "; ".join(found)
 
 
-MEASURES = {
+QUANTITIES = {
     "demo": demo,
     "train-workers": train_workers,
     "default": lambda: default(ftd_ray.simulate(mixes=111)),
@@ -133,9 +133,9 @@ MEASURES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measures", nargs="+", choices=MEASURES)
+    parser.add_argument("measures", nargs="+", choices=QUANTITIES)
     for name in parser.parse_args().measures:
-        print(f"{name}: {MEASURES[name]()}", flush=True)
+        print(f"{name}: {QUANTITIES[name]()}", flush=True)
 
 
 if __name__ == "__main__":

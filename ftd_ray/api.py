@@ -10,6 +10,7 @@ from ftd_ray import durability, explain
 from ftd_ray.data import Folder, Source, headers
 from ftd_ray.data.storage import Location
 from ftd_ray.predictor import WINNER, Predictor, verdict_lines
+from ftd_ray.predictor.scoring import score_rows
 
 if TYPE_CHECKING:
     import optuna
@@ -40,6 +41,10 @@ class SavedRun(Predictor):
     def verdict(self) -> str:
         """How far the winner can be trusted, in plain words."""
         return "\n".join(verdict_lines(self.verdicts))
+
+    def score(self, table: Source, **layout: Any) -> pd.DataFrame:
+        """Every saved model's errors, and its intervals' coverage, on new measurements."""
+        return score_rows(self, self.read(table, targets=True, **layout))
 
     def explain(
         self, table: Source, model: str = WINNER, budget: int | None = None, **layout: Any
@@ -93,7 +98,7 @@ class SavedRun(Predictor):
 
     def report(self, **options: Any) -> str:
         """Write `report.html` and its figures again, and say where it is."""
-        from ftd_ray.report.build import write_report
+        from ftd_ray.report.study.build import write_report
 
         return write_report(self, **options)
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ftd_ray.cli.options import given, role_options
+from ftd_ray.cli.flags import ModelCommand, given
+from ftd_ray.wording import count
 
 if TYPE_CHECKING:
     from ftd_ray.data import Column, ColumnRole, Table, Target
 
 
-@click.command()
+@click.command(cls=ModelCommand, models=["data.options:TableOptions"])
 @click.argument("table")
 @click.option("--json", "as_json", is_flag=True, help="Print the reading as JSON.")
 @click.option("--save", metavar="SPEC.toml", help="Write the roles and units, for --spec.")
-@role_options
 def check(table: str, as_json: bool, save: str | None, **roles: Any) -> None:
     """Show how TABLE is understood, and what looks wrong in it."""
     from ftd_ray.data import propose
@@ -48,7 +48,8 @@ def print_table(table: "Table") -> None:
     rows += [(c.name, "reading", _reading_values(c)) for c in spec.columns if c.role == "reading"]
     for column in spec.inputs:
         kind = "cycles" if column.name == spec.cycles else column.kind
-        rows.append((column.name, kind + ", after test" * column.after_test, _input_values(column)))
+        role = f"{kind}, after test" if column.after_test else kind
+        rows.append((column.name, role, _input_values(column)))
     for role in ("mix", "source", "label"):
         if name := getattr(spec, role):
             rows.append((name, role, f"{counts[role]:,} different"))
@@ -60,23 +61,27 @@ def print_table(table: "Table") -> None:
         grid.add_row(*map(Text, row))
 
     noun = "simulated rows" if table.simulated else "rows"
-    title = f"{len(table):,} {noun} of {counts['mix']:,} mix{'es' * (int(counts['mix']) != 1)}"
+    title = f"{len(table):,} {noun} of {count(int(counts['mix']), 'mix', 'mixes')}"
     if counts["group"] < counts["mix"]:
         title += f", in {counts['group']:,} groups that are held out whole"
     console.print(title, style="bold")
     console.print(grid)
+    for definition in spec.definitions:
+        click.echo(f"Defined: {definition.name} = {definition.formula}")
     print_findings(table.findings)
 
 
 def _reading_values(column: "ColumnRole") -> str:
-    return str(column.quantity).replace("_", " ") + f" in {column.unit}" * bool(column.unit)
+    quantity = str(column.quantity).replace("_", " ")
+    return f"{quantity} in {column.unit}" if column.unit else quantity
 
 
 def _target_values(target: "Target", table: "Table") -> str:
     values = table.targets[target.name]
     parts = [f"{values.min():g} to {values.max():g}"]
     if target.quantity:
-        scale = "in %" if target.whole == 100 else "as a fraction"
+        unit = "%" if target.whole == 100 else target.unit
+        scale = f"in {unit}" if unit else "as a fraction"
         parts.append(f"{target.quantity.replace('_', ' ')} {scale}")
     if blanks := values.isna().sum():
         parts.append(f"{blanks:,} blank")
@@ -90,5 +95,8 @@ def _input_values(column: "Column") -> str:
         values = ", ".join(sorted(column.levels))
     else:
         values = f"{len(column.levels):,} different"
-    kind = column.ingredient or column.proportion or "test condition" * column.condition
-    return values + ", some blank" * column.has_blanks + f"; {kind}".replace("_", " ") * bool(kind)
+    if column.has_blanks:
+        values += ", some blank"
+    if kind := column.ingredient or column.proportion:
+        return f"{values}; {kind.replace('_', ' ')}"
+    return f"{values}; test condition" if column.condition else values

@@ -4,19 +4,18 @@ from typing import Any
 
 import click
 
-from ftd_ray.cli.options import given, layout_options
+from ftd_ray.cli.flags import ModelCommand, given
 
 _MANY_MIXES = 200
 
 
-@click.command()
+@click.command(cls=ModelCommand, models=["data.options:ReadOptions"], rare=["accept", "wide"])
 @click.argument("run")
 @click.argument("table")
 @click.option("--out", required=True, metavar="FILE", help="Where to write the SHAP values.")
 @click.option("--model", default="winner", show_default=True, metavar="NAME", help="Which model.")
 @click.option("--budget", type=click.IntRange(1), metavar="N", help="Sample N coalitions: faster.")
 @click.option("--tokens", metavar="FILE", help="Also write what each word of the texts does.")
-@layout_options
 def explain(
     run: str,
     table: str,

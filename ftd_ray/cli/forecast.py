@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ftd_ray.cli.limits import limit_options
-from ftd_ray.cli.options import given, role_options
+from ftd_ray.cli.flags import ModelCommand, given
 
 if TYPE_CHECKING:
     from ftd_ray.durability import Forecast
@@ -13,17 +12,14 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 20
 
 
-@click.command()
+@click.command(
+    cls=ModelCommand, models=["durability.options:ForecastOptions"], rare=["InputOptions", "source"]
+)
 @click.argument("run", nargs=-1, metavar="[RUN]")
 @click.argument("table")
 @click.option("--out", metavar="FILE", help="Where to write the rows with their forecasts.")
 @click.option("--grades", metavar="FILE", help="Where to write each mix's call, grade and chance.")
-@click.option("--to", type=float, metavar="N", help="Add rows to each mix, up to N cycles.")
-@click.option("--step", type=float, metavar="N", help="Cycles between the added rows.")
 @click.option("--plot", metavar="FILE", help="Also draw the curves, as .png, .svg or .pdf.")
-@click.option("--model", metavar="NAME", help="With RUN: which model.  [default: winner]")
-@limit_options
-@role_options
 def forecast(
     run: tuple[str, ...],
     table: str,
@@ -52,7 +48,7 @@ def forecast(
             write_table(frame, file)
             click.echo(f"Wrote {len(frame):,} rows to {file}")
     if plot:
-        from ftd_ray.report.plots import forecast_plot
+        from ftd_ray.report.figures.curves import forecast_plot
 
         forecast_plot(found.curves, found.spec, plot, found.limits, found.simulated)
         click.echo(f"Drew the curves in {plot}")

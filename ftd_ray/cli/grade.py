@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ftd_ray.cli.limits import STANDARD_NAMES, limit_options
-from ftd_ray.cli.options import given, role_options
+from ftd_ray.cli.flags import ModelCommand, given
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,25 +13,17 @@ _MOST_SHOWN = 20
 _REPORT_OPTIONS = ("language", "fact")
 
 
-@click.command()
+@click.command(
+    cls=ModelCommand,
+    models=["report.lab.options:LabReportOptions", "durability.options:GradeOptions"],
+    rare=["InputOptions", "source"],
+)
 @click.argument("table")
 @click.option("--out", metavar="FILE", help="Where to write every mix, with bounds and notes.")
 @click.option("--specimens", metavar="FILE", help="Where to write every specimen's results.")
 @click.option("--report", metavar="FILE", help="Where to write the test report: .html or .docx.")
-@click.option(
-    "--language",
-    type=click.Choice(["en", "zh", "both"]),
-    help="Of the report.  [default: both for the GB methods, else en]",
-)
-@click.option(
-    "--fact", metavar="NAME=VALUE", multiple=True, help="A line at the report's top. Repeatable."
-)
-@limit_options
 @click.option("--run", metavar="RUN", help="Also grade running and untested mixes, by this run.")
 @click.option("--model", metavar="NAME", help="With --run: which model.  [default: winner]")
-@click.option("--cycles-per-year", type=float, metavar="N", help="Cycles a year in the field.")
-@click.option("--lab-to-field", type=float, metavar="K", help="Field cycles per laboratory cycle.")
-@role_options
 def grade(
     table: str,
     out: str | None,
@@ -81,12 +72,15 @@ def grade(
         click.echo(f"Wrote the test report to {report}")
 
 
-@click.command(epilog=f"STANDARD is {STANDARD_NAMES}.")
+@click.command()
 @click.argument("standard")
 @click.option("--out", metavar="FILE.xlsx", required=True, help="A file that does not exist yet.")
 def template(standard: str, out: str) -> None:
-    """Write a workbook to fill in during a test, which `ftd grade` reads as it is."""
-    from ftd_ray.durability.templates import write_template
+    """Write a workbook to fill in during a test, which `ftd grade` reads as it is.
+
+    STANDARD is any that `ftd grade --help` lists, or your own FILE.toml.
+    """
+    from ftd_ray.durability.standards.template import write_template
 
     write_template(standard, out)
     click.echo(f"Wrote {out}. Once it is filled in: ftd grade {out} --report report.html")

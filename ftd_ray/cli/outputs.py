@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.read.files import locate
+from ftd_ray.data.files import locate
 from ftd_ray.data.storage import Folder
 
 _INPUTS = ("table", "factors", "candidates", "spec", "standard")

@@ -4,43 +4,45 @@ from typing import Any
 
 import click
 
-from ftd_ray.cli.options import given, layout_options, role_options
+from ftd_ray.cli.flags import ModelCommand, given
 
 
-@click.command()
+@click.command(cls=ModelCommand, models=["data.options:ReadOptions"], rare=["accept", "wide"])
 @click.argument("run")
 @click.argument("table")
 @click.option("--out", metavar="FILE", required=True, help="A .csv, .xlsx or .parquet file.")
 @click.option("--model", metavar="NAME", default="winner", help="Another model of the run.")
-@layout_options
 def predict(run: str, table: str, out: str, model: str, **layout: Any) -> None:
     """Predict TABLE's rows from RUN, with 90% intervals and flags."""
     from ftd_ray.api import load
     from ftd_ray.cli.tables import print_findings
     from ftd_ray.data import write_table
-    from ftd_ray.predictor.flags import SIMULATED
+    from ftd_ray.data.remarks import concerns_of, in_words
 
     predictor = load(run)
     rows = predictor.read(table, **given(layout))
     answer = predictor.answer(rows, model)
-    write_table(answer, out)
+    write_table(in_words(answer), out)
     print_findings([*rows.findings, *predictor.cautions()])
-    flagged = (~answer.iloc[:, -1].isin(["", SIMULATED])).sum()
+    flagged = sum(map(bool, concerns_of(answer)))
     click.echo(f"Wrote {out}: {len(answer):,} rows, {flagged:,} of them flagged.")
 
 
-@click.command()
+@click.command(
+    cls=ModelCommand,
+    models=["data.options:TableOptions"],
+    rare=["InputOptions", "target", "cycles", "condition", "source"],
+)
 @click.argument("run")
 @click.argument("table")
 @click.option("--out", metavar="FILE", help="Also write the scores to this file.")
-@role_options
 def score(run: str, table: str, out: str | None, **layout: Any) -> None:
     """Test RUN's saved models against the measurements in TABLE."""
     from ftd_ray.api import load
     from ftd_ray.cli.tables import print_findings, print_grid
     from ftd_ray.data import write_table
     from ftd_ray.predictor.scoring import score_rows
-    from ftd_ray.predictor.verdict import figure
+    from ftd_ray.wording import figure
 
     predictor = load(run)
     rows = predictor.read(table, targets=True, **given(layout))

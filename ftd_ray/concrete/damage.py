@@ -4,21 +4,22 @@ import numpy as np
 
 from ftd_ray.concrete.quantities import Target
 
-LEAST_MASS_LOSS = -0.1
-"""Water uptake adds a few per cent to a specimen's mass, never more than its pore volume."""
-
 
 def bounded(target: Target, values: np.ndarray) -> np.ndarray:
-    """`values` within what the quantity can physically be."""
-    if target.quantity is None:
-        return values
-    least = LEAST_MASS_LOSS if target.quantity == "mass_loss" else 0.0
-    return np.clip(values, least * target.whole, target.whole)
+    """`values` within what the target can physically be."""
+    if target.physics is None:
+        return floored(target, values)
+    return np.clip(values, -target.physics.dip * target.whole + 0.0, target.whole)
+
+
+def floored(target: Target, values: np.ndarray) -> np.ndarray:
+    """`values` within the one bound that needs no curve."""
+    return values if target.least is None else np.maximum(values, target.least)
 
 
 def never_healing(damage: np.ndarray, target: Target) -> np.ndarray:
-    """Rising curves (..., knots). Mass loss may first fall below 0, to its lowest point."""
-    if target.quantity != "mass_loss":
+    """Rising curves (..., knots). Mass loss and expansion may first dip below 0."""
+    if not (target.physics and target.physics.dip):
         return _rising(damage)
     lowest, falling = damage.min(axis=-1, keepdims=True), _running(np.minimum, damage)
     dip = (falling > lowest) & (lowest < 0)
@@ -32,7 +33,7 @@ def _rising(damage: np.ndarray) -> np.ndarray:
 
 
 def _running(extreme: np.ufunc, curves: np.ndarray) -> np.ndarray:
-    """As `extreme.accumulate` on the last axis, which is far slower on many short curves."""
+    """The running `extreme` along the last axis. Its `accumulate` is far slower on short curves."""
     found = curves.copy(order="F")
     for knot in range(1, curves.shape[-1]):
         extreme(found[..., knot - 1], found[..., knot], out=found[..., knot])

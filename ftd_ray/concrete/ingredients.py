@@ -1,4 +1,4 @@
-"""Which ingredient or proportion of a mix a column holds."""
+"""The ingredients of concrete, and which ingredient or proportion a column holds."""
 
 import re
 import unicodedata
@@ -8,6 +8,20 @@ Ingredient = Literal[
     "water", "cement", "addition", "aggregate", "plasticiser", "admixture", "fibre", "activator"
 ]
 Proportion = Literal["water_ratio", "air"]
+
+BINDERS = ("cement", "addition")
+DENSITIES = {
+    "water": 1000,
+    "cement": 3150,
+    "addition": 2550,
+    "aggregate": 2650,
+    "plasticiser": 1100,
+    "admixture": 1050,
+    "activator": 1450,
+    "fibre": 7850,
+    None: 2650,
+}
+"""Usual values in kg/m³, for an ingredient whose density the user has not given."""
 
 _LEAST_CONTENT = 50  # kg/m³; a smaller "water" or "cement" is a ratio or a share
 _NOT_AN_AMOUNT = re.compile(

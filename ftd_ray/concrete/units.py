@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
 from functools import lru_cache
+from math import isclose
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +17,7 @@ class Unit(NamedTuple):
     symbol: str
     dimension: str
     size: float
-    """In the dimension's first unit."""
+    """How many of the dimension's first unit it is."""
     zero: float = 0.0
     """What this unit reads where the dimension's first unit reads 0."""
 
@@ -41,6 +44,7 @@ _UNITS = {
         "lb lbs": 453.59237,
         "oz": 28.3495,
     },
+    "force": {"kN": 1, "lbf": 0.00444822162},
     "frequency": {"Hz Гц": 1, "kHz": 1e3},
     "content": {
         "kg/m3 кг/м3": 1,
@@ -108,3 +112,80 @@ def convert(values: Values, given: str, wanted: str) -> Values:
     if not old or not new or old.dimension != new.dimension:
         raise ValueError(f"cannot convert {given!r} to {wanted!r}")
     return values if old == new else (values - old.zero) * (old.size / new.size) + new.zero
+
+
+def typeset(unit: str) -> str:
+    """A unit as it is printed, such as "kg/m²" for "kg/m2"."""
+    return re.sub(r"(?<=m)[23]$", lambda power: "²" if power[0] == "2" else "³", unit)
+
+
+# Each dimension's first unit in g, mm, s and N: its size, and the power of each base.
+_IN_BASE_UNITS: dict[str, tuple[float, dict[str, float]]] = {
+    "share": (1, {}),
+    "mass": (1, {"mass": 1}),
+    "length": (1, {"length": 1}),
+    "area": (1, {"length": 2}),
+    "force": (1e3, {"force": 1}),
+    "stress": (1, {"force": 1, "length": -2}),
+    "content": (1e-6, {"mass": 1, "length": -3}),
+    "mass per area": (1e-3, {"mass": 1, "length": -2}),
+    "time": (86_400, {"time": 1}),
+    "transit time": (1e-6, {"time": 1}),
+    "frequency": (1, {"time": -1}),
+    "speed": (1e3, {"length": 1, "time": -1}),
+    "temperature": (1, {"temperature": 1}),
+}
+
+
+@dataclass(frozen=True)
+class CompoundUnit:
+    """A unit that can be multiplied and divided, as a formula's units are."""
+
+    size: float
+    powers: frozenset[tuple[str, float]]
+    symbol: str = ""
+    """Its name, unless it is a product of others."""
+
+    @classmethod
+    def spelt(cls, text: str) -> "CompoundUnit":
+        """A unit that is not known, such as "coulombs", is a dimension of its own."""
+        if not (unit := find_unit(text)):
+            return cls(1, frozenset({(_key(text), 1)}), text)
+        size, powers = _IN_BASE_UNITS[unit.dimension]
+        return cls(size * unit.size, frozenset(powers.items()), unit.symbol)
+
+    def __mul__(self, other: "CompoundUnit") -> "CompoundUnit":
+        if RATIO in (self, other):
+            return other if self == RATIO else self
+        powers: dict[str, float] = defaultdict(float)
+        for base, power in (*self.powers, *other.powers):
+            powers[base] += power
+        left = frozenset(pair for pair in powers.items() if pair[1])
+        return CompoundUnit(self.size * other.size, left)
+
+    def __pow__(self, exponent: float) -> "CompoundUnit":
+        if self == RATIO:
+            return self
+        powers = frozenset((base, power * exponent) for base, power in self.powers if exponent)
+        return CompoundUnit(float(np.float64(self.size) ** exponent), powers)
+
+    def equals(self, other: "CompoundUnit") -> bool:
+        return self.powers == other.powers and isclose(self.size, other.size)
+
+    @property
+    def named(self) -> "CompoundUnit | None":
+        """Itself if it has a name, or else the first unit of its dimension if that has one."""
+        if self.symbol:
+            return self
+        for name, (_, powers) in _IN_BASE_UNITS.items():
+            if self.powers == frozenset(powers.items()):
+                return CompoundUnit.spelt(next(iter(_UNITS[name])).split()[0])
+        return None
+
+    def __str__(self) -> str:
+        if self.named is None:
+            return "a compound unit"
+        return "a fraction" if self.named == RATIO else typeset(self.named.symbol)
+
+
+RATIO = CompoundUnit.spelt("fraction")

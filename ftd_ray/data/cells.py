@@ -29,13 +29,13 @@ LARGEST = 1e15
 
 
 def tidy(text: str) -> str:
-    """Without invisible characters, line breaks or repeated spaces."""
+    """A text without invisible characters, line breaks or repeated spaces."""
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
-    """Equal for spellings that differ only in letter case, spacing or full-width forms."""
+    """A key that is equal for spellings that differ only in case, spacing or full-width forms."""
     return _plain(text).replace(" ", "")
 
 
@@ -109,7 +109,7 @@ def strings(cells: Iterable[Any]) -> list[str]:
 
 
 def categories(cells: Iterable[Any], known: Iterable[str] = ()) -> list[str]:
-    """`strings`, each in one spelling: the `known` one, or else the column's commonest."""
+    """The cells as text, each in one spelling: the `known` one, or else the column's commonest."""
     texts = strings(cells)
     spelling = {text: text for text in ("", *known)}
     if new := Counter(text for text in texts if text not in spelling):

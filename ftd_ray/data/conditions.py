@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ftd_ray.wording import cell_value
+
 
 def name_curves(mixes: Sequence[str], design: pd.DataFrame, cycles: np.ndarray) -> list[str]:
     """A name per row: its mix's, and the conditions in `design` that tell its curves apart."""
@@ -14,7 +16,7 @@ def name_curves(mixes: Sequence[str], design: pd.DataFrame, cycles: np.ndarray) 
         parts = pd.factorize(curves * len(names) + pd.factorize(column, use_na_sentinel=False)[0])
         if len(parts[1]) > curves.max() + 1:
             rows = _side_by_side(curves, parts[0], cycles)
-            names[rows] += [f", {header} = {_shown(cell)}" for cell in column.to_numpy()[rows]]
+            names[rows] += [f", {header} = {cell_value(cell)}" for cell in column.to_numpy()[rows]]
             curves = pd.factorize(names)[0]
     return list(names)
 
@@ -28,9 +30,3 @@ def _side_by_side(curves: np.ndarray, parts: np.ndarray, cycles: np.ndarray) -> 
     whole = (own.transform("min") <= start) & (own.transform("nunique") >= points)
     several = pd.Series(parts).groupby(curves).transform("nunique") > 1
     return np.asarray(several & whole.groupby(curves).transform("all"))
-
-
-def _shown(cell: float | str) -> str:
-    if pd.isna(cell) or cell == "":
-        return "blank"
-    return cell if isinstance(cell, str) else f"{cell:.12g}"

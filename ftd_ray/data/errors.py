@@ -12,12 +12,12 @@ Spelling = Callable[[str, Any], str]
 
 
 def as_argument(option: str, value: Any) -> str:
-    """`cycles='Age'`, for Python."""
+    """An option as Python takes it, such as `cycles='Age'`."""
     return f"`{option}`" if value is None else f"`{option}={value!r}`"
 
 
 def as_flag(option: str, value: Any) -> str:
-    """`--cycles "Age"`, for the command line."""
+    """An option as the command line takes it, such as `--cycles "Age"`."""
     flag = "--" + option.replace("_", "-")
     if value is None or value is True:
         return flag
@@ -52,10 +52,21 @@ class Finding(BaseModel, frozen=True):
     option: str | None = None
     """The option whose value is at fault."""
     remedies: tuple[Remedy, ...] = ()
+    cause: str = ""
+    """The message without the place of its cell, for a page that names the place itself."""
+    needs_tests: bool = False
+    """Whether it is more tests that would help, which `suggest` can choose."""
+
+    @property
+    def statement(self) -> str:
+        """The message as it is printed or kept in a file."""
+        if not self.needs_tests:
+            return self.message
+        return f"{self.message} `ftd suggest` chooses the tests that would help most."
 
     def worded(self, spell: Spelling = as_argument) -> str:
         """The message, followed by a sentence for each remedy."""
-        text = f"{spell(self.option, None)}: {self.message}" if self.option else self.message
+        text = f"{spell(self.option, None)}: {self.statement}" if self.option else self.statement
         if not self.remedies:
             return text
         advice = (f"To {r.purpose}, give {spell(r.option, r.value)}." for r in self.remedies)
@@ -67,7 +78,13 @@ class UserError(ValueError):
 
     def __init__(self, message: str, *remedies: Remedy, **details: Any) -> None:
         super().__init__(message)
-        fields = {"level": "error", "message": message, "remedies": remedies} | details
+        kind = "bad-option" if details.get("option") else ""
+        fields = {
+            "level": "error",
+            "kind": kind,
+            "message": message,
+            "remedies": remedies,
+        } | details
         self.finding = Finding.model_validate(fields)
 
     @staticmethod
@@ -88,7 +105,7 @@ class RowError(UserError):
         self, row: int, column: str, cause: str, *remedies: Remedy, **details: Any
     ) -> None:
         message = f"data row {row + 1}, column {column!r}: {cause}"
-        super().__init__(message, *remedies, column=column, rows=(row,), **details)
+        super().__init__(message, *remedies, column=column, rows=(row,), cause=cause, **details)
         self.row, self.column, self.cause = row, column, cause
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -90,6 +90,8 @@ _HINTS = {
     "id": r"\b(id|idx|no|nr|num|number|index|serial|n°|nº|item|record|ticket)\b|nummer|号",
     "condition": r"temp|humid|curing|medium|method|procedure|standard|exposure|nacl|\bsalt|\bde ?ic"
     r"|saturation|specimen|\b(age|rh|m(in|ax) t)\b|^(ct|ch|md)$|温度|湿度|养护|介质|方法|标准|龄期",
+    "strength": r"^(?!.*\b(loss|ratio|class|grade)\b)(.*(\bstrength\b|强度)|(u?cs|f ?c[kmu]?)\b)",
+    "binder": r"\bw ?(b|cm)\b|binder|水胶比",
     "climate": r"temp|humid|\brh\b|feuchte|温度|湿度",
     "dose": r"dos[ae]|replac|content|ratio|amount|fraction|percent|share|gehalt|anteil|掺量|取代",
     "reading": r"\b(los[st]|mass\w*|weight|wt)\b|damage|modul|freq|scal|spall|verlust|perte|lauf"
@@ -118,7 +120,7 @@ _NO_UNIT = re.compile(r"\d.*|.*[a-z] \d+|no\.?|mean|average|frozen|control|cumul
 
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str]:
-    """("Mass loss", "%") for "Mass loss (%)", "Mass loss/%" or "Mass loss, %".
+    """A header's name and unit, such as ("Mass loss", "%") for "Mass loss/%".
 
     A bracket such as "(28 d)" or "(mean)" is part of the name.
     """
@@ -127,7 +129,7 @@ def split_unit(header: str) -> tuple[str, str]:
     for whole, inside in reversed(brackets):
         for part in (inside, *re.split(r"[,;]\s*|\bin ", inside)):
             if find_unit(part):
-                rest = f" ({inside})" * (part != inside)
+                rest = "" if part == inside else f" ({inside})"
                 return " ".join(text.replace(whole, rest).split()), part
     if match := _TRAILING_UNIT.search(text):
         unit = "%" if match[1].casefold() in ("pct", "percent") else match[1].replace("_", "/")
@@ -154,7 +156,7 @@ def meaning(header: str) -> str | None:
 
 
 def form_of(header: str, unit: str = "") -> str | None:
-    """`meaning`, or else the form of reading that the header's unit, or `unit`, gives away."""
+    """A header's `meaning`, or else the form of reading that its unit, or `unit`, gives away."""
     name, own = split_unit(header)
     known, measures = meaning(header), dimension(unit or own)
     if known and (known, measures) != ("age", "transit time"):
@@ -230,7 +232,7 @@ def _same_unit(one: str, other: str) -> bool:
 
 
 def require(name: str, headers: Iterable[str], option: str) -> str:
-    """`match`, for a column that the user named with `option`."""
+    """The header of a column that the user named with `option`, or an error that lists them."""
     headers = list(headers)
     if found := match(name, headers):
         return found

@@ -3,14 +3,14 @@
 from ftd_ray.data.errors import UserError
 
 SMALLEST_AREA = 1000
-"""In mm². A smaller test surface is one in cm²."""
+"""The smallest test surface in mm². A smaller number is one in cm²."""
 MOST_BYTES = 200_000_000
 MOST_UNPACKED_BYTES = 600_000_000
 MOST_ROWS = 200_000
 MOST_COLUMNS = 1_000
 MOST_CELLS = 10_000_000
 MOST_CHARACTERS = 20_000
-"""In one cell."""
+"""The longest text that one cell may hold."""
 HEADER_ALLOWANCE = 50
 """Rows at the top of a file among which the header is looked for."""
 

@@ -1,4 +1,4 @@
-"""From the reading of a table to the checked table that a study learns from."""
+"""Turns the reading of a table into the checked table that a study learns from."""
 
 from collections import Counter
 from typing import Any
@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import MEASURANDS, Target
+from ftd_ray.concrete.quantities import QUANTITIES, Target
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, RowError, UserError
 from ftd_ray.data.infer import measuring
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.scales import describe_target
-from ftd_ray.data.readings import standard_target
 from ftd_ray.data.spec import Column, ColumnRole, TableSpec
 from ftd_ray.data.table import Table
 
@@ -33,11 +32,14 @@ def build_table(draft: Draft) -> Table:
     spec = TableSpec.model_validate(
         {role: draft.one(role) for role in ("cycles", "mix", "source", "label")}
         | {"inputs": described, "targets": outcomes, "columns": draft.settled_columns()}
-        | {"exposure": clock and draft.columns[clock].quantity}
+        | {
+            "exposure": clock and draft.columns[clock].quantity,
+            "definitions": draft.sheet.definitions,
+        }
     )
     identity = draft.rows[["mix", "source", "label", "group"]].assign(line=draft.sheet.lines)
     targets, identity = (frame[measured].reset_index(drop=True) for frame in (targets, identity))
-    return Table(spec, inputs, targets, identity, simulated=draft.simulated)
+    return Table(spec, spec.completed(inputs), targets, identity, simulated=draft.simulated)
 
 
 def _targets(draft: Draft) -> tuple[list[Target], pd.DataFrame]:
@@ -48,7 +50,7 @@ def _targets(draft: Draft) -> tuple[list[Target], pd.DataFrame]:
         if np.isnan(values).all():
             raise UserError(f"the target {name!r} has no values", kind="empty-target", column=name)
         target = describe_target(draft, name, values, unit)
-        draft.update(name, unit=(target.unit or "fraction") if target.quantity else unit)
+        draft.update(name, unit=(target.unit or "fraction") if target.has_total_loss else unit)
         found[target] = values
     if not found and draft.one("cycles"):
         found = _derived_targets(draft)
@@ -76,7 +78,7 @@ def _derived_targets(draft: Draft) -> dict[Target, np.ndarray]:
     )
     found = {}
     for quantity, part in readings.groupby("quantity", sort=False):
-        target = standard_target(str(quantity), MEASURANDS[str(quantity)].header)
+        target = Target.of(str(quantity), QUANTITIES[str(quantity)].header)
         found[target] = part.groupby("row")["value"].mean().reindex(draft.rows.index).to_numpy()
         sources = headers.listed(part["column"].unique())
         message = f"The target {target.name!r} is worked out from {sources}."

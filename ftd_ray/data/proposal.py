@@ -10,7 +10,7 @@ from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.checks import warnings_about
 from ftd_ray.data.infer.draft import EMPTY, Draft
 from ftd_ray.data.loading import build_table
-from ftd_ray.data.options import Roles
+from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.readings import USUAL_LIMITS
@@ -24,7 +24,7 @@ class Proposal:
     """The one reading of a table, in the open."""
 
     sheet: Sheet
-    options: Roles
+    options: TableOptions
     columns: tuple[ColumnRole, ...]
     findings: tuple[Finding, ...]
     """What would stop only a grade or a forecast is a warning here."""
@@ -63,13 +63,17 @@ class Proposal:
         return spec_toml(known, self.options)
 
 
-def propose(source: Source, /, roles: Roles | None = None, **given: Any) -> Proposal:
+def propose(source: Source, /, roles: TableOptions | None = None, **given: Any) -> Proposal:
     """Read a table and work out what it means. Keywords add to `roles`.
 
     Only a file that cannot be read, or an option that does not fit it, is a `UserError`.
     """
-    said = roles.model_dump(include=set(Roles.model_fields), exclude_defaults=True) if roles else {}
-    draft = steps.start_from(source, checked(Roles, said | given))
+    said = (
+        roles.model_dump(include=set(TableOptions.model_fields), exclude_defaults=True)
+        if roles
+        else {}
+    )
+    draft = steps.start_from(source, checked(TableOptions, said | given))
     table, open_error, curves = None, None, measuring.in_order([])
     try:
         with draft.sheet.placing_errors():
@@ -87,7 +91,7 @@ def propose(source: Source, /, roles: Roles | None = None, **given: Any) -> Prop
     )
 
 
-def load_table(source: Source, /, roles: Roles | None = None, **given: Any) -> Table:
+def load_table(source: Source, /, roles: TableOptions | None = None, **given: Any) -> Table:
     """The checked table that `propose` gives, or a `UserError` for its first open question."""
     return propose(source, roles, **given).settled()
 

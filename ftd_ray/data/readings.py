@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ftd_ray.concrete.quantities import DAMAGE, MEASURANDS, Target
+from ftd_ray.concrete.quantities import Target
 from ftd_ray.data import headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy, UserError
@@ -13,7 +13,7 @@ from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.draft import EMPTY, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.scales import describe_target, headed_target
-from ftd_ray.data.options import Roles
+from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.spec import ColumnRole
@@ -29,23 +29,25 @@ class Readings:
     frame: pd.DataFrame
     """One row per specimen, quantity and cycle count, sorted along each curve.
 
-    Columns: mix, specimen, cycles, quantity (a key of `MEASURANDS`, or a header), value (in the
-    measurand's unit), and the cell that it came from: raw, unit, column and row.
+    Columns: mix, specimen, cycles, quantity (a key of `QUANTITIES`, or a header), value (in the
+    quantity's unit), and the cell that it came from: raw, unit, column and row.
     """
     mixes: list[str]
-    """In order of appearance, with those that have no reading. Each condition is a mix here."""
+    """Every mix in order of appearance, read or not. Each condition of a test is a mix here."""
     targets: dict[str, Target]
     """Per quantity, its unit and its physics."""
     designs: pd.DataFrame
     """Per mix, the inputs that describe it."""
     sheet: Sheet
-    """Without the rows that summarise specimens, as are `rows` and `places`."""
+    """The cells. Like `rows` and `places`, they lack the rows that summarise specimens."""
     rows: Echo
     places: pd.DataFrame
     """Per row of the sheet, with or without a reading: mix, specimen and cycles."""
     columns: tuple[ColumnRole, ...]
     written: dict[str, Target]
-    """Per quantity that one column holds as a share: that column, as the user wrote it."""
+    """Per quantity that one column holds in some unit: that column, as the user wrote it."""
+    fact_keys: dict[str, str]
+    """Per mix, its key in `facts`, which is its name without the conditions of its test."""
     findings: tuple[Finding, ...] = ()
     simulated: bool = False
 
@@ -57,7 +59,7 @@ class Readings:
 
 def load_readings(
     source: Source,
-    options: Roles | None = None,
+    options: TableOptions | None = None,
     *,
     limits: Mapping[str, float] | None = None,
     as_written: bool = False,
@@ -67,7 +69,7 @@ def load_readings(
     `limits`, by quantity, show which odd cells decide a grade. `as_written` takes the one target
     in its own unit, under its own header.
     """
-    draft = steps.start_from(source, options or Roles())
+    draft = steps.start_from(source, options or TableOptions())
     with draft.sheet.placing_errors():
         steps.finish(draft)
         if not draft.one("cycles"):
@@ -145,7 +147,7 @@ def settled(
         means = frame.groupby(point, dropna=False)[["value", "raw"]].transform("mean")
         frame = frame.assign(**means)[~again].reset_index(drop=True)
     targets = {
-        quantity: own.get(quantity) or standard_target(quantity, quantity)
+        quantity: own.get(quantity) or Target.of(quantity)
         for quantity in frame["quantity"].unique()
     }
     designs = draft.frame(draft.design_names()).groupby(draft.rows["curve"], sort=False).first()
@@ -153,7 +155,7 @@ def settled(
         str(quantity): target
         for quantity, names in frame.groupby("quantity")["column"].unique().items()
         if len(names) == 1
-        and (target := headed_target(draft, names[0], *draft.measured(names[0]))).quantity
+        and (target := headed_target(draft, names[0], *draft.measured(names[0]))).key == quantity
     }
     return Readings(
         frame=frame,
@@ -165,13 +167,7 @@ def settled(
         places=places,
         columns=draft.settled_columns(),
         written=written,
+        fact_keys=dict(zip(draft.rows["curve"], draft.rows["mix"], strict=True)),
         findings=tuple(findings),
         simulated=draft.simulated,
     )
-
-
-def standard_target(quantity: str, name: str) -> Target:
-    """A measurand in its own unit, as a target called `name`."""
-    physics = DAMAGE.get(quantity)
-    unit = MEASURANDS[quantity].unit
-    return Target(name=name, unit=unit, quantity=physics, whole=100 if physics else 1)

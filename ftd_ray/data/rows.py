@@ -10,18 +10,18 @@ import pandas as pd
 
 from ftd_ray.concrete.units import convert, convertible, find_unit
 from ftd_ray.data import cells, headers
+from ftd_ray.data.defined import doubts, fact_columns, with_definition
 from ftd_ray.data.echo import Echo, index_of
 from ftd_ray.data.errors import Finding, Remedy, RowError, UserError
-from ftd_ray.data.infer.layout import AUTOMATIC, read_sheet
-from ftd_ray.data.infer.mixes import fill_blocks
-from ftd_ray.data.infer.tidy import fill_ditto_marks
-from ftd_ray.data.infer.values import numbers_in_one_unit, stated_units
-from ftd_ray.data.options import Layout
+from ftd_ray.data.layout.sheets import AUTOMATIC, read_sheet
+from ftd_ray.data.measurements import draft_for_run, read_measurements
+from ftd_ray.data.mixes import fill_blocks
+from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.reader import Source
-from ftd_ray.data.read.sheet import Columns
+from ftd_ray.data.read.sheet import Columns, Sheet
 from ftd_ray.data.readings import Readings
-from ftd_ray.data.results import draft_for_run, read_results
-from ftd_ray.data.spec import Column, TableSpec
+from ftd_ray.data.spec import Column, TableSpec, depending
+from ftd_ray.data.values import numbers_in_one_unit, stated_units
 
 _NO_TARGETS, _NO_MIXES = pd.DataFrame(), np.array([], object)
 
@@ -33,23 +33,23 @@ class Rows(Echo):
     headers: dict[str, str]
     """The user's header for each of the spec's columns that the rows have."""
     inputs: pd.DataFrame
-    """As `Table.inputs`, with the columns in the spec's order and units."""
+    """The inputs as a `Table` holds them, in the spec's order and units."""
     targets: pd.DataFrame
-    """In the spec's units; NaN where nothing was read. Empty unless asked for."""
+    """What was measured, in the spec's units, or NaN. It is empty unless it was asked for."""
     mixes: np.ndarray
     """Per row, the name of its curve. Empty unless the targets were asked for."""
     findings: tuple[Finding, ...] = ()
     readings: Readings | None = None
-    """With the targets: every reading, also of quantities that the run does not predict."""
+    """Every reading, also of what the run does not predict, if the targets were asked for."""
     lines: Sequence[int] = ()
-    """Without the targets: `Sheet.lines`."""
+    """Each row's number in the spreadsheet, unless the targets were asked for."""
 
 
 def load_rows(
-    source: Source, spec: TableSpec, layout: Layout = AUTOMATIC, *, targets: bool = False
+    source: Source, spec: TableSpec, layout: ReadOptions = AUTOMATIC, *, targets: bool = False
 ) -> Rows:
     """Rows to predict for. Columns are matched by name, and categories by any spelling."""
-    sheet = fill_ditto_marks(read_sheet(source, layout))
+    sheet = _with_run_definitions(read_sheet(source, layout), spec, layout, targets)
     found = _match_inputs(sheet.columns, spec)
     if isinstance(source, list):
         _check_keys(source, list(found.values()))
@@ -63,20 +63,23 @@ def load_rows(
         mix = (spec.mix and headers.match(spec.mix, columns)) or next(
             iter(headers.find(columns, "mix")), None
         )
-        columns = columns | fill_blocks(columns, [found[name] for name in spec.design_names], mix)
+        design = [found[name] for name in spec.design_names if name in found]
+        columns = columns | fill_blocks(columns, design, mix)
     units = stated_units(columns, layout)
     with sheet.placing_errors():
         inputs = pd.DataFrame(
             {
                 column.name: _read(column, found[column.name], columns, units, spec, findings)
-                for column in spec.inputs
+                for column in spec.stated_inputs
             }
         )
+        defined = _defined_inputs(sheet, spec, inputs, findings)
+        inputs = spec.completed(inputs)
         if draft:
-            own, measured, mixes, readings, said = read_results(draft, spec, inputs, found)
+            own, measured, mixes, readings, said = read_measurements(draft, spec, inputs, found)
             echo, all_said = draft.echo(), tuple(dict.fromkeys(findings + said))
             return Rows(
-                echo.columns,
+                echo.columns | defined,
                 echo.amounts,
                 echo.index,
                 own,
@@ -86,10 +89,10 @@ def load_rows(
                 all_said,
                 readings,
             )
-    amounts = {found[column.name] for column in spec.inputs if column.kind == "number"}
+    amounts = {found[column.name] for column in spec.stated_inputs if column.kind == "number"}
     amounts.update(spec.target_names)
     return Rows(
-        sheet.columns,
+        sheet.columns | defined,
         frozenset(amounts),
         index,
         found,
@@ -101,9 +104,40 @@ def load_rows(
     )
 
 
+def _with_run_definitions(
+    sheet: Sheet, spec: TableSpec, layout: ReadOptions, targets: bool
+) -> Sheet:
+    """`sheet` with the run's defined columns that do not follow from its inputs, such as a target.
+
+    Rows that lack the parts of one must give the column itself.
+    """
+    done = {definition.name for definition in (*spec.formulas, *sheet.definitions)}
+    for definition in spec.definitions:
+        feeds = {definition.name, *depending(spec.definitions, [definition.name])}
+        if definition.name in done or not (targets or feeds & set(spec.input_names)):
+            continue
+        known = [*sheet.columns, *fact_columns(sheet, [])]
+        if all(headers.match(part, known, any_unit=True) for part in definition.parts):
+            sheet = with_definition(sheet, definition, layout)
+    return sheet
+
+
+def _defined_inputs(
+    sheet: Sheet, spec: TableSpec, inputs: pd.DataFrame, findings: list[Finding]
+) -> Columns:
+    """The defined inputs that the rows lack. One that they contradict is added to `findings`."""
+    if not spec.definitions:
+        return {}
+    found = spec.worked_out(inputs)
+    values = {name: column.to_numpy() for name, column in inputs.items()} | found
+    for definition in spec.formulas:
+        findings += doubts(sheet, definition, values)
+    return {name: own.tolist() for name, own in found.items() if name not in sheet.columns}
+
+
 def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:
     """The header for each input."""
-    names = spec.input_names
+    names = spec.stated_names
     found = {name: name for name in names if name in columns}
     if len(found) == len(names):
         return found
@@ -117,7 +151,8 @@ def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:
             spare.remove(header)
     if missing := [name for name in names if name not in found]:
         lines = ["the table lacks columns that the model needs (-); others in it are unused (+):"]
-        lines += [f"- {name}" for name in missing]
+        formulas = {each.name: f", or the parts of {each.formula}" for each in spec.definitions}
+        lines += [f"- {name}{formulas.get(name, '')}" for name in missing]
         close = [h for name in missing for h in difflib.get_close_matches(name, spare, 1, 0.4)]
         lines += [f"+ {header}" for header in list(dict.fromkeys(close + spare))[:10]]
         raise UserError("\n".join(lines), kind="missing-column", column=missing[0])

@@ -17,7 +17,7 @@ Shape = Literal["accelerating", "levelling", "mixed"]
 
 SIMULATED_SOURCE = "Simulated study"
 PLANTED_WORD = "presoaked"
-"""In the `Method` text of half the sources of a paper A table, where it triples the severity."""
+"""The word that triples the severity, in the `Method` of half the sources of a paper A table."""
 
 _CYCLES = (0, 25, 50, 75, 100, 150, 200, 250, 300)
 _EXPONENTS = {"accelerating": (1.6, 2.4), "levelling": (0.45, 0.75), "mixed": (0.5, 2.4)}

@@ -1,12 +1,18 @@
 """What each column of a table means. A run stores this, so its fields are a saved format."""
 
-from typing import Literal, get_args
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
+import numpy as np
 from pydantic import BaseModel, field_validator
 
+from ftd_ray.concrete.expressions.tree import Expression, evaluate, names_in
 from ftd_ray.concrete.ingredients import Ingredient, Proportion
 from ftd_ray.concrete.quantities import FORMS, Target
 from ftd_ray.concrete.units import dimension
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Exposure = Literal["cycles", "age", "other"]
 Role = Literal[
@@ -43,6 +49,48 @@ class ColumnRole(BaseModel, frozen=True, extra="forbid"):
         return quantity
 
 
+class Definition(BaseModel, frozen=True):
+    """A column that follows from others by the user's own formula."""
+
+    name: str
+    formula: str
+    """The formula as the user typed it."""
+    unit: str
+    expression: Expression
+    """The formula with its names and units settled, so that no later release reads it otherwise."""
+    part_units: dict[str, str] = {}
+    """The unit in which `expression` takes each part; "" if it states none."""
+
+    @property
+    def parts(self) -> list[str]:
+        """The columns and facts that it is worked out from."""
+        return names_in(self.expression)
+
+    def evaluate(self, values: Mapping[str, Any]) -> np.ndarray:
+        # Rounded, so that 0.1 + 0.2 is shown, and compared between mixes, as 0.3.
+        return np.asarray(evaluate(self.expression, values).round(12) + 0.0)
+
+
+def following(definitions: Iterable[Definition], known: Iterable[str]) -> list[Definition]:
+    """The definitions that can be worked out from the `known` columns alone, in their order."""
+    available, found = set(known), []
+    for definition in definitions:
+        if available.issuperset(definition.parts):
+            available.add(definition.name)
+            found.append(definition)
+    return found
+
+
+def depending(definitions: Iterable[Definition], columns: Iterable[str | None]) -> set[str]:
+    """The defined columns whose formulas use any of `columns`, directly or through another."""
+    used, found = set(columns), set()
+    for definition in definitions:
+        if not used.isdisjoint(definition.parts):
+            used.add(definition.name)
+            found.add(definition.name)
+    return found
+
+
 class Column(BaseModel, frozen=True):
     """One model input, and what the training rows held in it."""
 
@@ -77,6 +125,38 @@ class TableSpec(BaseModel, frozen=True):
     """What `cycles` counts: freeze-thaw cycles, an age or time, or something else."""
     columns: tuple[ColumnRole, ...] = ()
     """Every column of the file, those left out too."""
+    definitions: tuple[Definition, ...] = ()
+
+    @property
+    def formulas(self) -> list[Definition]:
+        """The definitions that follow from the inputs, and are worked out again for any new row."""
+        return following(self.definitions, self.input_names) if self.definitions else []
+
+    @property
+    def stated_inputs(self) -> list[Column]:
+        """The inputs that new rows must give: all but those that `formulas` work out."""
+        defined = {definition.name for definition in self.formulas}
+        return [column for column in self.inputs if column.name not in defined]
+
+    @property
+    def stated_names(self) -> list[str]:
+        return [column.name for column in self.stated_inputs]
+
+    def worked_out(self, rows: "Mapping[str, Any] | pd.DataFrame") -> dict[str, np.ndarray]:
+        """The values of each of `formulas` that the columns of `rows` are enough for."""
+        found: dict[str, np.ndarray] = {}
+        for definition in following(self.formulas, rows):
+            parts = {
+                name: found[name] if name in found else rows[name] for name in definition.parts
+            }
+            found[definition.name] = definition.evaluate(parts)
+        return found
+
+    def completed(self, X: "pd.DataFrame") -> "pd.DataFrame":
+        """`X` as a model takes it, with each defined input worked out from its parts."""
+        if not self.definitions:
+            return X
+        return X.assign(**self.worked_out(X))[self.input_names]
 
     @property
     def ingredients(self) -> dict[str, str]:
@@ -95,7 +175,8 @@ class TableSpec(BaseModel, frozen=True):
     @property
     def design_names(self) -> list[str]:
         """The inputs that describe a mix: all but the cycles and what a test brings."""
-        return [c.name for c in self.inputs if c.name != self.cycles and not c.after_test]
+        changing = {self.cycles, *depending(self.definitions, [self.cycles])}
+        return [c.name for c in self.inputs if c.name not in changing and not c.after_test]
 
     @property
     def target_names(self) -> list[str]:

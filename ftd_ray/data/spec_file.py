@@ -5,23 +5,22 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.options import Roles
-from ftd_ray.data.read.files import Upload, fetch
+from ftd_ray.data.files import Upload, fetch
 from ftd_ray.data.spec import ColumnRole
 
 FORMAT = 1
 # Not `accept`: an odd cell that was right in one file says nothing about the next.
 _OPTIONS = {
-    *("sheet", "header_row", "header_rows", "encoding", "decimal", "blank", "wide"),
+    *("sheet", "header_row", "header_rows", "encoding", "decimal", "blank", "wide", "define"),
     *("use_after_test", "area", "initial_mass", "scaling_as"),
 }
 _TITLE = "# How ftd reads this table. Correct what is wrong, then give this file as the spec.\n"
 
 
-def spec_toml(columns: Iterable[ColumnRole], options: Roles) -> str:
+def spec_toml(columns: Iterable[ColumnRole], options: BaseModel) -> str:
     """The text of a spec file."""
     import tomli_w
 

@@ -1,7 +1,6 @@
 """A checked table: the only form in which data reaches a model."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +10,7 @@ import pandas as pd
 from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.errors import Finding
 from ftd_ray.data.spec import TableSpec
+from ftd_ray.wording import row_ranges
 
 
 @dataclass(frozen=True)
@@ -60,16 +60,9 @@ class Table:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for tables with the same cells, whichever kind of file they came from."""
-        joined = not self.identity["group"].equals(self.identity["mix"])
-        names = self.identity[["mix", "source", "label", *["group"] * joined]]
+        """A hash that is equal for tables with the same cells, whatever file they came from."""
+        names = self.identity[["mix", "source", "label"]]
+        if not self.identity["group"].equals(self.identity["mix"]):
+            names = names.assign(group=self.identity["group"])
         cells = pd.concat([self.inputs, self.targets, names], axis=1)
         return hashlib.sha256(cells.to_csv(float_format="%.12g").encode()).hexdigest()
-
-
-def row_ranges(lines: Iterable[int], most: int = 3) -> str:
-    """Spreadsheet rows in words, such as "rows 2-10, 14"."""
-    rows = np.unique(list(lines))
-    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-    shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most]]
-    return f"row{'s' * (len(rows) > 1)} {', '.join(shown)}{' and more' * (len(runs) > most)}"

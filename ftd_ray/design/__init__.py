@@ -1,18 +1,6 @@
 """Which mix to make, how mixes compare, and which to test next. Nothing here needs Ray."""
 
-from ftd_ray.design.advice import Advice
-from ftd_ray.design.comparison import whatif
-from ftd_ray.design.options import DesignOptions, SuggestOptions, WhatIfOptions
-from ftd_ray.design.search import design
-from ftd_ray.design.suggestions import next_tests, suggest
+import lazy_loader
 
-__all__ = [
-    "Advice",
-    "DesignOptions",
-    "SuggestOptions",
-    "WhatIfOptions",
-    "design",
-    "next_tests",
-    "suggest",
-    "whatif",
-]
+# The names are listed in __init__.pyi. Each is imported on first use, so commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

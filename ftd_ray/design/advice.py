@@ -2,22 +2,31 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from ftd_ray.data import Finding
 from ftd_ray.data.echo import Echo
+from ftd_ray.data.remarks import in_words
 
 
 @dataclass(frozen=True)
 class Advice:
-    rows: pd.DataFrame
-    """What the command writes. Its `notes` repeat the warnings, so that a file keeps them."""
+    """Some mixes, and what their reader must know."""
+
+    values: pd.DataFrame
+    """The mixes, with their flags still as `Remarks`."""
     findings: tuple[Finding, ...]
     tradeoff: pd.DataFrame | None = None
-    """Of a design: the objective's column, `chance` and `chosen`, for the mixes worth drawing."""
+    """A design's mixes that are worth drawing: the objective's column, `chance` and `chosen`."""
     chance: float | None = None
-    """Of a design: the chance that was asked for."""
+    """The chance that a design was asked for."""
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """What the command writes. Its `notes` repeat the warnings, so that a file keeps them."""
+        return in_words(self.values)
 
     @property
     def simulated(self) -> bool:
@@ -26,7 +35,7 @@ class Advice:
 
 def notes(findings: Iterable[Finding]) -> str:
     """The warnings, as the text of one cell."""
-    return " ".join(finding.message for finding in findings if finding.level != "note")
+    return " ".join(finding.statement for finding in findings if finding.level != "note")
 
 
 def beside(mixes: pd.DataFrame, answers: dict[str, object]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from ftd_ray.concrete.expressions.tree import evaluate
 from ftd_ray.design.goal import Goal
 
 if TYPE_CHECKING:
@@ -14,13 +15,14 @@ if TYPE_CHECKING:
 SAMPLES = 2000
 ROWS_AT_ONCE = 2000
 _SEARCH_ALLOWANCE = 0.15
-"""In standard normal scores: what brought stated chances and new tests level in simulated labs."""
+"""The normal score that brought stated chances and new tests level in simulated labs."""
 
 
 def at_moment(predictor: "Predictor", mixes: pd.DataFrame, at: float | None) -> pd.DataFrame:
     """`mixes` as the run's inputs, at a cycle count or age."""
     spec = predictor.spec
-    return (mixes.assign(**{spec.cycles: at}) if spec.cycles else mixes)[spec.input_names]
+    rows = mixes.assign(**{spec.cycles: at}) if spec.cycles else mixes
+    return spec.completed(rows)[spec.input_names]
 
 
 def chance_to_meet(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> np.ndarray:
@@ -39,19 +41,24 @@ def _chance(predictor: "Predictor", mixes: pd.DataFrame, goal: Goal) -> np.ndarr
     moments = list(dict.fromkeys(limit.at for limit in goal.tested))
     X = pd.concat([at_moment(predictor, mixes, at) for at in moments], ignore_index=True)
     found = predictor.distribution(X)
-    samples = found.samples(SAMPLES) if len(goal.tested) > 1 else None
+    samples = found.samples(SAMPLES) if goal.tested[1:] or not goal.tested[0].name else None
+    targets, known = predictor.spec.target_names, goal.known_values(mixes)
     least, met = np.ones(len(mixes)), np.True_
     for limit in goal.tested:
         start = moments.index(limit.at) * len(mixes)
-        place = slice(start, start + len(mixes)), predictor.spec.target_names.index(limit.subject)
-        scores = found.scores(limit.value)[place]
-        least = np.minimum(least, _normal_chance(-scores if ">" in limit.sign else scores))
+        rows = slice(start, start + len(mixes))
+        if limit.name:
+            scores = found.scores(limit.value)[rows, targets.index(limit.name)]
+            least = np.minimum(least, _normal_chance(-scores if limit.is_minimum else scores))
         if samples is not None:
-            met = met & ((samples[:, *place] > limit.value) == (">" in limit.sign))
-    # Each limit's own chance is exact: it bounds that of all, and ranks what no sample meets.
-    return least if samples is None else met.mean(axis=0).clip(least / SAMPLES, least)
+            drawn = {name: samples[:, rows, t] for t, name in enumerate(targets)}
+            met = met & limit.holds(evaluate(limit.subject, known | drawn))
+    # One target's own chance is exact: it bounds that of all, and ranks what no sample meets.
+    if samples is None:
+        return least
+    return np.asarray(met.mean(axis=0).clip(least / SAMPLES, least))
 
 
 def _normal_chance(scores: np.ndarray) -> np.ndarray:
-    """Never quite 0, so that the nearer of two hopeless mixes still ranks first."""
+    """A chance that is never quite 0, so that the nearer of two hopeless mixes ranks first."""
     return np.asarray(np.maximum(ndtr(scores), 1e-9 / (1 + np.abs(scores))))

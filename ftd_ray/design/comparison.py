@@ -1,18 +1,20 @@
 """Each mix against the first: the difference, its interval, and the chance that it is a gain."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import Layout, Rows, Source, TableSpec, Target, UserError, load_rows
+from ftd_ray.data import ReadOptions, Rows, Source, TableSpec, Target, UserError, load_rows
 from ftd_ray.data.errors import checked
+from ftd_ray.data.scope import with_defined
 from ftd_ray.design.advice import Advice, notes
-from ftd_ray.design.campaign import without_cycles
 from ftd_ray.design.chances import ROWS_AT_ONCE, SAMPLES, at_moment, chance_to_meet
-from ftd_ray.design.factors import read_factors
 from ftd_ray.design.goal import Goal, better_side, read_goal
 from ftd_ray.design.options import WhatIfOptions
+from ftd_ray.design.recipes.factors import read_factors
+from ftd_ray.design.suggest.campaign import without_cycles
 
 if TYPE_CHECKING:
     from ftd_ray.predictor import Predictor
@@ -33,7 +35,8 @@ def whatif(predictor: "Predictor", table: Source, **options: Any) -> Advice:
         raise UserError(message, kind="row-count")
     X = rows.inputs
     at = float(X[spec.cycles].max()) if own_cycles and settings.at is None else settings.at
-    goal = read_goal(settings, predictor.run.table, factors, at)
+    defined = with_defined(spec, settings.define, has_table=True)
+    goal = read_goal(settings, replace(predictor.run.table, spec=defined), factors, at)
     columns: dict[str, Any] = {}
     if spec.cycles and (not own_cycles or settings.at is not None):
         X = at_moment(predictor, X, goal.at)
@@ -44,8 +47,8 @@ def whatif(predictor: "Predictor", table: Source, **options: Any) -> Advice:
     compared = [_compare(predictor, part, X[:1], goal) for part in parts]
     columns |= {name: np.concatenate([part[name] for part in compared]) for name in compared[0]}
     if goal.tested:
-        chance = chance_to_meet(predictor, X, goal) * goal.allows(X, factors)
-        skilled = all(predictor.verdicts[limit.subject].has_skill for limit in goal.tested)
+        chance = chance_to_meet(predictor, X, goal) * goal.allows(X)
+        skilled = all(predictor.verdicts[name].has_skill for name in goal.targets)
         columns["chance"] = chance.round(3) if skilled else np.nan
         if spec.cycles:
             columns["chance_at"] = max(limit.at or 0 for limit in goal.tested)
@@ -55,7 +58,7 @@ def whatif(predictor: "Predictor", table: Source, **options: Any) -> Advice:
     return Advice(rows.beside(pd.DataFrame(columns | {"notes": notes(findings)})), findings)
 
 
-def _read(predictor: "Predictor", table: Source, layout: Layout) -> tuple[Rows, bool]:
+def _read(predictor: "Predictor", table: Source, layout: ReadOptions) -> tuple[Rows, bool]:
     """The rows, and whether they have cycles or ages of their own."""
     spec = predictor.spec
     try:
@@ -98,8 +101,6 @@ def _compare(
 
 
 def _better(target: Target, spec: TableSpec, goal: Goal) -> int:
-    """`better_side`, unless the requirements say which side they want."""
-    signs = {
-        1 if ">" in limit.sign else -1 for limit in goal.tested if limit.subject == target.name
-    }
+    """The side of a target that the requirements want, or else its `better_side`."""
+    signs = {1 if limit.is_minimum else -1 for limit in goal.tested if limit.subject == target.name}
     return signs.pop() if len(signs) == 1 else better_side(target, spec)

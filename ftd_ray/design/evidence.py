@@ -1,5 +1,6 @@
 """How much a run's evidence lets a design promise."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,23 +8,22 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from ftd_ray.data import Finding, UserError, headers
-from ftd_ray.design.derived import total_of
-from ftd_ray.design.goal import Goal, in_words, target_named
-from ftd_ray.design.holding import Held
-from ftd_ray.design.results import Results
+from ftd_ray.design.goal import Goal, as_typed, target_named
+from ftd_ray.design.recipes.derived import total_of
+from ftd_ray.design.recipes.holding import Held
+from ftd_ray.design.tested import TestedMixes
 from ftd_ray.evaluation.spread import LEAST_GROUPS
 from ftd_ray.predictor.run import WINNER
 
 if TYPE_CHECKING:
     from ftd_ray.predictor import Predictor
 
-ASK_SUGGEST = "`ftd suggest` chooses the tests that would help most."
 _MARGIN = 0.1
-"""Of an input's tested range: how far outside it the user may hold that input."""
+"""How far outside its tested range the user may hold an input, as a share of that range."""
 _SAME_MIX = 0.25
 """A distance within which two mixes are the same for a lab: 6% of one input's range."""
 _LEANEST = 0.5
-"""Of the least share of cement in the binder of any mix that passed."""
+"""A design's cement share is doubted below this part of the least in any mix that passed."""
 
 
 class Evidence:
@@ -32,11 +32,11 @@ class Evidence:
     def __init__(
         self, predictor: "Predictor", goal: Goal, held: Held, objective: str | None
     ) -> None:
-        names = {objective, *(limit.subject for limit in goal.tested)}
+        names = {objective, *goal.targets}
         _check_run(predictor, names)
         _check_tested(predictor, goal, held)
         self._neighbours, self._ingredients = predictor.neighbours, predictor.spec.ingredients
-        self.results = Results(predictor.run.table)
+        self.results = TestedMixes(predictor.run.table)
         self.radius = self._neighbours.usual_gap()
         """How far from a tested mix a design may lie."""
         self.findings = [f for f in predictor.cautions() if f.column in (None, *names)]
@@ -44,9 +44,11 @@ class Evidence:
         if not self.has_skill:
             message = (
                 "So this run cannot design a mix. These are like the tested mixes that did best, "
-                f"and are not recommended. {ASK_SUGGEST}"
+                "and are not recommended."
             )
-            self.findings.append(Finding(level="warning", kind="no-design", message=message))
+            self.findings.append(
+                Finding(level="warning", kind="no-design", message=message, needs_tests=True)
+            )
 
         margins = _margins(self.results, goal)
         points, judged = self._neighbours.tested[self.results.rows], ~np.isnan(margins)
@@ -56,7 +58,7 @@ class Evidence:
         self._least_cement = _LEANEST * shares.min() if len(shares) else 0
         if not self._failed.n or not self._passed.n:
             which = "Every tested mix meets" if self._passed.n else "No tested mix is seen to meet"
-            message = f"{which} {in_words(goal.tested)}. Is that in the table's own unit?"
+            message = f"{which} {as_typed(goal.tested)}. Is that in the table's own unit?"
             self.findings.append(Finding(level="warning", kind="one-sided", message=message))
 
     def ceiling(self, mixes: pd.DataFrame) -> np.ndarray:
@@ -75,25 +77,26 @@ class Evidence:
         return ceiling if self.has_skill else np.minimum(ceiling, share)
 
     def measured_margin(self, mixes: pd.DataFrame) -> np.ndarray:
-        """By how much the nearest tested mix met the goal, in standard deviations."""
+        """The margin by which the nearest tested mix met the goal, in standard deviations."""
         return np.asarray(self._margins[self._judged.query(self._neighbours.points(mixes))[1]])
 
     def _cement_share(self, mixes: pd.DataFrame) -> np.ndarray:
-        """Of the binder; 0 if the table has no amounts."""
+        """The cement's share of each binder; 0 if the table has no amounts."""
         cement, addition = (total_of(k, mixes, self._ingredients) for k in ("cement", "addition"))
         return np.asarray(cement / np.maximum(cement + addition, 1e-9))
 
 
-def _margins(results: Results, goal: Goal) -> np.ndarray:
+def _margins(results: TestedMixes, goal: Goal) -> np.ndarray:
     """Per tested mix, its least margin to a limit: negative if it failed, NaN if that is open."""
-    margins = []
+    margins, known = [], goal.known_values(results.mixes)
     for limit in goal.tested:
-        target, upward = target_named(results.table.spec, limit.subject), ">" in limit.sign
-        values, share = results.at(target, limit.at)
-        spread = results.table.targets[target.name].std()
-        margin = np.round((values - limit.value) / spread, 9) * (1 if upward else -1)
+        values, share = results.values_of(limit, known)
+        spread = (results.table.targets[limit.name] if limit.name else pd.Series(values)).std()
+        margin = np.round((values - limit.value) / spread, 9) * (1 if limit.is_minimum else -1)
         # Damage that has passed its limit stays so, however soon the test ended.
-        stays = (margin < 0) & (upward == (target.quantity == "modulus"))
+        stays = np.zeros(len(margin), bool)
+        if limit.name and limit.is_minimum == target_named(goal.spec, limit.name).falls_with_damage:
+            stays = margin < 0
         margins.append(np.where((share == 1) | stays, margin, np.nan))
     least = np.fmin.reduce(margins)
     return np.asarray(np.where(least < 0, least, np.min(margins, axis=0)))
@@ -107,16 +110,18 @@ def _check_run(predictor: "Predictor", names: set[str | None]) -> None:
     if not spec.design_names:
         raise UserError("this run has no input that describes a mix", kind="no-input")
     if any(spreads.get(name) is None for name in spec.target_names if name in names):
-        message = f"a chance takes {LEAST_GROUPS} mixes or sources to calibrate. {ASK_SUGGEST}"
-        raise UserError(message, kind="no-interval")
+        message = f"a chance takes {LEAST_GROUPS} mixes or sources to calibrate."
+        raise UserError(message, kind="no-interval", needs_tests=True)
 
 
 def _check_tested(predictor: "Predictor", goal: Goal, held: Held) -> None:
     """Refuse a moment that no test reached, and an input held well outside its tested range."""
     spec, table = predictor.spec, predictor.run.table
-    for limit in goal.tested if spec.cycles else ():
-        read = table.inputs[spec.cycles][table.targets[limit.subject].notna()]
-        first = 1e-9 if target_named(spec, limit.subject).quantity else read.min()
+    for limit, target in product(goal.tested, spec.targets):
+        if not spec.cycles or target.name not in limit.names:
+            continue
+        read = table.inputs[spec.cycles][table.targets[target.name].notna()]
+        first = 1e-9 if target.quantity else read.min()
         if not first <= (limit.at or 0) <= read.max():
             message = (
                 f"{limit.text!r} is judged at {spec.cycles} = {limit.at:g}, but the run has seen "
@@ -132,6 +137,6 @@ def _check_tested(predictor: "Predictor", goal: Goal, held: Held) -> None:
         if high < least - margin or low > column.high + margin:
             message = (
                 f"the run has seen {column.name!r} only from {least:g} to {column.high:g}, so it "
-                f"can give no chance this far out. {ASK_SUGGEST}"
+                "can give no chance this far out."
             )
-            raise UserError(message, kind="untested-value", column=column.name)
+            raise UserError(message, kind="untested-value", needs_tests=True, column=column.name)

@@ -5,11 +5,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from ftd_ray.data import Layout, Roles
-from ftd_ray.data.options import Names
+from ftd_ray.data.options import (
+    ColumnName,
+    FormulaOptions,
+    Names,
+    Placeholder,
+    ReadOptions,
+    TableOptions,
+)
 
 EXAMPLE_FACTORS = Path(__file__).with_name("example-factors.csv")
-"""To copy and edit. It is never applied unless the user names it."""
+"""A file of factors to copy and edit. It is never applied unless the user names it."""
 MOST_MIXES = 100
 
 
@@ -37,34 +43,36 @@ def _ends(given: Any) -> Any:
 Ends = Annotated[tuple[float | None, float | None], BeforeValidator(_ends)]
 
 
-class Requiring(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class GoalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """What a mix must do, and what its ingredients cost."""
 
-    require: Names = Field(
+    require: Annotated[Names, Placeholder("TEXT")] = Field(
         (),
         title="Requirements",
-        description="Each such as 'Strength >= 40', 'RDME >= 0.8 at 200', 'DF >= 80' or 'F300'.",
+        description="Each such as 'Strength >= 40 MPa at 28 days', 'w/b <= 0.45' or 'F300'.",
     )
     at: float | None = Field(
         None, ge=0, title="Cycles or age", description="When a target is judged."
     )
-    factors: Any = Field(
+    factors: Annotated[Any, Placeholder("FILE")] = Field(
         None,
         title="Factors",
         description="A table of ingredient, and co2 and cost per kg and density in kg/m³.",
     )
 
 
-class Searching(Requiring, frozen=True):
+class SearchOptions(GoalOptions, frozen=True):
     """What to improve, and which mixes to look among."""
 
-    minimise: str | None = Field(None, title="Minimise", description="co2, cost or a column.")
-    maximise: str | None = Field(None, title="Maximise", description="A column.")
-    fix: Annotated[dict[str, float | str], BeforeValidator(_by_column)] = Field(
-        {}, title="Fixed inputs", description="Inputs to hold, each as COLUMN=VALUE."
+    minimise: Annotated[str | None, Placeholder("co2|cost|COL")] = Field(
+        None, title="Minimise", description="co2, cost or a column."
     )
-    range: Annotated[dict[str, Ends], BeforeValidator(_by_column)] = Field(
-        {}, title="Ranges", description="Limits on inputs, each as COLUMN=LOW:HIGH."
+    maximise: ColumnName = Field(None, title="Maximise", description="A column.")
+    fix: Annotated[dict[str, float | str], BeforeValidator(_by_column), Placeholder("COL=V")] = (
+        Field({}, title="Fixed inputs", description="Inputs to hold, each as COLUMN=VALUE.")
+    )
+    range: Annotated[dict[str, Ends], BeforeValidator(_by_column), Placeholder("COL=LOW:HIGH")] = (
+        Field({}, title="Ranges", description="Limits on inputs, each as COLUMN=LOW:HIGH.")
     )
     count: int = Field(5, ge=1, le=MOST_MIXES, title="Mixes", description="How many to give.")
     seed: int = Field(0, ge=0, title="Seed", description="Another seed tries other mixes.")
@@ -81,17 +89,21 @@ class Searching(Requiring, frozen=True):
         return self
 
 
-class DesignOptions(Searching, frozen=True):
+class DesignOptions(SearchOptions, FormulaOptions, frozen=True):
+    """How sure a design must be."""
+
     chance: float = Field(
         0.9, gt=0, lt=1, title="Chance", description="Of meeting every requirement, as in 0.9."
     )
 
 
-class WhatIfOptions(Requiring, Layout, frozen=True):
-    """The requirements, if any, also say which side of a target is better."""
+class WhatIfOptions(GoalOptions, ReadOptions, frozen=True):
+    """All that a comparison can be told. Requirements also say which side of a target is better."""
 
 
-class SuggestOptions(Searching, Roles, frozen=True):
-    candidates: Any = Field(
+class SuggestOptions(SearchOptions, TableOptions, frozen=True):
+    """Which mixes could be tested."""
+
+    candidates: Annotated[Any, Placeholder("FILE")] = Field(
         None, title="Candidates", description="A table of mixes to choose among."
     )

@@ -1,6 +1,6 @@
 """The cheapest or lowest-CO2 mixes that meet a goal with a stated chance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,21 +8,22 @@ import pandas as pd
 
 from ftd_ray.data import Finding, UserError, headers
 from ftd_ray.data.errors import checked
+from ftd_ray.data.scope import with_defined
 from ftd_ray.design.advice import Advice, beside, notes
 from ftd_ray.design.chances import after_search, at_moment, chance_to_meet
-from ftd_ray.design.evidence import ASK_SUGGEST, Evidence
-from ftd_ray.design.factors import Factors, read_factors
-from ftd_ray.design.goal import Goal, find_objective, in_words, known_values, read_goal
-from ftd_ray.design.holding import check_varies, read_held
+from ftd_ray.design.evidence import Evidence
+from ftd_ray.design.goal import Goal, as_typed, find_objective, read_goal
 from ftd_ray.design.options import DesignOptions
-from ftd_ray.design.space import Space
+from ftd_ray.design.recipes.factors import read_factors
+from ftd_ray.design.recipes.holding import check_varies, read_held
+from ftd_ray.design.recipes.space import Space
 
 if TYPE_CHECKING:
     from ftd_ray.predictor import Predictor
 
 _FIRST_DRAW, _LATER_DRAW = 1500, 400
 _STEPS = (0.15, 0.1, 0.07, 0.04, 0.02)
-"""Of each input's range: how far each round moves the best mixes so far."""
+"""How far each round moves the best mixes so far, as a share of each input's range."""
 _SURE = 0.99
 """A chance beyond which the trade-off is not worth drawing."""
 _PARENTS, _LEAST_NEAR = 16, 30
@@ -33,16 +34,17 @@ _SPACING = 0.5
 def design(predictor: "Predictor", **options: Any) -> Advice:
     """The best mixes that meet the requirements, or else the closest. See `DesignOptions`."""
     settings, table = checked(DesignOptions, options), predictor.run.table
+    table = replace(table, spec=with_defined(table.spec, settings.define, has_table=False))
     held, factors = read_held(settings, table.spec), read_factors(settings.factors, table.spec)
     goal = read_goal(settings, table, factors, held.at)
     if not goal.tested:
         message = f"say what {' or '.join(map(repr, table.spec.target_names))} must reach"
         raise UserError(message, kind="no-requirement", option="require")
-    objective = find_objective(settings, table.spec, factors)
+    objective = find_objective(settings, goal)
     evidence = Evidence(predictor, goal, held, objective)
     space = Space(table.spec, evidence.results.mixes, held, factors, beyond=False)
     check_varies(objective, settings, space.fixed)
-    search = _Search(predictor, settings, goal, factors, evidence, objective)
+    search = _Search(predictor, settings, goal, evidence, objective)
     trials = search.run(space)
     best = search.choose(trials, settings.count)
 
@@ -50,7 +52,8 @@ def design(predictor: "Predictor", **options: Any) -> Advice:
     findings += [*goal.findings, *space.findings, *factors.findings]
     X, columns = at_moment(predictor, best.mixes, goal.at), {"chance": best.chance.round(3)}
     nearest = predictor.neighbours.nearest(X).row
-    columns = predictor.columns(X) | columns | factors.totals(best.mixes)
+    defined = {name: own for name, own in table.spec.worked_out(X).items() if name not in X}
+    columns = defined | predictor.columns(X) | columns | factors.totals(best.mixes)
     columns["nearest_tested"] = table.identity["mix"].take(nearest).map(table.mix_titles).tolist()
     rows = beside(X, columns | {"notes": notes(findings)})
     tradeoff = search.tradeoff(trials, best) if objective and evidence.has_skill else None
@@ -90,7 +93,6 @@ class _Search:
     predictor: "Predictor"
     settings: DesignOptions
     goal: Goal
-    factors: Factors
     evidence: Evidence
     objective: str | None
 
@@ -99,19 +101,21 @@ class _Search:
         mixes = space.draw(_FIRST_DRAW, 0.2, rng)
         if not self.evidence.has_skill and len(tested := space.tested()):
             mixes = tested
-        mixes = mixes[self.goal.allows(mixes, self.factors)]
+        mixes = mixes[self.goal.allows(mixes)]
         if mixes.empty:
-            message = f"no mix near the tested ones has {in_words(self.goal.known)}"
+            message = f"no mix near the tested ones has {as_typed(self.goal.known)}"
             raise UserError(message, kind="no-mix", option="require")
         distance = neighbours.nearest(mixes).distance
         radius = max(self.evidence.radius, np.sort(distance)[:_LEAST_NEAR][-1])
         trials = self._judge(mixes[distance <= radius])
-        for step in _STEPS if self.evidence.has_skill else ():
+        if not self.evidence.has_skill:
+            return trials
+        for step in _STEPS:
             order = self._ranked(trials)
             parents = np.append(self._spread(trials, order, _PARENTS, _SPACING), order[:_PARENTS])
             parents = np.append(parents, rng.choice(trials.front(), _PARENTS // 2))
             mixes = space.vary(trials.mixes.take(parents), _LATER_DRAW, step, rng)
-            mixes = mixes[self.goal.allows(mixes, self.factors)].drop_duplicates()
+            mixes = mixes[self.goal.allows(mixes)].drop_duplicates()
             if len(mixes) and (near := neighbours.nearest(mixes).distance <= radius).any():
                 trials += self._judge(mixes[near])
         return trials
@@ -131,11 +135,15 @@ class _Search:
         asked, found = self.settings.chance, []
         if self.evidence.has_skill and best.chance[0] < asked:
             message = (
-                f"No mix was found with a {asked:.0%} chance of {in_words(self.goal.tested)}. "
+                f"No mix was found with a {asked:.0%} chance of {as_typed(self.goal.tested)}. "
                 f"These come closest, at {np.floor(100 * best.chance[0]):.0f}% or less, and are "
-                f"not recommended. {ASK_SUGGEST}"
+                "not recommended."
             )
-            found.append(Finding(level="warning", kind="chance-not-reached", message=message))
+            found.append(
+                Finding(
+                    level="warning", kind="chance-not-reached", message=message, needs_tests=True
+                )
+            )
         if (self.predictor.neighbours.nearest(best.mixes).distance > self.evidence.radius).any():
             message = "No tested mix is like these, so their chances are extrapolated."
             found.append(Finding(level="warning", kind="far", message=message))
@@ -175,14 +183,14 @@ class _Search:
             predicted = predictor.values(at_moment(predictor, mixes, self.goal.at))
             loss = predicted[:, names.index(self.objective)] * (-1 if self.settings.maximise else 1)
         else:
-            loss = known_values(self.objective, mixes, self.factors)
+            loss = self.goal.known_values(mixes)[self.objective]
             loss = -loss if self.settings.maximise else loss
         chance = np.minimum(after_search(chance), self.evidence.ceiling(mixes))
         floored = np.floor(1000 * chance).clip(max=999) / 1000
         return _Trials(mixes, np.where(floored > 0, floored, chance), loss)
 
     def _ranked(self, trials: _Trials) -> np.ndarray:
-        """Those that reach the chance by their objective, then the rest by their chance."""
+        """The mixes that reach the chance by their objective, and then the rest by their chance."""
         if not self.evidence.has_skill:
             return np.argsort(trials.loss, kind="stable")
         return np.lexsort((trials.loss, -np.minimum(trials.chance, self.settings.chance)))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.quantities import Target
 from ftd_ray.data.splits import sample_groups
 from ftd_ray.evaluation.metrics import metrics
 
@@ -51,6 +52,11 @@ def weibull(curve: np.ndarray, x: np.ndarray, damage: np.ndarray) -> np.ndarray:
 LAWS = {"exponential": exponential, "Weibull": weibull}
 
 
+def follows_laws(target: Target) -> bool:
+    """Whether the laws suit a target: they are for a share of a total loss, which only grows."""
+    return target.physics is not None and target.has_total_loss and not target.physics.dip
+
+
 def apply_laws(curve: np.ndarray, cycles: np.ndarray, damage: np.ndarray) -> dict[str, np.ndarray]:
     """Each law's damage at every row. Rows are sorted by `curve`; NaN marks those not fitted."""
     curve = np.unique(curve, return_inverse=True)[1]
@@ -73,14 +79,16 @@ def compare_laws(run: "Run") -> pd.DataFrame:
     readings = readings.iloc[sample_groups(curves, _MOST_ROWS, seed=0)]
     for target in table.spec.targets:
         rows = held_out[held_out["target"] == target.name]
-        if target.quantity is None or rows.empty:
+        if not target.has_total_loss or rows.empty:
             continue
         measured = table.targets[target.name]
         known = readings.assign(damage=target.to_damage(measured)).dropna()
         by_laws = _held_out_damage(known, rows.groupby("row")["fold"].first())
         by_models = rows.pivot(index="row", columns="model", values="predicted")
         both = by_laws.apply(target.from_damage).join(by_models).dropna()
-        for model in both if len(both) else []:
+        if both.empty:
+            continue
+        for model in both:
             found = metrics(measured[both.index].to_numpy(), both[model].to_numpy())
             scores.append({"target": target.name, "model": model, **found})
     return pd.DataFrame(scores, columns=_COLUMNS)

@@ -1,25 +1,30 @@
 """What a user can set for grades and forecasts, in flags, Python or a request."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
-from ftd_ray.data import Remedy, Roles, Upload, UserError
-from ftd_ray.data.options import Names
-from ftd_ray.durability.standards import STANDARDS
+from ftd_ray.data.errors import Remedy, UserError
+from ftd_ray.data.options import ColumnNames, Names, Placeholder, TableOptions
 
-_NAME_OR_FILE = WithJsonSchema({"type": "string", "enum": list(STANDARDS)})
+BUILT_IN = ("c666", "gb-rapid", "gb-slow", "slab", "cdf", "cif", "en1338")
+"""The standards that have a file in `standards/`."""
+_NAME_OR_FILE = WithJsonSchema({"type": "string", "enum": list(BUILT_IN)})
 
 
-class Limits(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """What counts as failure, and what as a pass. What is not given is the standard's."""
+class LimitOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What counts as failure, and what as a pass.
 
-    standard: Annotated[str | Path | Upload | None, _NAME_OR_FILE] = Field(
+    What is not given is the standard's.
+    """
+
+    standard: Annotated[Any, _NAME_OR_FILE, Placeholder(f"{'|'.join(BUILT_IN)}|FILE.toml")] = Field(
         None, title="Standard", description="The test method. By default the readings choose."
     )
-    require: Names = Field(
-        (), title="Requirement", description="What a mix must meet, such as DF >= 80 or F300."
+    require: Annotated[Names, Placeholder("TEXT")] = Field(
+        (),
+        title="Requirement",
+        description="What a mix must meet, such as DF >= 80, F300 or scaling <= 800 g/m2 at 56.",
     )
     modulus_limit: float | None = Field(
         None, ge=1, lt=100, title="Modulus limit", description="In %; usually 60."
@@ -33,16 +38,18 @@ class Limits(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     threshold: float | None = Field(
         None, title="Fails at", description="In place of a standard: a value of one target."
     )
-    target: Names = Field((), title="Target", description="The targets to judge, if not all.")
+    target: ColumnNames = Field((), title="Target", description="The targets to judge, if not all.")
 
     @property
     def own_limits(self) -> dict[str, float]:
-        """The limits that replace the standard's, by measure."""
+        """The limits that replace the standard's, by quantity."""
         given = {"modulus": self.modulus_limit, "mass_loss": self.mass_loss_limit}
         return {name: limit for name, limit in given.items() if limit is not None}
 
 
-class GradeOptions(Limits, frozen=True):
+class ServiceLifeOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Years of service."""
+
     cycles_per_year: float | None = Field(
         None, ge=1e-9, le=1e9, title="Cycles a year", description="Frost cycles in the field."
     )
@@ -56,7 +63,7 @@ class GradeOptions(Limits, frozen=True):
 
     @property
     def years_per_cycle(self) -> float | None:
-        """Known only if the user has said how the laboratory relates to the field."""
+        """The years that one cycle stands for, if the user has said how the two relate."""
         if self.cycles_per_year and self.lab_to_field:
             return self.lab_to_field / self.cycles_per_year
         if self.cycles_per_year or self.lab_to_field:
@@ -66,20 +73,20 @@ class GradeOptions(Limits, frozen=True):
         return None
 
 
-class MeasuredGrading(GradeOptions, Roles, frozen=True):
-    """The options of `grade`."""
+class GradeOptions(LimitOptions, ServiceLifeOptions, TableOptions, frozen=True):
+    """All that a grade can be told."""
 
 
 class ForecastOptions(GradeOptions, frozen=True):
+    """The forecast.
+
+    Grades from a run take these options too.
+    """
+
     to: float | None = Field(
         None, gt=0, le=1e9, title="Forecast to", description="Add rows up to this many cycles."
     )
     step: float | None = Field(
         None, ge=1e-9, le=1e9, title="Step", description="The cycles between added rows."
     )
-
-
-class Forecasting(ForecastOptions, MeasuredGrading, frozen=True):
-    """The options of `forecast`, and of grades from a run."""
-
     model: str | None = Field(None, title="Model", description="Of the run, if not the winner.")

@@ -24,7 +24,7 @@ def without_known_zeros(table: Table, predictions: pd.DataFrame) -> pd.DataFrame
 
 
 def score_predictions(table: Table, predictions: pd.DataFrame, physical: bool) -> pd.DataFrame:
-    """As `Run.scores` describes them, best first within each target and holdout.
+    """The frame of `Run.scores`, best first within each target and holdout.
 
     A study that is not `physical` follows a paper, and so scores the known zeros too.
     """
@@ -68,6 +68,6 @@ def _averaged(predictions: pd.DataFrame) -> dict[str, float]:
 
 
 def _squared_errors(predictions: pd.DataFrame) -> pd.Series:
-    """By row, averaged over the repeats."""
+    """Each row's squared error, averaged over the repeats."""
     squares = (predictions["predicted"] - predictions["measured"]) ** 2
     return squares.groupby(predictions["row"]).mean()

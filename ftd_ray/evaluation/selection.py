@@ -20,7 +20,7 @@ class HeldOut:
     fold: np.ndarray
     groups: np.ndarray
     measured: np.ndarray
-    """(rows, targets), with NaN where a target was not measured."""
+    """The measurements (rows, targets), with NaN where a target was not measured."""
     scale: np.ndarray
     """Each target's standard deviation."""
     objective: str = "rmse"

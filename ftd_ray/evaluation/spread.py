@@ -8,12 +8,12 @@ import numpy as np
 
 COVERAGE = 0.9
 LEAST_GROUPS = 9
-"""With fewer, even the largest error seen is exceeded more than one time in ten."""
+"""The fewest groups for an interval. With fewer, the largest error seen is exceeded too often."""
 INTERVAL_SCORE = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 """The normal score of an interval's upper end."""
 
 _TAILS = 0.5
-"""Of Johnson's SU distribution: about as heavy as those of Student's t with 8 degrees."""
+"""The tails of Johnson's SU distribution, about as heavy as Student's t with 8 degrees."""
 _SIZE_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _DISTANCE_SHARES = (0.15, 0.3, 0.5)
 """Never 0: a table of similar mixes cannot show what distance does, but it still does it."""
@@ -51,7 +51,7 @@ class Spread:
         return width
 
     def error(self, score: np.ndarray | float) -> np.ndarray:
-        """In half widths."""
+        """The error at a normal score, in half widths."""
         shape = np.sinh(_TAILS * score + self.skew) - float(np.sinh(self.skew))
         return np.asarray(shape / float(np.sinh(_TAILS * INTERVAL_SCORE)))
 

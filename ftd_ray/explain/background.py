@@ -22,7 +22,7 @@ class Background:
     cycles: pd.Series | None
     """Where the run predicts whole curves: the cycle counts at which every mix is read."""
     rows: pd.DataFrame
-    """Every mix at each of those, with the inputs in the run's order."""
+    """Every mix at each of those, with the stated inputs in the run's order."""
     _bases: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -34,13 +34,14 @@ class Background:
     @classmethod
     def _choose(cls, predictor: Predictor) -> "Background":
         table, axis = predictor.run.table, predictor.spec.cycles
+        X = table.inputs[predictor.spec.stated_names]
         if not predictor.knots:
-            mixes = _representatives(table.inputs, table.targets, _ROWS)
+            mixes = _representatives(X, table.targets, _ROWS)
             return cls(mixes, None, mixes)
         shares = (np.arange(_READINGS) + 0.5) / _READINGS
-        cycles = table.inputs[axis].quantile(shares, interpolation="nearest")
-        mixes = _representatives(table.inputs.drop(columns=axis), table.targets, _CURVES)
-        return cls(mixes, cycles, mixes.merge(cycles, how="cross")[table.inputs.columns])
+        cycles = X[axis].quantile(shares, interpolation="nearest")
+        mixes = _representatives(X.drop(columns=axis), table.targets, _CURVES)
+        return cls(mixes, cycles, mixes.merge(cycles, how="cross")[X.columns])
 
     def base(self, predictor: Predictor, model: str) -> np.ndarray:
         """Per target, the mean prediction."""

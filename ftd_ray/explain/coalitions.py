@@ -19,11 +19,11 @@ _MOST_REGRESSED = 64
 @dataclass(frozen=True)
 class Regression:
     masks: np.ndarray
-    """(coalitions, players): who is in each. Row `i` and row `-1 - i` are complements."""
+    """Who is in each coalition (coalitions, players). Rows `i` and `-1 - i` are complements."""
     members: np.ndarray
     """`masks`; or with a free player, who comes last, `masks` without it and then with it."""
     operator: np.ndarray
-    """(players, len(members)): from the coalitions' worths to the Shapley values."""
+    """The matrix (players, len(members)) that turns the coalitions' worths into Shapley values."""
     unseen: np.ndarray
     """Per pair of `masks`, the share of the coalitions of its size that were left out."""
 
@@ -45,7 +45,7 @@ class Permutations:
     """The players join in some orders, each followed by its reverse."""
 
     turns: np.ndarray
-    """(orders, players): how many have joined before each."""
+    """How many players have joined before each (orders, players)."""
     free_turns: np.ndarray | None
     """Per order, how many have joined before the free player, if there is one."""
 
@@ -55,7 +55,7 @@ class Permutations:
         return (self.turns[:, None] < np.arange(players + 1)[:, None]).reshape(-1, players)
 
     def solve(self, worth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """As `Regression.solve`. The variances take no credit for the pairing, so they err high."""
+        """The Shapley values, with variances that ignore the pairing and so err high."""
         orders, players = self.turns.shape
         sides = worth.reshape(-1, orders, players + 1, worth.shape[1])
         order, side = np.arange(orders)[:, None], np.zeros_like(self.turns)

@@ -36,7 +36,7 @@ def accumulated_local_effects(predict: Predict, X: pd.DataFrame, name: str) -> p
 
 
 def partial_dependence(predict: Predict, X: pd.DataFrame, column: pd.Series) -> pd.DataFrame:
-    """As `accumulated_local_effects`, but with every row moved to every value of the grid.
+    """The effect on each target when every row is moved to every value of the grid.
 
     `column` gives the input's name and values, and may have more rows than `X`.
     """

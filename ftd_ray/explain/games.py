@@ -31,13 +31,13 @@ class _Game(NamedTuple):
     """Per coalition, which of the mix's hybrids it is."""
 
 
-class _Mix(NamedTuple):
+class _MixGames(NamedTuple):
     rows: np.ndarray
     games: list[_Game]
     others: np.ndarray
     """Per distinct hybrid, its background mix."""
     masks: np.ndarray
-    """(distinct hybrids, inputs): where a hybrid has this mix's own value."""
+    """Where each hybrid has this mix's own value (distinct hybrids, inputs)."""
     cycles: np.ndarray
     """Where each hybrid is read: the background's cycles, then the rows'. [0] without curves."""
 
@@ -63,7 +63,7 @@ class Games:
 
     def solve(self, predict: Predict, pool: Executor) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Rows of `X`, with their values and variances (2, rows, inputs, targets)."""
-        waiting: deque[tuple[list[_Mix], list[Future[np.ndarray]]]] = deque()
+        waiting: deque[tuple[list[_MixGames], list[Future[np.ndarray]]]] = deque()
         for batch in self._batches():
             parts = [pool.submit(self._evaluate, predict, part) for part in self._parts(batch)]
             waiting.append((batch, parts))
@@ -72,7 +72,7 @@ class Games:
         for each in waiting:
             yield from self._solve_batch(*each)
 
-    def _batches(self) -> Iterator[list[_Mix]]:
+    def _batches(self) -> Iterator[list[_MixGames]]:
         batch, size = [], 0
         mixes = pd.factorize(self._hash(self._codes).sum(axis=1))[0]
         for rows in np.split(mixes.argsort(kind="stable"), np.bincount(mixes).cumsum()[:-1]):
@@ -84,7 +84,7 @@ class Games:
         if batch:
             yield batch
 
-    def _plan(self, rows: np.ndarray) -> _Mix:
+    def _plan(self, rows: np.ndarray) -> _MixGames:
         own, free = self._codes[rows[0]], self._cycles is not None
         games, masks, hashes, start = [], [], [], 0
         for seed, other in enumerate(self._background):
@@ -104,12 +104,12 @@ class Games:
         cycles = np.zeros(1)
         if self._cycles is not None:
             cycles = np.append(self._cycles, self._X[self._cycles.name].to_numpy()[rows])
-        return _Mix(rows, games, others[first], np.vstack(masks)[first], cycles)
+        return _MixGames(rows, games, others[first], np.vstack(masks)[first], cycles)
 
     def _hash(self, codes: np.ndarray) -> np.ndarray:
         return self._hashes[codes, np.arange(codes.shape[-1])]
 
-    def _parts(self, batch: list[_Mix]) -> Iterator[list[_Mix]]:
+    def _parts(self, batch: list[_MixGames]) -> Iterator[list[_MixGames]]:
         """The batch itself or, if its last mix is large, that mix's hybrids in parts."""
         last = batch[-1]
         step = max(self._rows_at_once // len(last.cycles), 1)
@@ -118,7 +118,7 @@ class Games:
             piece = last._replace(others=last.others[part], masks=last.masks[part])
             yield [piece] if number else [*batch[:-1], piece]
 
-    def _evaluate(self, predict: Predict, mixes: list[_Mix]) -> np.ndarray:
+    def _evaluate(self, predict: Predict, mixes: list[_MixGames]) -> np.ndarray:
         hybrids = (
             np.where(m.masks, self._codes[m.rows[0]], self._background[m.others]) for m in mixes
         )
@@ -135,14 +135,14 @@ class Games:
         return predict(pd.DataFrame({name: columns[name] for name in self._inputs}))
 
     def _solve_batch(
-        self, batch: list[_Mix], parts: list[Future[np.ndarray]]
+        self, batch: list[_MixGames], parts: list[Future[np.ndarray]]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         predicted = np.vstack([part.result() for part in parts])
         ends = np.cumsum([len(mix.masks) * len(mix.cycles) for mix in batch])
         for mix, answers in zip(batch, np.split(predicted, ends[:-1]), strict=True):
             yield mix.rows, self._solve_mix(mix, answers)[:, :, self._order]
 
-    def _solve_mix(self, mix: _Mix, predicted: np.ndarray) -> np.ndarray:
+    def _solve_mix(self, mix: _MixGames, predicted: np.ndarray) -> np.ndarray:
         worth = predicted.reshape(len(mix.masks), len(mix.cycles), -1)
         if self._cycles is None:
             sides = worth[None]

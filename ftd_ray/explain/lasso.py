@@ -13,7 +13,7 @@ from ftd_ray.models.features import encode, learn_recipe
 
 _FOLDS = 5
 _PENALTIES = np.geomspace(1, 1e-3, 31)
-"""As shares of the least penalty that keeps no input."""
+"""The penalties to try, as shares of the least one that keeps no input."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def lasso_path(X: pd.DataFrame, y: np.ndarray | pd.Series, groups: np.ndarray) -
     alphas = max(np.abs(scaled.T @ y).max() / len(y), 1e-9) * _PENALTIES
 
     squares = np.zeros(len(alphas))
-    for train, test in inner_folds(groups, _FOLDS, seed=0) if len(y) > 1 else []:
+    folds = inner_folds(groups, _FOLDS, seed=0) if len(y) > 1 else []
+    for train, test in folds:
         fold, centre = _standardised(matrix, matrix[train]), y[train].mean()
         predicted = fold[test] @ _solve(fold[train], y[train] - centre, alphas) + centre
         squares += ((predicted - y[test, None]) ** 2).sum(axis=0)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from ftd_ray.data.splits import grouped_folds
 from ftd_ray.predictor import Predictor
 from ftd_ray.predictor.calibration import BASELINE
-from ftd_ray.predictor.curves import Curves
+from ftd_ray.predictor.curves import PhysicalCurves
 
 SHARES = (0.25, 0.5, 0.75, 1.0)
 _FOLDS, _DRAWS = 5, 3
@@ -27,7 +27,7 @@ def learning_curve(predictor: Predictor, model: str) -> pd.DataFrame:
         for train, test in grouped_folds(groups, min(_FOLDS, groups.max() + 1), draw):
             order = rng.permutation(np.unique(groups[train]))
             knots = [] if model == BASELINE else predictor.knots
-            curves = Curves.through(table.inputs.iloc[test], spec, knots)
+            curves = PhysicalCurves.through(table.inputs.iloc[test], spec, knots)
             for share in SHARES:
                 kept = order[: max(round(share * len(order)), 2)]
                 rows = np.flatnonzero(np.isin(groups, kept))

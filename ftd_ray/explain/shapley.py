@@ -25,9 +25,9 @@ class Explanation:
     """`base + values.sum(axis=1)` is the prediction, in the targets' units."""
 
     values: np.ndarray
-    """(rows, features, targets)"""
+    """The SHAP values (rows, features, targets)."""
     standard_errors: np.ndarray
-    """Of each of `values`, from sampling coalitions."""
+    """The error that sampling the coalitions leaves in each of `values`."""
     base: np.ndarray
     """Per target, the mean prediction for `background`."""
     features: list[str]
@@ -59,11 +59,12 @@ def explain(
 ) -> Explanation:
     """Explain checked inputs. A row's values do not depend on the other rows.
 
+    A defined input is worked out from its parts, so they get its credit.
     `budget` caps the coalitions tried against each background mix, for speed; the least that is
     used is twice the number of inputs, and a few more.
     """
     background, spec = Background.of(predictor), predictor.spec
-    features, base = spec.input_names, background.base(predictor, model)
+    features, base = spec.stated_names, background.base(predictor, model)
     if budget is None:
         affordable = _EVALUATIONS // (len(background.mixes) * max(len(predictor.knots), 1))
         budget = 2**MOST_EXACT if len(features) <= MOST_EXACT else affordable

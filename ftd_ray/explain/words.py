@@ -7,7 +7,7 @@ import pandas as pd
 
 from ftd_ray.data import UserError
 from ftd_ray.models import entry
-from ftd_ray.models.network.tokens import tokenise
+from ftd_ray.models.tokens import tokenise
 from ftd_ray.predictor import WINNER, Predictor
 
 
@@ -39,7 +39,7 @@ def token_weights(predictor: Predictor, X: pd.DataFrame, model: str | None = Non
 
 
 def tokens(predictor: Predictor, X: pd.DataFrame, model: str | None = None) -> pd.DataFrame:
-    """`token_weights`, with each word's effect in a column `<target> effect`."""
+    """Each word's weight, and its effect in a column `<target> effect`."""
     effects = word_effects(predictor, X, model)
     wide = effects.pivot(index=["row", "column", "word"], columns="target", values="effect")
     wide = wide.reindex(columns=predictor.spec.target_names).add_suffix(" effect")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 Fitness = Callable[[Sequence[np.ndarray]], np.ndarray]
-"""From each search's positions (sparrows, dimensions) to all their scores, end to end."""
+"""Scores each search's positions (sparrows, dimensions), and gives all the scores end to end."""
 
 
 class OutOfTimeError(Exception):
@@ -19,7 +19,7 @@ class OutOfTimeError(Exception):
 @dataclass(frozen=True)
 class Backend:
     deadline: float = math.inf
-    """In seconds since the epoch."""
+    """When the fit must end, in seconds since the epoch."""
     spread: Callable[[Fitness], Fitness] | None = None
     """Returns a function with the same results that shares each population among actors."""
     train: Callable[[Any], Any] | None = None

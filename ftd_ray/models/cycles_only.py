@@ -11,7 +11,7 @@ from ftd_ray.models.backend import Backend
 from ftd_ray.models.mean import MeanRegressor
 
 POWERS = (0.0, 0.5, 1.0, -0.5, 1.5, 2.0)
-"""Of the curves a + b·((1 + cycles)^power - 1) / power; 0 stands for a + b·log(1 + cycles)."""
+"""The powers tried in a + b·((1 + cycles)^power - 1) / power; 0 stands for a logarithm."""
 _FOLDS = 5
 
 
@@ -50,7 +50,8 @@ def along(curve: np.ndarray, cycles: np.ndarray) -> np.ndarray:
 def best_curve(cycles: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The least-squares curve (power, start, slope) of the power that does best on inner folds."""
     errors = np.zeros(len(POWERS))
-    for train, test in inner_folds(groups, _FOLDS, seed=0) if len(y) > 1 else []:
+    folds = inner_folds(groups, _FOLDS, seed=0) if len(y) > 1 else []
+    for train, test in folds:
         curves = (_curve(power, cycles[train], y[train]) for power in POWERS)
         errors += [np.sum((along(curve, cycles[test]) - y[test]) ** 2) for curve in curves]
     return _curve(POWERS[errors.argmin()], cycles, y)

@@ -15,7 +15,6 @@ from ftd_ray.models.features import Ingredients
 from ftd_ray.models.formula import Formula, compute, parts
 from ftd_ray.models.terms import Fit, Link, candidates, rounded, stepwise, variables
 
-_DAMAGE = ("modulus", "damage", "mass_loss", "strength_loss")
 _POWERS = (-0.5, -0.25, 0.25, 0.5, 1.0)
 _LEAST_SHAPE = 0.05
 _HEADROOM = 1.2
@@ -33,7 +32,7 @@ class _Law(NamedTuple):
     clock: np.ndarray | None
     """What `b` is multiplied by in each row; None without cycles."""
     formula: Formula
-    """In which the strings "a" and "b" stand for those sums."""
+    """The law's formula, in which the strings "a" and "b" stand for the two weighted sums."""
     least_rate: float = 0.0
 
 
@@ -69,7 +68,7 @@ class EquationRegressor(Model):
             backend.check_time()
             quantity, whole = self.quantities[t] if self.quantities else (None, 1)
             rows, damage = ~np.isnan(y), None
-            if quantity in _DAMAGE and self.cycles in X and (X[self.cycles][rows] > 0).any():
+            if quantity and self.cycles in X and (X[self.cycles][rows] > 0).any():
                 rows &= X[self.cycles].to_numpy() > 0
                 damage = str(quantity), float(whole or 1)
             kept = np.flatnonzero(rows)

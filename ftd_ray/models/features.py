@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ftd_ray.models.network.tokens import distinct_texts, telling_words, word_set
+from ftd_ray.models.tokens import distinct_texts, telling_words, word_set
 
 Recipe = dict[str, Any]
 """Arrays and JSON values, so that a model can save it."""
@@ -91,7 +91,7 @@ def with_words(recipe: Recipe, X: pd.DataFrame, columns: Collection[str]) -> Rec
 
 
 def added_inputs(recipe: Recipe) -> list[str]:
-    """In words, the inputs that the recipe adds, in their order after `recipe["numbers"]`."""
+    """The names of the inputs that the recipe adds, in their order after `recipe["numbers"]`."""
     return list(_added(recipe, np.zeros((0, len(recipe["numbers"])))))
 
 

@@ -1,19 +1,19 @@
 """Extra trees and the random forest, grown by scikit-learn and saved as plain arrays."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from ftd_ray.models.backend import Backend
 from ftd_ray.models.base import Params, Range, Space, derived
 from ftd_ray.models.per_target import Fit, PerTarget
 
 _MOST_LEAVES = 2000  # keeps the saved forest small on large tables
+_WALKS_AT_ONCE = 2**15  # so that each step works within the processor's cache
+_STEPS_BETWEEN_CHECKS = 4
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +43,8 @@ class ExtraTreesRegressor(PerTarget):
     def _fit_target(
         self, Z: np.ndarray, y: np.ndarray, groups: np.ndarray, backend: Backend
     ) -> Fit:
+        from sklearn.tree import DecisionTreeRegressor  # predicting does without it
+
         rng = np.random.RandomState(self.random_state)
         grower = DecisionTreeRegressor(
             splitter=self._splitter,
@@ -69,29 +71,11 @@ class ExtraTreesRegressor(PerTarget):
         return None
 
     def _predict_target(self, target: int, Z: np.ndarray) -> np.ndarray:
-        Z, total = Z.astype(np.float32, order="C"), np.zeros(len(Z))
-        for tree, values in self._forests[target]:
-            total += values[tree.apply(Z)]
-        return total / self.trees
+        return self._forests[target].predict(Z)
 
     @derived
-    def _forests(self) -> list[list[tuple[Tree, np.ndarray]]]:
-        """The saved arrays as scikit-learn's trees again, which it walks in compiled code."""
-        forests = []
-        for fit in self.fits_:
-            nodes = np.zeros(len(fit["value"]), NODE_DTYPE)
-            for field in ("left_child", "right_child", "feature", "threshold"):
-                nodes[field] = fit[field]
-            ends = np.cumsum(fit["sizes"])[:-1]
-            parts = zip(np.split(nodes, ends), np.split(fit["value"], ends), strict=True)
-            forests.append([(self._tree(*part), part[1]) for part in parts])
-        return forests
-
-    def _tree(self, nodes: np.ndarray, values: np.ndarray) -> Tree:
-        tree = Tree(self.recipe_["width"], np.ones(1, np.intp), 1)
-        state = {"nodes": nodes, "values": values.reshape(-1, 1, 1), "node_count": len(nodes)}
-        tree.__setstate__(state | {"max_depth": len(nodes)})
-        return tree
+    def _forests(self) -> list["_Forest"]:
+        return [_Forest.of(fit) for fit in self.fits_]
 
 
 @dataclass(eq=False, repr=False)
@@ -105,3 +89,55 @@ class RandomForestRegressor(ExtraTreesRegressor):
         present = np.flatnonzero(np.bincount(groups))
         drawn = rng.choice(present, len(present))
         return np.bincount(drawn, minlength=present[-1] + 1)[groups].astype(float)
+
+
+class _Forest(NamedTuple):
+    """Saved trees as one array of nodes, in which every row walks down every tree at once.
+
+    Node n has the places 2n and 2n + 1, one for each side of its cut. A leaf leads to itself.
+    """
+
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    following: np.ndarray
+    value: np.ndarray
+
+    @classmethod
+    def of(cls, fit: Fit) -> "_Forest":
+        sizes = np.asarray(fit["sizes"])
+        roots, is_leaf = np.cumsum(sizes) - sizes, fit["left_child"] < 0
+        children = np.column_stack([fit["left_child"], fit["right_child"]])
+        children = children + roots.repeat(sizes)[:, None]
+        children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
+        # Inputs are in single precision, so a cut is rounded down to the nearest such number.
+        threshold = fit["threshold"].astype(np.float32)
+        threshold = np.where(
+            threshold > fit["threshold"], np.nextafter(threshold, -np.inf), threshold
+        )
+        feature = np.where(is_leaf, 0, fit["feature"]).astype(np.intp)
+        return cls(
+            2 * roots, feature.repeat(2), threshold.repeat(2), 2 * children.ravel(), fit["value"]
+        )
+
+    def predict(self, Z: np.ndarray) -> np.ndarray:
+        """The mean of the trees for each row."""
+        inputs, total = Z.astype(np.float32, order="C").ravel(), np.zeros(len(Z))
+        row_starts, count = np.arange(len(Z)) * Z.shape[1], max(_WALKS_AT_ONCE // max(len(Z), 1), 1)
+        for first in range(0, len(self.roots), count):
+            roots = self.roots[first : first + count]
+            leaves = self._walk(roots.repeat(len(Z)), np.tile(row_starts, len(roots)), inputs)
+            total += self.value[leaves // 2].reshape(len(roots), len(Z)).sum(axis=0)
+        return total / len(self.roots)
+
+    def _walk(self, places: np.ndarray, row_starts: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        """The leaf at which each walk from `places` ends. Those that have arrived drop out."""
+        leaves, walking = places.copy(), np.arange(len(places))
+        while len(places):
+            for _ in range(_STEPS_BETWEEN_CHECKS):
+                values = inputs.take(self.feature.take(places) + row_starts)
+                places = self.following.take(places + (values > self.threshold.take(places)))
+            leaves[walking] = places
+            going = np.flatnonzero(self.following.take(places) != places)
+            places, row_starts, walking = places[going], row_starts[going], walking[going]
+        return leaves

@@ -25,7 +25,7 @@ _PRIOR_VARIANCES = {
 _VARIANCES = len(_PRIOR_VARIANCES)
 _VARIANCE_SPREAD = 1.5
 _PRIOR_LENGTHS = (2.0, 0.7)
-"""Of the broad and the fine surface, relative to the spread of all inputs together."""
+"""The prior lengths of the broad and the fine surface, relative to the spread of all inputs."""
 _TUNING_ROWS = 600
 _STEPS = 25
 

@@ -63,7 +63,7 @@ class LSTMRegressor(Network):
         return learn_recipe(X, cycles=self.cycles, ingredients=self.ingredients, engineered=True)
 
     def _inputs(self, X: pd.DataFrame) -> np.ndarray:
-        """(rows, stages, width)"""
+        """The inputs as sequences (rows, stages, width)."""
         encode = super()._inputs
         if self.cycles is None or self.cycles not in X:
             return encode(X)[:, None]

@@ -15,7 +15,7 @@ from ftd_ray.models.features import Recipe, with_words
 from ftd_ray.models.network.encoders import ENCODERS, Encoder
 from ftd_ray.models.network.fitted_encoder import FittedEncoder
 from ftd_ray.models.network.texts import TrainingTexts
-from ftd_ray.models.network.tokens import LONG_TEXT_TOKENS, TextColumn, distinct_texts, mean_length
+from ftd_ray.models.tokens import LONG_TEXT_TOKENS, TextColumn, distinct_texts, mean_length
 
 MOST_TOKENS_READ = 4_000_000
 FEWEST_EPOCHS = 10
@@ -70,7 +70,7 @@ class MDLRegressor(DNNRegressor):
         return list(self.text_columns)
 
     def _learn_features(self, X: pd.DataFrame) -> Recipe:
-        """With word indicators for long texts, in whose middle an encoder may miss a word."""
+        """Also learn word indicators for long texts, in whose middle an encoder may miss a word."""
         long = [name for name in self._text_names(X) if mean_length(X[name]) > LONG_TEXT_TOKENS]
         return with_words(super()._learn_features(X), X, [] if self._as_published else long)
 

@@ -125,7 +125,7 @@ def _needed_code(state: Params) -> list[str]:
     import skops.io
 
     types = skops.io.get_untrusted_types(data=state["learned"]["estimators_"].tobytes())
-    own_file = ["a Python file saved in the run"] * bool(state["params"]["source"])
+    own_file = ["a Python file saved in the run"] if state["params"]["source"] else []
     return own_file + sorted(set(types) - _HARMLESS)
 
 

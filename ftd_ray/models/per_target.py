@@ -79,7 +79,7 @@ class PerTarget(Model):
 
     @derived
     def _fits(self) -> list[Fit]:
-        """`fits_`, with their arrays of floats in the precision that predictions use."""
+        """The fitted state, with its arrays of floats in the precision that predictions use."""
         return [{name: self._cast(value) for name, value in fit.items()} for fit in self.fits_]
 
     def _cast(self, value: Any) -> Any:

@@ -11,7 +11,7 @@ from ftd_ray.models.features import Ingredients
 from ftd_ray.models.formula import Formula, compute
 
 Link = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From a weighted sum of terms to the prediction and its derivative."""
+"""Maps a weighted sum of terms to the prediction and its derivative."""
 
 _MOST_VARIABLES, _MOST_LEVELS = 30, 6
 _LONGEST_LEVEL = 60
@@ -27,7 +27,7 @@ class Fit(NamedTuple):
     columns: list[int]
     weights: np.ndarray
     inverse: np.ndarray = np.empty(0)
-    """Of the penalised normal equations' matrix."""
+    """The inverse of the penalised normal equations' matrix."""
     penalty: float = 0.0
 
 

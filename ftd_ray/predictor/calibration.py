@@ -50,7 +50,7 @@ def calibrate_models(
 
 
 def learn_correlation(table: Table, scored: pd.DataFrame, points: np.ndarray) -> Correlation:
-    """From one model's held-out rows, with the columns row, fold, cycles, target and score.
+    """Learn from one model's held-out rows, which have row, fold, cycles, target and score.
 
     Mixes are paired within a fold only: like two new mixes, they were predicted by one model.
     """

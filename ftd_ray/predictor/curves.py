@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.damage import bounded, never_healing
+from ftd_ray.concrete.damage import bounded, floored, never_healing
 from ftd_ray.data import TableSpec, Target
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def choose_knots(spec: TableSpec, inputs: pd.DataFrame) -> list[float]:
 
 
 @dataclass(frozen=True)
-class Curves:
+class PhysicalCurves:
     """Turns a model's answers into the final predictions for some rows."""
 
     spec: TableSpec
@@ -45,18 +45,18 @@ class Curves:
     """Per row of `X`, which curve of the grid is its own."""
 
     @classmethod
-    def through(cls, X: pd.DataFrame, spec: TableSpec, knots: list[float]) -> "Curves":
+    def through(cls, X: pd.DataFrame, spec: TableSpec, knots: list[float]) -> "PhysicalCurves":
         if not knots:
             return cls(spec, knots, X, X, np.arange(len(X)))
         mix = np.zeros(len(X), np.int64)
         if len(X) > 1:
-            for name in (name for name in spec.input_names if name != spec.cycles):
+            for name in (name for name in spec.stated_names if name != spec.cycles):
                 codes = pd.factorize(X[name], use_na_sentinel=False)[0]
                 mix = pd.factorize(mix * len(X) + codes)[0]
         first = np.unique(mix, return_index=True)[1]
         grid = X.take(np.repeat(first, len(knots))).reset_index(drop=True)
         grid[spec.cycles] = np.tile(knots, len(first))
-        return cls(spec, knots, X, grid, mix)
+        return cls(spec, knots, X, spec.completed(grid), mix)
 
     def predict(self, model: "Model") -> np.ndarray:
         """Final predictions (rows, targets). A `physical` model's own need no correction."""
@@ -70,6 +70,8 @@ class Curves:
             for t, target in enumerate(targets):
                 if target.quantity:
                     result[:, t] = self._read(target, curves[:, :, t])
+        for t, target in enumerate(targets):
+            result[:, t] = floored(target, result[:, t])
         return result
 
     @cached_property

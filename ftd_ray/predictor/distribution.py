@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 from scipy.special import ndtr
 
-from ftd_ray.concrete.damage import bounded
+from ftd_ray.concrete.damage import bounded, floored
 from ftd_ray.data import Target
 from ftd_ray.evaluation.correlation import Correlation
 from ftd_ray.evaluation.spread import INTERVAL_SCORE, Spread
@@ -33,7 +33,7 @@ class Distribution:
     physical: bool
     """Whether damage quantities are held to their bounds, and are known at 0 cycles."""
     correlation: Callable[[], Correlation]
-    """Called only for samples, as it takes a moment to learn."""
+    """Gives the correlation of errors, which takes a moment to learn and only samples need."""
     widening: np.ndarray | float = 1.0
     """Per row, a factor on the spread, for mixes that the run is known to be wrong about."""
 
@@ -86,5 +86,5 @@ class Distribution:
             error = spread.error(scores[..., t]) if spread else scores[..., t]
             values = self.predicted[:, t].astype(scores.dtype)
             values = values + self.half_width[:, t].astype(scores.dtype) * error
-            scores[..., t] = bounded(target, values) if self.physical else values
+            scores[..., t] = bounded(target, values) if self.physical else floored(target, values)
         return scores

@@ -24,7 +24,7 @@ class RunEstimator(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """(rows,) for one target, and (rows, targets) for several."""
+        """The predictions: (rows,) for one target, and (rows, targets) for several."""
         names = self.predictor.spec.input_names
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names)
         values = self.predictor.values(self.predictor.read(frame).inputs, self.model)

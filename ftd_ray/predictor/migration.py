@@ -8,7 +8,7 @@ import pandas as pd
 
 from ftd_ray.data import Table
 from ftd_ray.models import model_class
-from ftd_ray.predictor.curves import Curves
+from ftd_ray.predictor.curves import PhysicalCurves
 
 _BASELINE = "cycles-only"
 
@@ -16,7 +16,7 @@ _BASELINE = "cycles-only"
 def upgrade_predictions(
     predictions: pd.DataFrame, table: Table, knots: list[float]
 ) -> pd.DataFrame:
-    """With the column `repeat`, and with `cycles-only` fitted on the same folds as `mean`."""
+    """Add the column `repeat`, and `cycles-only` fitted on the same folds as `mean`."""
     predictions = predictions.assign(repeat=0)
     if table.spec.cycles is None or predictions["model"].eq(_BASELINE).any():
         return predictions
@@ -26,7 +26,9 @@ def upgrade_predictions(
         train = table.inputs.index.difference(rows["row"])
         model = model_class(_BASELINE)(cycles=table.spec.cycles)
         model.fit(table.inputs.loc[train], table.targets.loc[train], table.groups(holdout)[train])
-        values = Curves.through(table.inputs.take(rows["row"]), table.spec, knots).predict(model)
+        values = PhysicalCurves.through(table.inputs.take(rows["row"]), table.spec, knots).predict(
+            model
+        )
         target = pd.Index(table.spec.target_names).get_indexer(rows["target"])
         added.append(rows.assign(model=_BASELINE, predicted=values[range(len(rows)), target]))
     return pd.concat([predictions, *added], ignore_index=True)

@@ -73,7 +73,7 @@ class Neighbours:
         return float(np.quantile(self._tree.query(sample, k=2)[0][:, 1], 0.95))
 
     def held_out_distances(self, folds: pd.Series) -> pd.Series:
-        """For `folds` by row of the table: how far each lay from the mixes that predicted it."""
+        """How far each row lay from the mixes that predicted it, given its fold in `folds`."""
         distances = pd.Series(0.0, folds.index)
         for rows in folds.groupby(folds).groups.values():
             others = np.unique(np.delete(self.tested, rows, axis=0), axis=0)

@@ -7,19 +7,28 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ftd_ray.data import Finding, Folder, Layout, Roles, Rows, Source, UserError, load_rows
+from ftd_ray.data import (
+    Finding,
+    Folder,
+    ReadOptions,
+    Rows,
+    Source,
+    TableOptions,
+    UserError,
+    load_rows,
+)
 from ftd_ray.data.errors import checked
+from ftd_ray.data.remarks import Remarks, in_words, remark
 from ftd_ray.data.storage import Location, unpack
 from ftd_ray.evaluation.correlation import Correlation
 from ftd_ray.evaluation.spread import LEAST_GROUPS
 from ftd_ray.models import model_class
 from ftd_ray.predictor.calibration import BASELINE, learn_correlation, with_distances
-from ftd_ray.predictor.curves import Curves
+from ftd_ray.predictor.curves import PhysicalCurves
 from ftd_ray.predictor.distribution import Distribution
-from ftd_ray.predictor.flags import SIMULATED, SIMULATED_RUN, Flagger
+from ftd_ray.predictor.flags import SIMULATED_RUN, Flagger
 from ftd_ray.predictor.neighbours import Nearest, Neighbours
 from ftd_ray.predictor.run import WINNER, Run
-from ftd_ray.predictor.scoring import score_rows
 from ftd_ray.predictor.verdict import Verdict, judge
 
 if TYPE_CHECKING:
@@ -41,11 +50,7 @@ class Predictor:
 
     def predict(self, table: Source, model: str = WINNER, **layout: Any) -> pd.DataFrame:
         """The rows of a file or DataFrame, each with predictions, 90% intervals and flags."""
-        return self.answer(self.read(table, **layout), model)
-
-    def score(self, table: Source, **layout: Any) -> pd.DataFrame:
-        """Every saved model's errors, and its intervals' coverage, on new measurements."""
-        return score_rows(self, self.read(table, targets=True, **layout))
+        return in_words(self.answer(self.read(table, **layout), model))
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -54,8 +59,10 @@ class Predictor:
 
     def cautions(self) -> list[Finding]:
         """What a reader of any answer should know: simulated data, and targets with no skill."""
-        found = [Finding(level="warning", kind="simulated", message=SIMULATED_RUN)]
-        return found * self.run.table.simulated + [
+        found = []
+        if self.run.table.simulated:
+            found.append(Finding(level="warning", kind="simulated", message=SIMULATED_RUN))
+        return found + [
             Finding(level="warning", kind="no-skill", column=name, message=verdict.headline)
             for name, verdict in self.verdicts.items()
             if not verdict.has_skill
@@ -64,30 +71,36 @@ class Predictor:
     def read(self, table: Source, *, targets: bool = False, **layout: Any) -> Rows:
         """A table's rows, checked against this run's columns."""
         return load_rows(
-            table, self.spec, checked(Roles if targets else Layout, layout), targets=targets
+            table,
+            self.spec,
+            checked(TableOptions if targets else ReadOptions, layout),
+            targets=targets,
         )
 
     def answer(self, rows: Rows, model: str = WINNER) -> pd.DataFrame:
+        """`predict` for rows that have been read, with each row's flags as `Remarks`."""
         return rows.beside(pd.DataFrame(self.columns(rows.inputs, model)))
 
     def columns(
         self, X: pd.DataFrame, model: str = WINNER, widening: np.ndarray | float = 1.0
     ) -> dict[str, Any]:
         """The columns that `predict` adds, by name. `widening` is as in `Distribution`."""
+        X = self.spec.completed(X)
         found = replace(self.distribution(X, model), widening=widening)
         lower, upper = found.interval()
         added: dict[str, Any] = {}
         for t, name in enumerate(self.spec.target_names):
             added[f"{name} predicted"] = found.predicted[:, t]
             added[f"{name} lower"], added[f"{name} upper"] = lower[:, t], upper[:, t]
-        everywhere = [SIMULATED] * self.run.table.simulated
+        everywhere = [remark("simulated-run")] if self.run.table.simulated else []
         if None in found.spreads:
-            everywhere.append(f"no interval: calibrating one takes {LEAST_GROUPS} mixes or sources")
+            everywhere.append(remark("no-interval", least=LEAST_GROUPS))
         flags = self._flagger(X, found.nearest)
-        return added | {"flags": ["; ".join(own + everywhere) for own in flags]}
+        return added | {"flags": [Remarks((*own, *everywhere)) for own in flags]}
 
     def distribution(self, X: pd.DataFrame, model: str = WINNER) -> Distribution:
         """What tests of these rows would measure."""
+        X = self.spec.completed(X)
         cycles = X[self.spec.cycles].to_numpy(float) if self.spec.cycles else np.zeros(len(X))
         return self._around(self.values(X, model), cycles, self.neighbours.nearest(X), model)
 
@@ -114,7 +127,7 @@ class Predictor:
 
     def values(self, X: pd.DataFrame, model: str = WINNER, dtype: type = np.float64) -> np.ndarray:
         """Final predictions (rows, targets), in the targets' units. `np.float32` is quicker."""
-        members = self.members(model)
+        members, X = self.members(model), self.spec.completed(X)
         estimators = [self.estimator(name) for name in members]
         if dtype is np.float32:
             estimators = [each.single_precision() for each in estimators]
@@ -123,7 +136,9 @@ class Predictor:
         for start in range(0, len(X), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             rows = X if len(X) <= _ROWS_AT_ONCE else X.iloc[part]
-            curves = Curves.through(rows, self.spec, [] if BASELINE in members else self.knots)
+            curves = PhysicalCurves.through(
+                rows, self.spec, [] if BASELINE in members else self.knots
+            )
             each = np.array([curves.predict(estimator) for estimator in estimators])
             # Taken from the first member, so that rounding cannot move a value that all agree on.
             result[part] = each[0] + np.einsum("mrt,mt->rt", each - each[0], weights)

@@ -17,7 +17,8 @@ from ftd_ray.evaluation.scores import score_predictions, without_known_zeros
 from ftd_ray.evaluation.spread import Spread
 from ftd_ray.predictor.migration import upgrade_predictions
 
-FORMAT = 2
+FORMAT = 3
+"""Format 3 adds defined columns, and physics for scaling and expansion, to format 2."""
 WINNER = "winner"
 SOURCE_CONTROL = "source-id"
 """The `dnn` given each row's source in place of its text. It is scored, never saved or chosen."""
@@ -42,7 +43,7 @@ class Summary(BaseModel, frozen=True):
     """What the study decided; written last, so it marks a finished run."""
 
     format: int = FORMAT
-    """Of the results. A format 1 study that is being resumed has a newer manifest than this."""
+    """The format of the results. A study that is being resumed may have a newer manifest."""
     holdout: str
     """The grouping that the headline scores and the intervals hold out: mix, source or rows."""
     folds: dict[str, int]

@@ -1,7 +1,5 @@
 """A run's saved models, tested against measurements."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -9,12 +7,10 @@ from ftd_ray.data import Rows, UserError, headers
 from ftd_ray.evaluation.metrics import metrics
 from ftd_ray.evaluation.scores import BASELINES, known_zeros
 from ftd_ray.predictor.flags import SIMULATED_RUN
-
-if TYPE_CHECKING:
-    from ftd_ray.predictor.predictor import Predictor
+from ftd_ray.predictor.predictor import Predictor
 
 
-def score_rows(predictor: "Predictor", rows: Rows) -> pd.DataFrame:
+def score_rows(predictor: Predictor, rows: Rows) -> pd.DataFrame:
     """Per model and target: the metrics, skill, coverage, `trained_rows` and `notes`."""
     spec, X = predictor.spec, rows.inputs
     counted = rows.targets.notna().to_numpy() & ~(known_zeros(spec, X) & bool(predictor.knots))
@@ -32,7 +28,7 @@ def score_rows(predictor: "Predictor", rows: Rows) -> pd.DataFrame:
             at = counted[:, t]
             measured, low, high = rows.targets.to_numpy()[at, t], lower[at, t], upper[at, t]
             covered = np.where(np.isnan(low), np.nan, (low <= measured) & (measured <= high))
-            notes = [SIMULATED_RUN] * predictor.run.table.simulated
+            notes = [SIMULATED_RUN] if predictor.run.table.simulated else []
             scores.append(
                 {"model": model, "target": spec.target_names[t]}
                 | metrics(measured, found.predicted[at, t])
@@ -57,6 +53,7 @@ def _overlap(trained: np.ndarray, same_mix: np.ndarray) -> list[str]:
     if not same_mix.any():
         return []
     count, others = trained.sum(), (same_mix & ~trained).sum()
-    parts = [f"{count:,} were trained on"] * bool(count)
-    parts += [f"{others:,} are further readings of mixes that were trained on"] * bool(others)
+    parts = [f"{count:,} were trained on"] if count else []
+    if others:
+        parts.append(f"{others:,} are further readings of mixes that were trained on")
     return [f"Of these {len(trained):,} rows, {' and '.join(parts)}, so the scores flatter."]

@@ -8,12 +8,13 @@ import pandas as pd
 from ftd_ray.data import Target
 from ftd_ray.evaluation.scores import best_baseline
 from ftd_ray.predictor.run import WINNER, Run
+from ftd_ray.wording import figure
 
 _LEAST_SKILL = 0.05
 _BAD_CASE = 0.9
 _TAIL_SHARE, _LEAST_TAIL = 0.04, 3
 _CLEAR_LEAN = 1.5
-"""In RMSEs. Any model pulls extremes toward the middle, so a smaller lean is no news."""
+"""The least lean worth telling, in RMSEs. Any model pulls extremes toward the middle a little."""
 _NEW = {"mix": "new mixes", "source": "mixes from new sources", "rows": "new rows of tested mixes"}
 _BASELINES = {"mean": "the plain mean", "cycles-only": "one curve for all mixes"}
 
@@ -110,15 +111,16 @@ def judge(run: Run) -> dict[str, Verdict]:
 
 def verdict_lines(verdicts: dict[str, Verdict]) -> list[str]:
     """The first lines of a summary, a report or a page."""
-    simulated = any(verdict.simulated for verdict in verdicts.values())
-    label = ["The data is simulated, so these scores say nothing about real concrete."] * simulated
-    return [*label, *(sentence for each in verdicts.values() for sentence in each.sentences)]
+    lines = [sentence for each in verdicts.values() for sentence in each.sentences]
+    if any(verdict.simulated for verdict in verdicts.values()):
+        lines.insert(0, "The data is simulated, so these scores say nothing about real concrete.")
+    return lines
 
 
 def _lean(target: Target, readings: pd.DataFrame, rmse: float) -> str:
     """Damage is unsafe to underrate. Of another target, either extreme may be the unsafe one."""
     count = max(int(_TAIL_SHARE * len(readings)), _LEAST_TAIL)
-    sides = [-1 if target.quantity == "modulus" else 1] if target.quantity else [-1, 1]
+    sides = [-1 if target.falls_with_damage else 1] if target.quantity else [-1, 1]
     leans = []
     for side in sides:
         tail = readings.loc[(side * readings["measured"]).nlargest(count, keep="all").index]
@@ -132,11 +134,6 @@ def _lean(target: Target, readings: pd.DataFrame, rmse: float) -> str:
     else:
         opening = f"It misses extremes: the {len(tail)} {'high' if side > 0 else 'low'}est readings"
     return f"{opening}, {measured}, are predicted at {predicted}."
-
-
-def figure(value: float) -> str:
-    """Three significant digits, with no exponent below a billion."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".")
 
 
 def amount(difference: float, target: Target) -> str:

@@ -1,1 +1,1 @@
-"""Figures and one HTML page, from a run folder alone."""
+"""Documents for people: the report of a study, of a laboratory test, and of a mix."""

@@ -147,11 +147,11 @@ def _shares(rows: Cells) -> list[float]:
 
 
 def _word_table(rows: Cells, numeric: Sequence[bool]) -> str:
-    """As XML, because python-docx takes a millisecond to format each cell."""
+    """A Word table as XML, because python-docx takes a millisecond to format each cell."""
     widths = _shares(rows)
     grid = "".join(f'<w:gridCol w:w="{9860 * share:.0f}"/>' for share in widths)
     body = "".join(
-        f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * (at == 0)}</w:trPr>"
+        f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' if at == 0 else ''}</w:trPr>"
         + "".join(_word_cell(*cell, at == 0) for cell in zip(row, numeric, strict=True))
         + "</w:tr>"
         for at, row in enumerate(rows)
@@ -172,10 +172,10 @@ def _word_text(text: str) -> str:
 def _word_cell(text: str, right: bool, heading: bool) -> str:
     rule = f'<w:tcBorders>{_rule("bottom", 6)}</w:tcBorders><w:vAlign w:val="bottom"/>'
     return (
-        f"<w:tc><w:tcPr>{rule * heading}</w:tcPr><w:p><w:pPr>"
+        f"<w:tc><w:tcPr>{rule if heading else ''}</w:tcPr><w:p><w:pPr>"
         '<w:spacing w:before="30" w:after="30" w:line="240" w:lineRule="auto"/>'
         f'<w:jc w:val="{"right" if right else "left"}"/></w:pPr>'
-        f'<w:r><w:rPr>{"<w:b/>" * heading}<w:sz w:val="17"/></w:rPr>'
+        f'<w:r><w:rPr>{"<w:b/>" if heading else ""}<w:sz w:val="17"/></w:rPr>'
         f"{_word_text(text)}</w:r></w:p></w:tc>"
     )
 

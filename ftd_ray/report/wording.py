@@ -4,7 +4,6 @@ import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable
 
 from ftd_ray.data import Column, TableSpec, Target
 
@@ -51,18 +50,6 @@ def file_name(stem: str, spec: TableSpec, target: Target) -> str:
     return "-".join([stem, str(spec.targets.index(target) + 1), *words])[:60]
 
 
-def number(value: float, decimals: int | None = None) -> str:
-    """Three significant digits unless `decimals` is given; a dash for a missing value."""
-    if not math.isfinite(value):
-        return "–"
-    if value == 0:
-        return f"{0:.{decimals or 0}f}"
-    if decimals is None or (decimals and abs(value) >= 10):
-        decimals = max(2 - math.floor(math.log10(abs(value))), 0)
-    text = f"{value:z,.{decimals}f}" if decimals < 7 and abs(value) < 1e6 else f"{value:.2e}"
-    return text.replace("-", "−")
-
-
 def with_cell(name: str, cell: float | str) -> str:
     """An input and its value, such as "W/C = 0.45"."""
     if isinstance(cell, str):
@@ -70,17 +57,8 @@ def with_cell(name: str, cell: float | str) -> str:
     return f"{name} is blank" if math.isnan(cell) else f"{name} = {cell:.5g}"
 
 
-def count(amount: int, one: str, many: str = "") -> str:
-    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
-
-
-def listed(items: Iterable[str]) -> str:
-    *rest, last = items
-    return f"{', '.join(rest)} and {last}" if rest else last
-
-
 def width(text: str) -> int:
-    """In Latin characters, of which a Chinese one takes two."""
+    """The width of a text in Latin characters, of which a Chinese one takes two."""
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
@@ -89,4 +67,4 @@ def wrap(text: str, room: int, lines: int = _MOST_LINES) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     letters = max(room * len(text) // max(width(text), 1), 2)
     wrapped = textwrap.wrap(text, letters)
-    return "\n".join(wrapped[:lines]) + "…" * (len(wrapped) > lines)
+    return "\n".join(wrapped[:lines]) + ("…" if len(wrapped) > lines else "")

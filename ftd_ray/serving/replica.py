@@ -76,8 +76,9 @@ class Api:
         found = await self._batch(Prediction(rows, options.model))
         if isinstance(found, Exception):
             raise found
+        flagged = sum(bool([*row.values()][-1].concerns) for row in found)
         response = answer_response({"rows": found}, answers.findings_of(self._predictor, rows))
-        return Reply(response, answers.count_flagged([*row.values()][-1] for row in found))
+        return Reply(response, flagged)
 
     @serve.batch(max_batch_size=64, batch_wait_timeout_s=0)
     async def _batch(self, batch: list[Prediction]) -> list[Records | Exception]:

@@ -1,16 +1,19 @@
 """One run's API and pages, as one application."""
 
+from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Security
 from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.security import HTTPBearer
 from starlette.requests import Request
 from starlette.responses import Response
 
 from ftd_ray.serving.api.bodies import MOST_BYTES
-from ftd_ray.serving.api.routes import Ask, api_app
+from ftd_ray.serving.api.routes import Ask, add_api
 from ftd_ray.serving.pages.visit import Visit, read_visit
 from ftd_ray.serving.served import Served
+from ftd_ray.serving.site import new_app
 from ftd_ray.serving.workers import Compute, unless_abandoned
 
 _PAGES = {
@@ -35,7 +38,16 @@ def run_app(
     secured: bool,
 ) -> FastAPI:
     """`ask` answers the API. `compute` makes the pages, and `explain` their explanations."""
-    app = api_app(about, ask, secured=secured)
+    note = " It learned from simulated data." if about["simulated"] else ""
+    app = new_app(
+        title=f"ftd-ray: {about['run']}",
+        version=version("ftd-ray"),
+        description=f"The saved models of one study.{note}",
+        servers=[{"url": "."}],
+        root_path_in_servers=False,
+        dependencies=[Security(HTTPBearer(auto_error=False))] if secured else [],
+    )
+    add_api(app, about, ask)
 
     def add_page(path: str, work: str, worker: Compute) -> None:
         async def page(request: Request) -> Response:

@@ -16,12 +16,12 @@ class Served(NamedTuple):
 
     @property
     def predictor(self) -> "Predictor":
-        """Opened once in each process."""
+        """The run's predictor, which is opened once in each process."""
         return _open(self)[0]
 
     @property
     def forecaster(self) -> "Forecaster":
-        """Kept with the predictor, since it learns from the run once."""
+        """The run's forecaster, which is kept since it learns from the run once."""
         return _open(self)[1]
 
 
@@ -36,8 +36,6 @@ def _open(served: Served) -> "tuple[Predictor, Forecaster]":
 
 def warm_up(served: Served | None = None) -> None:
     """Load what a worker's first answer would otherwise wait for."""
-    from ftd_ray.serving.api.description import typical_row
-
     import_module("ftd_ray.serving.pages.predict")
     if served:
-        served.predictor.preload().predict([typical_row(served.predictor)])
+        served.predictor.preload().predict(served.predictor.run.table.inputs[:1])

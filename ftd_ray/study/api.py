@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from ftd_ray.api import SavedRun
 from ftd_ray.data import Folder, Table, UserError, load_table, simulate
 from ftd_ray.study.cluster import connect, is_embedded, start_embedded
-from ftd_ray.study.manifest import begin_run, with_earlier_models
+from ftd_ray.study.manifest import as_first_read, begin_run, with_earlier_models
 from ftd_ray.study.monitor import Monitor
 from ftd_ray.study.ownership import own
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.progress import Display, Progress
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 
 if TYPE_CHECKING:
     from ray import tune
@@ -35,20 +35,20 @@ def run_study(
 ) -> SavedRun:
     """Compare models on a table, or continue doing so, and return the finished run.
 
-    `table` is a path, a URI, a DataFrame or a study file. `options` are the fields of `Settings`,
-    and `out` is required. `callbacks` are given to Ray Tune. `on_table` is shown the table as it
-    was understood, before any work; without it, its findings are printed.
+    `table` is a path, a URI, a DataFrame or a study file. `options` are the fields of
+    `StudyOptions`, and `out` is required. `callbacks` are given to Ray Tune. `on_table` is shown
+    the table as it was understood, before any work; without it, its findings are printed.
     `started` is when the time limit began, if that was earlier.
     """
     started = started or time.time()
-    source, settings = Settings.gather(table, options)
+    source, settings = StudyOptions.gather(table, options)
     if settings.in_process and (callbacks or settings.track):
         raise UserError("callbacks and tracking need Ray Tune", option="in_process")
     if settings.preset == "paper-mdl":
         settings = settings.model_copy(update={"use_after_test": True})
     folder = Folder(_lasting(settings.out))
     settings = with_earlier_models(folder, settings).model_copy(update={"out": folder.uri})
-    checked = load_table(source, settings)
+    checked = as_first_read(folder, load_table(source, settings), settings)
     if on_table:
         on_table(checked)
     plan = Plan.of(checked, settings)
@@ -61,8 +61,9 @@ def run_study(
         monitor = stack.enter_context(Monitor(settings.metrics_port, settings.metrics_host))
         begin_run(folder, plan)
         display = stack.enter_context(Display(folder, monitor, settings.progress, on_progress))
-        for finding in () if on_table else checked.findings:
-            display.say(f"{finding.level.capitalize()}: {finding.worded()}")
+        if not on_table:
+            for finding in checked.findings:
+                display.say(f"{finding.level.capitalize()}: {finding.worded()}")
         on_ray, embedded = _uses_ray(settings, callbacks), None
         if on_ray and is_embedded(settings.address) and not folder.names("ledger"):
             embedded = stack.enter_context(start_embedded(settings.cpus))  # while Tune is imported
@@ -83,7 +84,7 @@ def run_demo(**options: Any) -> SavedRun:
     return run_study(table, **short | options)  # type: ignore[arg-type]
 
 
-def _uses_ray(settings: Settings, callbacks: Sequence[object]) -> bool:
+def _uses_ray(settings: StudyOptions, callbacks: Sequence[object]) -> bool:
     short = (settings.time_limit or math.inf) < _LEAST_SECONDS_FOR_RAY
     return not (settings.in_process or (short and is_embedded(settings.address) and not callbacks))
 

@@ -63,7 +63,7 @@ class FitSpec:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitResult:
     """What came of a `FitSpec`."""
 
     state: str
@@ -76,7 +76,7 @@ class Outcome:
     """The packed model, from a fit on all rows."""
     error: str = ""
     note: str = ""
-    """For the summary: something about this fit that the user would not expect."""
+    """Something about this fit that the user would not expect, which the summary will say."""
     finished_at: str = field(
         default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
     )

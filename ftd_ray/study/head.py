@@ -10,7 +10,7 @@ import sys
 from contextlib import redirect_stdout
 
 _LEAN = {
-    # Workers that Ray starts ahead lack the job's environment, and would never be used.
+    # ClusterWorkers that Ray starts ahead lack the job's environment, and would never be used.
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }

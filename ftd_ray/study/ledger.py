@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ftd_ray.data import Folder, UserError
 from ftd_ray.data.storage import pack, unpack
-from ftd_ray.study.fits import FitSpec, Outcome
+from ftd_ray.study.fits import FitResult, FitSpec
 
 _ENTRY = re.compile(r"[\w-]+\.\d+\.[0-9a-f]{8}\.\w+\.\d+-\d+\.\w+\.npz")
 
@@ -26,7 +26,7 @@ class Ledger:
             if not _ENTRY.fullmatch(name):
                 warn(f"{folder}/ledger/{name} is not one of this study's files, and is ignored.")
 
-    def get(self, fit: FitSpec) -> Outcome | None:
+    def get(self, fit: FitSpec) -> FitResult | None:
         if (name := f"{fit.key}.npz") not in self._names:
             return None
         try:
@@ -36,7 +36,7 @@ class Ledger:
             self._names.remove(name)
             return None
 
-    def add(self, fit: FitSpec, outcome: Outcome) -> Outcome:
+    def add(self, fit: FitSpec, outcome: FitResult) -> FitResult:
         """Store the outcome if it is complete, and return it without its model's bytes."""
         if outcome.state == "complete":
             entry = {"key": fit.key, "model": "", "outcome": vars(outcome) | {"model": None}}
@@ -47,13 +47,13 @@ class Ledger:
             self._names.add(f"{fit.key}.npz")
         return replace(outcome, model=b"")
 
-    def _parse(self, fit: FitSpec, data: bytes) -> Outcome:
+    def _parse(self, fit: FitSpec, data: bytes) -> FitResult:
         entry = unpack(data)
         if entry["key"] != fit.key:
             raise ValueError("it holds another fit")
         if entry["model"] and self._folder.load(fit.model_file, _digest) != entry["model"]:
             raise self._folder.damaged(fit.model_file)
-        return Outcome(**entry["outcome"] | {"model": b""})
+        return FitResult(**entry["outcome"] | {"model": b""})
 
 
 def _digest(data: bytes) -> str:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from ftd_ray.data import Folder, Remedy, Roles, Table, UserError
+from ftd_ray.data import Folder, Remedy, Table, TableOptions, UserError
 from ftd_ray.models import REGISTRY
 from ftd_ray.predictor.run import FORMAT, Manifest, Run
 from ftd_ray.study.ownership import ANOTHER_FOLDER
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 
+_FIRST_RESUMABLE = 2
 _SHAPES_RESULTS = "preset holdout folds seed in_flight encoder_update fewer_inputs"
 _UNSTORED = {"out", "address", "spec"}  # these may hold credentials, and change no result
 _OURS = {"ledger", "models", "figures", "tables", "leaderboard.csv", "trials.csv", "report.html"}
@@ -20,13 +21,28 @@ _OURS |= {f"{name}.parquet" for name in ("table", "scores", "predictions", "hist
 _LIBRARIES = "ftd-ray ray optuna torch scikit-learn catboost numpy scipy pandas"
 
 
-def with_earlier_models(folder: Folder, settings: Settings) -> Settings:
+def with_earlier_models(folder: Folder, settings: StudyOptions) -> StudyOptions:
     """If only the user's own models are named, they join the built-in ones of an existing run."""
     named = settings.models
     if not named or not named.keys().isdisjoint(REGISTRY) or not folder.exists("run.json"):
         return settings
     earlier = [name for name in Run(folder).manifest.settings["models"] if name in REGISTRY]
     return settings.model_copy(update={"models": dict.fromkeys(earlier) | named})
+
+
+def as_first_read(folder: Folder, table: Table, settings: StudyOptions) -> Table:
+    """The table as the earlier release that began the run in `folder` read it, if one did.
+
+    Its trials were fitted to that reading, so the run goes on with it.
+    """
+    if not folder.exists("table.json") or not folder.exists("run.json"):
+        return table
+    run, now = Run(folder), settings.model_dump(mode="json", exclude=_UNSTORED)
+    stored, before = _stored_table(run), run.manifest.settings
+    if stored is None or folder.read_json("table.json").get("format") == FORMAT:
+        return table
+    same_options = all(_stated(before, n) == _stated(now, n) for n in TableOptions.model_fields)
+    return stored if same_options and stored.fingerprint == table.fingerprint else table
 
 
 def begin_run(folder: Folder, plan: Plan) -> None:
@@ -49,7 +65,7 @@ def begin_run(folder: Folder, plan: Plan) -> None:
 
 def _refuse_another_study(run: Run, plan: Plan, now: dict[str, Any]) -> None:
     folder, before = run.folder, run.manifest.settings
-    if folder.read_json("run.json")["format"] < FORMAT:
+    if folder.read_json("run.json")["format"] < _FIRST_RESUMABLE:
         raise _refusal(
             f"{folder} was made by an earlier ftd-ray. It still opens and predicts, but its trials "
             "were scored in another way, so this version cannot add to them"
@@ -57,8 +73,8 @@ def _refuse_another_study(run: Run, plan: Plan, now: dict[str, Any]) -> None:
     stored = _stored_table(run)
     same_table = run.manifest.fingerprint == plan.table.fingerprint
     same_table &= stored is None or stored.spec == plan.table.spec
-    for name in [*_SHAPES_RESULTS.split(), *([] if same_table else Roles.model_fields)]:
-        if before.get(name) != now.get(name):
+    for name in [*_SHAPES_RESULTS.split(), *([] if same_table else TableOptions.model_fields)]:
+        if _stated(before, name) != _stated(now, name):
             change = f"was {_shown(before.get(name))} there, and is now {_shown(now.get(name))}"
             raise _refusal(f"{folder} holds another study: this {change}", option=name)
     if not same_table:
@@ -75,6 +91,12 @@ def _refuse_another_study(run: Run, plan: Plan, now: dict[str, Any]) -> None:
     if now["repeats"] < before["repeats"]:
         lowered = f"{folder} has {before['repeats']} repeats, and they can only be raised"
         raise _refusal(lowered, option="repeats")
+
+
+def _stated(settings: dict[str, Any], name: str) -> Any:
+    """An option's value. One that an earlier release lacked was not given."""
+    value = settings.get(name)
+    return None if value == [] else value
 
 
 def _refusal(message: str, *remedies: Remedy, option: str | None = None) -> UserError:

@@ -14,10 +14,10 @@ from ftd_ray.models import model_class
 from ftd_ray.predictor import Run
 from ftd_ray.predictor.calibration import calibrate_models
 from ftd_ray.predictor.run import Summary, leaderboard
-from ftd_ray.report.written import discard_report
+from ftd_ray.report.study.written import discard_report
 from ftd_ray.study.fits import FINAL, PAPER, as_json
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.results import Results
+from ftd_ray.study.results import RepeatResults
 from ftd_ray.study.search import ModelSearch, Trial
 from ftd_ray.study.spaces import categorical
 from ftd_ray.study.work import fewer_inputs
@@ -47,7 +47,9 @@ def write_trials(folder: Folder, trials: list[Trial]) -> None:
     folder.write("trials.csv", frame.to_csv(index=False))
 
 
-def write_results(folder: Folder, results: Results, repeats: list[Results], seconds: float) -> None:
+def write_results(
+    folder: Folder, results: RepeatResults, repeats: list[RepeatResults], seconds: float
+) -> None:
     """`results` are the first repeat's, which give the saved models; `repeats` are the others."""
     plan, weights = results.plan, results.winner()
     first = results.predictions(weights).assign(repeat=0)
@@ -106,7 +108,7 @@ def _arguments(plan: Plan, trial: Trial) -> dict[str, Any]:
     return dict(json.loads(as_json(arguments)))
 
 
-def _histories(results: Results) -> pd.DataFrame:
+def _histories(results: RepeatResults) -> pd.DataFrame:
     frames = []
     for model, chosen in results.chosen.items():
         trials = results.searches[model].trials
@@ -125,12 +127,12 @@ def _histories(results: Results) -> pd.DataFrame:
     return pd.concat(frames or [empty], ignore_index=True)
 
 
-def _cause(results: Results, model: str) -> str:
+def _cause(results: RepeatResults, model: str) -> str:
     error = results.error(model)
     return f"it failed: {error}" if error else "it did not fit in the time limit"
 
 
-def _notes(results: Results, repeats: int) -> list[str]:
+def _notes(results: RepeatResults, repeats: int) -> list[str]:
     plan, saved, notes = results.plan, results.saved(), []
     for model, trial in results.chosen.items():
         if (most := model_class(model).most_rows) and len(plan.table) > most:

@@ -28,7 +28,7 @@ class OwnModel:
     """An estimator, with the space to search."""
 
     pickled: bytes
-    """For the way to a worker only, with any code that is not installed. It is never stored."""
+    """The estimator on its way to a worker, with any code not installed. It is never stored."""
     source: str
     space: Distributions
     version: str
@@ -38,7 +38,7 @@ class OwnModel:
 
     @classmethod
     def of(cls, name: str, given: Any) -> Self:
-        """From `module:Class`, `file.py:Class` or an estimator, alone or paired with a space."""
+        """Take `module:Class`, `file.py:Class` or an estimator, alone or paired with a space."""
         estimator, space = given if isinstance(given, tuple) else (given, None)
         try:
             source = ""

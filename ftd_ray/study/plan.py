@@ -16,13 +16,13 @@ from ftd_ray.predictor.curves import choose_knots
 from ftd_ray.study import presets
 from ftd_ray.study.fits import FINAL, PAPER, FitSpec
 from ftd_ray.study.own import OwnModel
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 from ftd_ray.study.spaces import Distributions, distributions, grid
 
 LEAST_GROUPS = 3
 _MOST_GROUPS_ONE_BY_ONE = 500
 _LEAST_SOURCES = 5
-"""For sources to be held out without being asked for."""
+"""The fewest sources with which sources are held out unasked."""
 _PLURAL = {"mix": "mixes", "source": "sources", "rows": "rows"}
 
 
@@ -31,7 +31,7 @@ class Plan:
     """One repeat of a study: its models, and its folds."""
 
     table: Table
-    settings: Settings
+    settings: StudyOptions
     models: tuple[str, ...]
     own: dict[str, OwnModel]
     holdout: str
@@ -41,11 +41,11 @@ class Plan:
     splits: dict[str, list[Fold]]
     knots: list[float]
     fewer_inputs: list[str]
-    """As the user named them, if they did."""
+    """The inputs of the rerun on fewer, if the user named them."""
     repeat: int = 0
 
     @classmethod
-    def of(cls, table: Table, settings: Settings) -> Self:
+    def of(cls, table: Table, settings: StudyOptions) -> Self:
         holdout, models = _holdout(table, settings), _models(table, settings)
         given = settings.models.items()
         own = {name: OwnModel.of(name, model) for name, model in given if model is not None}
@@ -135,7 +135,7 @@ def _group_count(table: Table, holdout: str) -> int:
     return int(table.groups(holdout).max()) + 1
 
 
-def _holdout(table: Table, settings: Settings) -> str:
+def _holdout(table: Table, settings: StudyOptions) -> str:
     spec, one_by_one = table.spec, settings.folds == "all"
     if settings.holdout == "source" and not spec.source:
         remedy = Remedy("name the column of sources", "source")
@@ -159,14 +159,14 @@ def _holdout(table: Table, settings: Settings) -> str:
     return holdout
 
 
-def _folds(table: Table, settings: Settings, split: str, is_holdout: bool) -> list[Fold]:
+def _folds(table: Table, settings: StudyOptions, split: str, is_holdout: bool) -> list[Fold]:
     count = _group_count(table, split)
     if not (is_holdout and settings.folds == "all"):
         count = min(presets.folds(settings), count)
     return grouped_folds(table.groups(split), count, settings.seed, table.groups("label"))
 
 
-def _models(table: Table, settings: Settings) -> tuple[str, ...]:
+def _models(table: Table, settings: StudyOptions) -> tuple[str, ...]:
     """The baselines and the built-in models that suit the table, then the user's own."""
     spec, named = table.spec, settings.models
     wanted = {*BASELINES, *(named or presets.PAPER_MODELS.get(settings.preset, REGISTRY))}
@@ -182,7 +182,7 @@ def _models(table: Table, settings: Settings) -> tuple[str, ...]:
     return (*suitable, *sorted(name for name in named if name not in REGISTRY))
 
 
-def _paper_split(table: Table, settings: Settings) -> Fold:
+def _paper_split(table: Table, settings: StudyOptions) -> Fold:
     from sklearn.model_selection import train_test_split
 
     share, labels = presets.PAPER_TEST_SHARE[settings.preset], table.groups("label")

@@ -2,7 +2,7 @@
 
 from ftd_ray.models import entry
 from ftd_ray.models.base import Params
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 
 PAPER_MODELS = {
     "paper-mdl": ("dnn", "mdl-lstm", "mdl-gru", "mdl-lstm-sa", "mdl-msa"),
@@ -12,7 +12,7 @@ PAPER_TEST_SHARE = {"paper-mdl": 0.2, "paper-ssa": 0.1}
 _LEAST_ROWS_FOR_ACTORS = 5000  # with fewer, a sparrow takes less time to score than to send
 
 
-def trial_budget(settings: Settings, model: str) -> int:
+def trial_budget(settings: StudyOptions, model: str) -> int:
     if settings.trials:
         return settings.trials
     standard = entry(model).trials
@@ -25,24 +25,24 @@ def trial_budget(settings: Settings, model: str) -> int:
     }[settings.preset]
 
 
-def folds(settings: Settings) -> int:
+def folds(settings: StudyOptions) -> int:
     """How many folds a split has, unless it is the holdout and leaves out one group at a time."""
     if isinstance(settings.folds, int):
         return settings.folds
     return 3 if settings.preset == "quick" else 5
 
 
-def in_flight(settings: Settings) -> int:
+def in_flight(settings: StudyOptions) -> int:
     return settings.in_flight or (32 if settings.preset == "thorough" else 4)
 
 
-def sparrow_actors(settings: Settings, rows: int) -> int:
-    """Unasked, only for a cluster's preset: on one machine, actors cost more than they give."""
+def sparrow_actors(settings: StudyOptions, rows: int) -> int:
+    """How many actors search. Unasked, only a cluster's preset has any, as only there they pay."""
     usual = 16 if settings.preset == "thorough" else 0
     return settings.sparrow_actors or (usual if rows >= _LEAST_ROWS_FOR_ACTORS else 0)
 
 
-def paper_arguments(settings: Settings, model: str) -> Params:
+def paper_arguments(settings: StudyOptions, model: str) -> Params:
     """Constructor arguments that put a paper's own recipe in place of ours."""
     if model not in PAPER_MODELS.get(settings.preset, ()):
         return {}

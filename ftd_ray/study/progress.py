@@ -10,6 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from ftd_ray.data import Folder
+from ftd_ray.wording import clock
 
 if TYPE_CHECKING:
     from ftd_ray.study.monitor import Monitor
@@ -28,7 +29,7 @@ class Progress(BaseModel, frozen=True):
     text: str = "Starting"
     """What is going on; after a failure, its cause."""
     share: float = 0.0
-    """Of the whole study, from 0 to 1. It never falls."""
+    """The share of the whole study that is done, from 0 to 1. It never falls."""
     seconds_left: float | None = None
 
     def ended(self, state: State, cause: str = "") -> Self:
@@ -90,7 +91,7 @@ class Display:
         if seconds_left is not None:
             seconds_left, spent = max(seconds_left, 1), time.time() - self._began
             share = max(share, spent / (spent + seconds_left))
-            line += ", about {}:{:02} left".format(*divmod(round(seconds_left), 60))
+            line += f", about {clock(seconds_left)} left"
         self.monitor.progress(seconds_left)
         stage = self._progress.stage
         self._publish(Progress(stage=stage, text=text, share=share, seconds_left=seconds_left))

@@ -1,4 +1,4 @@
-"""From finished searches to the further fits that they call for, and then to predictions."""
+"""The further fits that finished searches call for, and the predictions that they give."""
 
 import math
 import time
@@ -13,7 +13,7 @@ from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.models import entry
 from ftd_ray.models.own import trust
 from ftd_ray.predictor import SOURCE_CONTROL, WINNER
-from ftd_ray.study.fits import FINAL, PAPER, FitSpec, Outcome
+from ftd_ray.study.fits import FINAL, PAPER, FitResult, FitSpec
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.schedule import Schedule
 from ftd_ray.study.search import chunks
@@ -23,7 +23,7 @@ _MOST_SOURCES = 500  # for the control, which takes an indicator for each
 _RAY_TRAIN_START_SECONDS = 15.0
 
 
-class Results:
+class RepeatResults:
     """One repeat's chosen trials, and their fits on the other splits."""
 
     def __init__(self, plan: Plan, schedule: Schedule) -> None:
@@ -32,7 +32,7 @@ class Results:
         self.chosen = {model: best for model, s in self.searches.items() if (best := s.best)}
         self.folds = {split: len(folds) for split, folds in plan.splits.items()}
         """How many folds of each split are scored. A time limit lowers this for `rows`."""
-        self._outcomes: dict[str, Outcome | None] = {}
+        self._outcomes: dict[str, FitResult | None] = {}
 
     def fits(self, model: str, split: str, inputs: str = "all") -> list[FitSpec]:
         """The chosen configuration on another split, cut up as its first trial was."""
@@ -40,16 +40,16 @@ class Results:
         parts = chunks(folds, len(self.searches[model].parts[0][0]))
         return [replace(like, split=split, folds=part, inputs=inputs) for part in parts]
 
-    def outcome(self, fit: FitSpec) -> Outcome | None:
+    def outcome(self, fit: FitSpec) -> FitResult | None:
         if fit.key not in self._outcomes:
             self._outcomes[fit.key] = self._schedule.ledger.get(fit)
         return self._outcomes[fit.key]
 
-    def final(self, model: str) -> Outcome:
+    def final(self, model: str) -> FitResult:
         """The outcome of a chosen model's fit on all rows."""
-        return self.outcome(self.fits(model, FINAL)[0]) or Outcome("timeout")
+        return self.outcome(self.fits(model, FINAL)[0]) or FitResult("timeout")
 
-    def record(self, fit: FitSpec, outcome: Outcome) -> None:
+    def record(self, fit: FitSpec, outcome: FitResult) -> None:
         if outcome.model and fit.model in self.plan.own:  # fresh from code that the user named
             trust(unpack(outcome.model))
         self._outcomes[fit.key] = self._schedule.ledger.add(fit, outcome)
@@ -67,7 +67,7 @@ class Results:
         return self._schedule.seconds(fit) + _RAY_TRAIN_START_SECONDS * on_ray_train
 
     def finishing_fits(self) -> list[FitSpec]:
-        """Those not yet done: longest first or, against the clock, most needed first."""
+        """The fits not yet done: longest first or, against the clock, most needed first."""
         plan, schedule = self.plan, self._schedule
 
         def undone() -> list[FitSpec]:
@@ -124,7 +124,7 @@ class Results:
         return found
 
     def weights(self, split: str, among: list[str]) -> pd.DataFrame:
-        """Of the winner: a row for each candidate and a column for each target."""
+        """The winner's weights, with a row for each candidate and a column for each target."""
         candidates = self.candidates(split, among)
         weights = self.plan.held_out(split).blend(candidates)[0]
         return pd.DataFrame(weights, list(candidates), self.plan.table.spec.target_names)
@@ -137,7 +137,7 @@ class Results:
         return weights
 
     def predictions(self, weights: pd.DataFrame) -> pd.DataFrame:
-        """As `Run.predictions` describes them."""
+        """This repeat's rows of `Run.predictions`."""
         plan, found = self.plan, {}
         for model, split, inputs in [
             *((m, plan.search, "all") for m in self.chosen),

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from ftd_ray.evaluation.scores import BASELINES
-from ftd_ray.study.fits import FitSpec, Outcome
+from ftd_ray.study.fits import FitResult, FitSpec
 from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.search import ModelSearch, Trial
@@ -63,7 +63,7 @@ class Schedule:
             self.running.add(trial)
         return trial
 
-    def record(self, trial: Trial, outcome: Outcome) -> None:
+    def record(self, trial: Trial, outcome: FitResult) -> None:
         """Take in the outcome of the trial's next fit. It stops running once it needs no more."""
         if trial.remaining:  # or it was pruned meanwhile
             trial.outcomes.append(self.ledger.add(trial.remaining[0], outcome))

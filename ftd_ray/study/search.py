@@ -10,7 +10,7 @@ from ray.tune.search.optuna import OptunaSearch
 from ftd_ray.models import entry
 from ftd_ray.models.base import Params
 from ftd_ray.study import presets
-from ftd_ray.study.fits import FitSpec, Outcome
+from ftd_ray.study.fits import FitResult, FitSpec
 from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.spaces import grid
@@ -34,7 +34,7 @@ class Trial:
     """What chose the point: preset, random or tpe."""
     guess: float
     """The model's own estimate of the seconds per fold, which is the same on every machine."""
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[FitResult] = field(default_factory=list)
     state: str = "open"
     """Ends as complete, pruned, failed or timeout."""
     score: float | None = None
@@ -54,7 +54,7 @@ class Trial:
         return sum(outcome.seconds for outcome in self.outcomes)
 
     @property
-    def failure(self) -> Outcome | None:
+    def failure(self) -> FitResult | None:
         return next((outcome for outcome in self.outcomes if outcome.state != "complete"), None)
 
     @property

@@ -5,13 +5,13 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import BaseModel, Field, PositiveInt, field_validator
 
-from ftd_ray.data import Roles, UserError
+from ftd_ray.data import TableOptions, UserError
 from ftd_ray.data.errors import checked
-from ftd_ray.data.options import Names
+from ftd_ray.data.options import ColumnNames, Names, Placeholder
 from ftd_ray.models import REGISTRY
 
 Preset = Literal["quick", "standard", "thorough", "paper-mdl", "paper-ssa"]
@@ -19,48 +19,73 @@ _MOST_FOLDS = 20
 _RESERVED = ("winner", "source-id", *REGISTRY)
 
 
-class Settings(Roles, frozen=True):
-    """The options of a study, besides those that say what a table's columns mean."""
+class ClusterOptions(BaseModel, frozen=True, extra="forbid"):
+    """Where the study runs, and how it is watched.
 
-    out: str
+    None of these changes a result.
+    """
+
+    in_process: bool = Field(False, description="Fit on one core, without starting Ray.")
+    address: Annotated[str | None, Placeholder("RAY")] = Field(
+        None, description="A Ray cluster to run on."
+    )
+    cpus: PositiveInt | None = Field(None, description="How many fits run at once.")
+    sparrow_actors: PositiveInt | None = Field(None, description="Actors for Sparrow Search.")
+    ray_train: Annotated[Names, Placeholder("A,B")] = Field(
+        (), description="Networks to refit under Ray Train, even where that does not pay."
+    )
+    train_workers: PositiveInt = Field(1, description="Workers per Ray Train fit.")
+    gpu_share: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Of a GPU, per text model fit. By default a quarter, if there is a GPU.",
+    )
+    track: Literal["tensorboard", "mlflow"] | None = Field(None, description="Log the trials.")
+    metrics_port: int | None = Field(
+        None, ge=1, le=65535, description="Serve Prometheus metrics on this port."
+    )
+    metrics_host: Annotated[str, Placeholder("HOST")] = Field(
+        "127.0.0.1", description="The address for the metrics."
+    )
+    progress: bool = Field(True, description="Show how far the study has come.")
+
+
+class StudyOptions(ClusterOptions, TableOptions, frozen=True):
+    """The study."""
+
+    out: Annotated[str, Placeholder("RUN")] = Field(
+        description="The run folder, a path or URI. Reuse it to resume."
+    )
     preset: Preset = Field("standard", title="Effort", description="How hard to search.")
-    models: dict[str, Any] = Field({}, exclude=True)
+    models: Annotated[dict[str, Any], Placeholder("A,B")] = Field(
+        {}, exclude=True, description="Only these models; your own as file.py:Class."
+    )
     """Each name with None or, for a user's own, what `OwnModel.of` takes: never a request's."""
     holdout: Literal["mix", "source", "rows"] | None = Field(
         None, title="Hold out", description="What the scores treat as unseen."
     )
-    folds: int | Literal["all"] | None = Field(
+    folds: Annotated[int | Literal["all"] | None, Placeholder("N|all")] = Field(
         None, title="Folds", description="How many; all leaves out one source or mix at a time."
     )
     repeats: int = Field(
         1, ge=1, le=20, title="Repeats", description="Whole searches, each on new folds."
     )
-    trials: PositiveInt | None = Field(None, title="Trials", description="Per model.")
-    time_limit: float | None = Field(
-        None, gt=0, allow_inf_nan=False, title="Time limit", description="In seconds."
+    trials: PositiveInt | None = Field(None, title="Trials", description="Trials per model.")
+    time_limit: Annotated[float | None, Placeholder("SECONDS")] = Field(
+        None, gt=0, allow_inf_nan=False, title="Time limit", description="In seconds, for it all."
     )
     seed: int = Field(0, ge=0, lt=2**31, title="Seed", description="Fixes folds and search.")
-    in_flight: PositiveInt | None = None
-    """How many of a model's trials TPE proposes before it sees their results."""
-    encoder_update: Literal["epoch", "step"] = "epoch"
-    fewer_inputs: Names = ()
-    """The inputs for the rerun on fewer; by default the top ones by LASSO."""
-
-    in_process: bool = False
-    """Whether to fit in this process, one fit at a time, without starting Ray."""
-    address: str | None = None
-    cpus: PositiveInt | None = None
-    sparrow_actors: PositiveInt | None = None
-    ray_train: Names = ()
-    """Networks whose final fit runs under Ray Train even where that does not pay."""
-    train_workers: PositiveInt = 1
-    gpu_share: float | None = Field(None, ge=0, le=1)
-    """Of a GPU, per text model fit. By default a quarter, if the cluster has a GPU at the start."""
-    track: Literal["tensorboard", "mlflow"] | None = None
-    metrics_port: int | None = Field(None, ge=1, le=65535)
-    metrics_host: str = "127.0.0.1"
-    report: bool = True
-    progress: bool = True
+    in_flight: PositiveInt | None = Field(
+        None, description="How many of a model's trials TPE proposes before it sees their results."
+    )
+    encoder_update: Literal["epoch", "step"] = Field(
+        "epoch", description="How often text encoders learn. The paper's every step takes hours."
+    )
+    fewer_inputs: ColumnNames = Field(
+        (), description="The inputs of the rerun on fewer; by default the top ones by LASSO."
+    )
+    report: bool = Field(True, description="Write report.html.")
 
     @field_validator("out", mode="before")
     @classmethod

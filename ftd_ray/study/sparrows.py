@@ -67,7 +67,7 @@ class Flock:
 
 
 def _shares(positions: Sequence[np.ndarray], most: int) -> Iterator[list[np.ndarray]]:
-    """Even runs of all the searches' sparrows, laid end to end."""
+    """Cut all the searches' sparrows, laid end to end, into even shares."""
     *starts, total = accumulate(map(len, positions), initial=0)
     for low, high in pairwise(np.linspace(0, total, min(most, total) + 1).round().astype(int)):
         yield [

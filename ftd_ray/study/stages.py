@@ -14,17 +14,17 @@ from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.models.backend import Backend
 from ftd_ray.predictor import Predictor
 from ftd_ray.study.cluster import is_embedded, logs_to
-from ftd_ray.study.fits import FitSpec, Outcome
+from ftd_ray.study.fits import FitResult, FitSpec
 from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.outputs import write_results, write_trials
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.progress import Display
-from ftd_ray.study.results import Results
+from ftd_ray.study.results import RepeatResults
 from ftd_ray.study.schedule import Schedule, is_essential
 from ftd_ray.study.search import Trial
 from ftd_ray.study.tuning import tune_search
 from ftd_ray.study.work import work
-from ftd_ray.study.workers import Workers, start_workers
+from ftd_ray.study.workers import ClusterWorkers, start_workers
 
 _LEAST_SECONDS_FOR_REPORT = 45.0
 _REPORT_SECONDS = 6.0
@@ -67,7 +67,7 @@ class Study:
                 self._search()
             finally:
                 write_trials(self.folder, self.schedule.trials)
-            results, *repeats = (Results(plan, self.schedule) for plan in self.plans)
+            results, *repeats = (RepeatResults(plan, self.schedule) for plan in self.plans)
             self._refuse_if_all_failed(results, list(results.chosen))
             self._finish(results)
             self._refuse_if_all_failed(results, list(results.saved()))
@@ -77,7 +77,7 @@ class Study:
             self._report()
 
     @cached_property
-    def workers(self) -> Workers | None:
+    def workers(self) -> ClusterWorkers | None:
         """Ray is reached by the first fit that needs it."""
         if not self.cluster:
             return None
@@ -103,7 +103,7 @@ class Study:
             while trial.remaining:
                 schedule.record(trial, self._fit_here(trial.remaining[0], deadline))
 
-    def _finish(self, results: Results) -> None:
+    def _finish(self, results: RepeatResults) -> None:
         if not (fits := results.finishing_fits()):
             return
         deadlines = [(fit, math.inf if is_essential(fit) else self.deadline) for fit in fits]
@@ -122,14 +122,14 @@ class Study:
     def _report(self) -> None:
         if not self.plan.settings.report or self.deadline - time.time() < _LEAST_SECONDS_FOR_REPORT:
             return
-        from ftd_ray.report.build import write_report
+        from ftd_ray.report.study.build import write_report
 
         self.display.stage("report", "Writing the report", _REPORT_SECONDS)
         # It is not worth starting Ray for, and other machines do not trust the user's own models.
         workers = None if self.plan.own else vars(self).get("workers")
         write_report(Predictor(self.folder), workers.map if workers else map)
 
-    def _fit_here(self, fit: FitSpec, deadline: float) -> Outcome:
+    def _fit_here(self, fit: FitSpec, deadline: float) -> FitResult:
         self.check()
         return work(self.plans[fit.repeat], fit, Backend(deadline))
 
@@ -150,7 +150,7 @@ class Study:
         self.display.update(text, self._seconds_left(self.schedule.work_left()))
         self._shown_at = time.time() + max(0.5, 50 * (time.time() - began))
 
-    def _refuse_if_all_failed(self, results: Results, usable: list[str]) -> None:
+    def _refuse_if_all_failed(self, results: RepeatResults, usable: list[str]) -> None:
         compared = set(self.plan.models) - set(BASELINES) or set(self.plan.models)
         causes = [cause for model in sorted(compared) if (cause := results.error(model))]
         if causes and compared.isdisjoint(usable):

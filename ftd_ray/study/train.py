@@ -24,7 +24,7 @@ from ftd_ray.data.storage import Folder, pack, unpack
 from ftd_ray.models.backend import OutOfTimeError
 from ftd_ray.models.network.loop import train
 from ftd_ray.models.network.training import Trained, Training
-from ftd_ray.models.network.worker import Checkpoint, Worker
+from ftd_ray.models.network.worker import Checkpoint, Trainer
 
 CHECKPOINT_SECONDS = 20.0
 MOST_RESTARTS = 3
@@ -117,7 +117,7 @@ class _SelfConnecting(TorchConfig):
         return Backend
 
 
-class _TrainWorker(Worker):
+class _TrainWorker(Trainer):
     def __init__(self, checkpoint_seconds: float) -> None:
         context = ray.train.get_context()
         self.rank, self.count = context.get_world_rank(), context.get_world_size()

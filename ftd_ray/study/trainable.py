@@ -8,8 +8,8 @@ import numpy as np
 from ray import tune
 
 from ftd_ray.evaluation.selection import HeldOut
-from ftd_ray.study.fits import CONFIG_KEYS, FitSpec, Outcome
-from ftd_ray.study.workers import Workers
+from ftd_ray.study.fits import CONFIG_KEYS, FitResult, FitSpec
+from ftd_ray.study.workers import ClusterWorkers
 
 
 class Folds(NamedTuple):
@@ -21,7 +21,7 @@ class Folds(NamedTuple):
     """The folds of each fit, in the first `presets` trials and in the later ones."""
     presets: int
     held_out: HeldOut
-    stored: dict[int, list[Outcome]]
+    stored: dict[int, list[FitResult]]
     """Per trial that an earlier study left half done, the outcomes that it has."""
 
 
@@ -33,7 +33,7 @@ class CrossValidation(tune.Trainable):
     """
 
     def setup(  # type: ignore[override]
-        self, config: dict[str, Any], workers: Workers, folds: dict[tuple[str, int], Folds]
+        self, config: dict[str, Any], workers: ClusterWorkers, folds: dict[tuple[str, int], Folds]
     ) -> None:
         self._workers, self._folds = workers, folds
         self._tasks: dict[int, Any] = {}

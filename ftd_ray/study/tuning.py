@@ -11,11 +11,11 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from ftd_ray.study.cluster import environment
-from ftd_ray.study.fits import Outcome, file_stem
+from ftd_ray.study.fits import FitResult, file_stem
 from ftd_ray.study.schedule import Schedule
 from ftd_ray.study.search import Trial
 from ftd_ray.study.trainable import CrossValidation, Folds
-from ftd_ray.study.workers import Workers
+from ftd_ray.study.workers import ClusterWorkers
 
 _ENVIRONMENT = {
     # The ledger is the record: Tune's own logs and snapshots would only cost time.
@@ -29,7 +29,7 @@ _ENVIRONMENT = {
 
 def tune_search(
     schedule: Schedule,
-    workers: Workers,
+    workers: ClusterWorkers,
     callbacks: Sequence[tune.Callback],
     tick: Callable[[], None],
 ) -> None:
@@ -105,7 +105,7 @@ class Router(_Unsaved, Searcher):
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         trial = self.trials.pop(trial_id)
         if error:
-            self.schedule.record(trial, Outcome("failed", error="its worker was lost"))
+            self.schedule.record(trial, FitResult("failed", error="its worker was lost"))
 
 
 class MedianPruner(_Unsaved, FIFOScheduler):

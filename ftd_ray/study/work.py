@@ -13,8 +13,8 @@ from ftd_ray.models import entry
 from ftd_ray.models.backend import Backend, OutOfTimeError
 from ftd_ray.models.base import Model
 from ftd_ray.predictor.calibration import BASELINE
-from ftd_ray.predictor.curves import Curves
-from ftd_ray.study.fits import FINAL, PAPER, FitSpec, Outcome
+from ftd_ray.predictor.curves import PhysicalCurves
+from ftd_ray.study.fits import FINAL, PAPER, FitResult, FitSpec
 from ftd_ray.study.plan import Plan
 
 FEWER_INPUTS = 6
@@ -22,7 +22,7 @@ LONG_FIT_SECONDS = 120.0
 """A network fit that is estimated to take longer is worth Ray Train's checkpoints."""
 
 
-def work(plan: Plan, fit: FitSpec, backend: Backend) -> Outcome:
+def work(plan: Plan, fit: FitSpec, backend: Backend) -> FitResult:
     """The outcome of a fit. A model that fails is a result like any other, not an exception."""
     started = time.time()
     try:
@@ -34,7 +34,7 @@ def work(plan: Plan, fit: FitSpec, backend: Backend) -> Outcome:
             X = _inputs(plan, fit)
             fitted = _fit(plan, fit, estimator, X, backend)
             predictions = [] if fit.split == FINAL else _predict(plan, fit, fitted, X)
-        return Outcome(
+        return FitResult(
             "complete",
             time.time() - started,
             predictions,
@@ -43,9 +43,9 @@ def work(plan: Plan, fit: FitSpec, backend: Backend) -> Outcome:
             note=_missing_cuda(backend),
         )
     except OutOfTimeError:
-        return Outcome("timeout", time.time() - started)
+        return FitResult("timeout", time.time() - started)
     except Exception as error:
-        return Outcome("failed", time.time() - started, error=f"{type(error).__name__}: {error}")
+        return FitResult("failed", time.time() - started, error=f"{type(error).__name__}: {error}")
 
 
 def wants_ray_train(plan: Plan, fit: FitSpec, gpu: bool = False) -> bool:
@@ -108,7 +108,7 @@ def _predict(plan: Plan, fit: FitSpec, fitted: list[Model], X: pd.DataFrame) -> 
     knots, predictions = [] if fit.model == BASELINE else plan.knots, []
     for k, model in zip(fit.folds, fitted, strict=True):
         rows = X if fit.split == PAPER else X.iloc[plan.splits[fit.split][k].test]
-        predictions.append(Curves.through(rows, plan.table.spec, knots).predict(model))
+        predictions.append(PhysicalCurves.through(rows, plan.table.spec, knots).predict(model))
         if not np.isfinite(predictions[-1]).all():
             raise ArithmeticError("some predictions are not finite")
     return predictions

@@ -14,7 +14,7 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError
 
 from ftd_ray.models import entry, model_class
-from ftd_ray.study.fits import FINAL, TUNE_VARIABLES, FitSpec, Outcome
+from ftd_ray.study.fits import FINAL, TUNE_VARIABLES, FitResult, FitSpec
 from ftd_ray.study.sparrows import Flock, flock
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _TASK: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Workers:
+class ClusterWorkers:
     """A cluster's workers, as the study and its trials use them."""
 
     plans: list[Any]
@@ -56,16 +56,16 @@ class Workers:
         task = (_fit_on_gpu if gpus else _fit_on_cpu).options(**options)
         return task.remote(self.plans[fit.repeat], fit, deadline, gpus > 0, self.sparrows)
 
-    def outcome(self, task: Any, deadline: float) -> Outcome:
+    def outcome(self, task: Any, deadline: float) -> FitResult:
         """Wait for a task, but not much past its deadline."""
         left = deadline + GRACE_SECONDS - time.time()
         try:
-            found: Outcome = ray.get(task, timeout=max(left, 0) if left < math.inf else None)
+            found: FitResult = ray.get(task, timeout=max(left, 0) if left < math.inf else None)
         except GetTimeoutError:
             ray.cancel(task, force=True)
-            return Outcome("timeout")
+            return FitResult("timeout")
         except RayError as error:
-            return Outcome("failed", error=f"its worker was lost: {error}")
+            return FitResult("failed", error=f"its worker was lost: {error}")
         return found
 
     def cancel(self, task: Any) -> None:
@@ -76,7 +76,7 @@ class Workers:
 
     def outcomes(
         self, deadlines: list[tuple[FitSpec, float]], tick: Callable[[], None]
-    ) -> Iterator[tuple[FitSpec, Outcome]]:
+    ) -> Iterator[tuple[FitSpec, FitResult]]:
         """Run fits in the order given, `at_once` at a time, and yield each as it ends."""
         waiting = deadlines[::-1]
         running: dict[Any, tuple[FitSpec, float]] = {}
@@ -97,7 +97,7 @@ class Workers:
 
 
 @contextmanager
-def start_workers(plans: list["Plan"], embedded: bool) -> Iterator[Workers]:
+def start_workers(plans: list["Plan"], embedded: bool) -> Iterator[ClusterWorkers]:
     """The connected cluster's workers. One that is not `embedded` may grow when asked for more."""
     from ftd_ray.study import presets
 
@@ -111,7 +111,7 @@ def start_workers(plans: list["Plan"], embedded: bool) -> Iterator[Workers]:
             _warm_up.remote(plan.models)
     with ExitStack() as stack:
         actors = presets.sparrow_actors(settings, len(plan.table)) * ("ssa-elm" in plan.models)
-        yield Workers(
+        yield ClusterWorkers(
             plans=[ray.put(each) for each in plans],
             sparrows=stack.enter_context(flock(actors)) if actors else None,
             at_once=settings.cpus or max(cpus, 1 if embedded else presets.in_flight(settings)),
@@ -151,7 +151,9 @@ def _warm_up(models: tuple[str, ...]) -> None:
     gc.freeze()
 
 
-def _fit(plan: "Plan", fit: FitSpec, deadline: float, gpu: bool, sparrows: Flock | None) -> Outcome:
+def _fit(
+    plan: "Plan", fit: FitSpec, deadline: float, gpu: bool, sparrows: Flock | None
+) -> FitResult:
     # Imported here, so that a Tune trial can submit this task without loading scikit-learn.
     from ftd_ray.data import Folder
     from ftd_ray.models.backend import Backend

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from ftd_ray.cli import main
 from ftd_ray.cli.check import check
-from ftd_ray.data import Roles, simulate, write_table
+from ftd_ray.data import TableOptions, simulate, write_table
 
 
 def run(tmp_path, frame, *options):
@@ -34,7 +34,7 @@ def test_a_mistake_exits_with_2_and_the_fix(tmp_path):
 
 def test_every_role_has_an_option():
     own = {"table", "as_json", "save"}
-    assert {parameter.name for parameter in check.params} - own == set(Roles.model_fields)
+    assert {parameter.name for parameter in check.params} - own == set(TableOptions.model_fields)
 
 
 def test_json_gives_rows_groups_roles_and_findings(tmp_path):

@@ -13,11 +13,11 @@ from pydantic import BaseModel, StrictBool, StrictInt
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.serve.schema import ServeDeploySchema
 
-from ftd_ray.cli.options import given
+from ftd_ray.cli.flags import given
 from ftd_ray.cli.study import study
 from ftd_ray.serving.access import TOKEN_VARIABLE
 from ftd_ray.serving.app import Arguments, build
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 
 CLUSTER = Path(__file__).parents[2] / "cluster"
 IMAGE = f"YOUR_REGISTRY/ftd-ray:{version('ftd-ray')}"
@@ -143,7 +143,7 @@ def test_the_rayjob_runs_a_valid_study_into_a_bucket():
     _, script, *arguments = shlex.split(spec(RayJob).entrypoint)
     assert (CLUSTER.parent / script).is_file()
     options = given(study.make_context("study", arguments).params)
-    assert "://" in Settings.gather(options.pop("table"), options)[1].out
+    assert "://" in StudyOptions.gather(options.pop("table"), options)[1].out
 
 
 def test_the_rayservice_builds_our_application_behind_a_token():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ftd_ray.data import Roles, UserError, load_readings
+from ftd_ray.data import TableOptions, UserError, load_readings
 from tests.data.test_layouts import workbook
 from tests.data.test_readings import LOSS, MODULUS, lab, question, values
 
@@ -23,7 +23,9 @@ def record(header="Beam {} (Hz)", first=0):
 
 def last_moduli(sheets, **options):
     """Per mix, each specimen's last relative modulus, under the last letter of its name."""
-    frame = load_readings(workbook(sheets), Roles(**options)).frame.query("quantity == 'modulus'")
+    frame = load_readings(workbook(sheets), TableOptions(**options)).frame.query(
+        "quantity == 'modulus'"
+    )
     return {
         mix: {name[-1]: part["value"].iloc[-1] for name, part in rows.groupby("specimen")}
         for mix, rows in frame.groupby("mix")
@@ -122,7 +124,7 @@ def test_a_second_column_that_shows_more_damage_is_asked_about(columns):
     found = question(lab(**columns))
     assert (found.kind, found.column) == ("disagreement", [*columns][-1])
     assert set(
-        load_readings(lab(**columns), Roles(ignore=found.remedies[0].value)).frame["column"]
+        load_readings(lab(**columns), TableOptions(ignore=found.remedies[0].value)).frame["column"]
     ) == {found.column}
 
 
@@ -185,7 +187,7 @@ def test_a_time_in_microseconds_is_a_transit_time():
 
 def test_a_word_that_only_holds_the_letters_of_no_names_a_mix():
     rows = [["Cycles", "Normal", "Nano silica"], [0, 100, 100], [50, 50, 90]]
-    columns = load_readings(workbook({"Data": rows}), Roles(wide="RDME (%)")).sheet.columns
+    columns = load_readings(workbook({"Data": rows}), TableOptions(wide="RDME (%)")).sheet.columns
     assert set(columns["Mix"]) == {"Normal", "Nano silica"}
 
 

@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from ftd_ray.data import Layout, Roles, RowError, Upload, UserError, cells
-from ftd_ray.data.infer.layout import read_sheet
+from ftd_ray.data import ReadOptions, RowError, TableOptions, Upload, UserError, cells
+from ftd_ray.data.layout.sheets import read_sheet
 
 MIXES, CYCLES = ("AE", "Plain"), (0, 30, 60, 90)
 QUANTITIES = ("Frequency (Hz)", "Mass (g)")
@@ -29,7 +29,7 @@ def expected(mixes=MIXES):
 
 
 def found(file, mix=None, **layout):
-    columns = read_sheet(file, Layout(**layout)).columns
+    columns = read_sheet(file, ReadOptions(**layout)).columns
     beams = next(columns[name] for name in ("Specimen", "Beam") if name in columns)
     return {
         (mix or columns["Mix"][row], int(cells.strings(beams)[row][-1]), name, count): cell
@@ -128,7 +128,7 @@ def test_a_short_sheet_is_not_passed_over_and_notes_are():
 def test_sheets_that_may_not_be_mixes_are_asked_about():
     rows = [["Cycles", "Beam 1", "Beam 2"], [0, 2000, 2010], [50, 1900, 1800]]
     with pytest.raises(UserError, match="all hold tables"):
-        read_sheet(workbook({"Frequency": rows, "Mass": rows}), Layout(wide="Frequency (Hz)"))
+        read_sheet(workbook({"Frequency": rows, "Mass": rows}), ReadOptions(wide="Frequency (Hz)"))
 
 
 def test_each_mix_may_have_its_own_cycles():
@@ -173,7 +173,7 @@ def test_ingredients_are_not_specimens(text):
 def test_columns_that_the_user_names_stay_as_they_are():
     file = Upload("a.csv", b"Cycles,RDME 1,RDME 2\n0,100,100\n50,90,80")
     assert list(read_sheet(file).columns) == ["Cycles", "Specimen", "RDME"]
-    assert "RDME 2" in read_sheet(file, Roles(target="RDME 2")).columns
+    assert "RDME 2" in read_sheet(file, TableOptions(target="RDME 2")).columns
 
 
 def test_a_bad_cell_is_named_by_its_place_in_the_workbook():

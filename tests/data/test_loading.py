@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ftd_ray.data import Roles, RowError, UserError, headers, load_table, simulate
+from ftd_ray.data import RowError, TableOptions, UserError, headers, load_table, simulate
 
 CYCLES = np.array([0.0, 50, 100, 150])
 
@@ -197,7 +197,7 @@ def test_only_rows_without_any_target_are_dropped():
 
 def test_inputs_are_chosen_or_ignored_by_pattern(frame):
     assert list(load_table(frame, input="C*").inputs) == ["C", "CA", "CT", "CH", "NFTC"]
-    table = load_table(frame, Roles(ignore=("*A",)), source="Source")
+    table = load_table(frame, TableOptions(ignore=("*A",)), source="Source")
     assert list(table.inputs) == ["W", "C", "CT", "CH", "MD", "NFTC"]
 
 

@@ -7,7 +7,16 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from ftd_ray.data import Layout, RowError, Upload, UserError, cells, limits, load_table, read_table
+from ftd_ray.data import (
+    ReadOptions,
+    RowError,
+    Upload,
+    UserError,
+    cells,
+    limits,
+    load_table,
+    read_table,
+)
 
 CLEAN = """\
 Source,Mix,Fibre,Gravel (kg/m3),W/C,Cycles,RDME (%)
@@ -113,17 +122,19 @@ def test_usual_encodings_need_no_option(header, encoding):
 
 def test_another_encoding_is_named():
     file = csv("Смесь,Циклы\nА,1", "cp1251")
-    assert list(read_table(file, Layout(encoding="cp1251"))) == ["Смесь", "Циклы"]
+    assert list(read_table(file, ReadOptions(encoding="cp1251"))) == ["Смесь", "Циклы"]
     for wrong in ("utf-8", "nonsense"):
         with pytest.raises(UserError, match="`encoding`"):
-            read_table(file, Layout(encoding=wrong))
+            read_table(file, ReadOptions(encoding=wrong))
 
 
 def test_a_header_of_several_rows_names_columns_by_their_groups_where_it_must():
     text = "Mix,Binder,,Sand,,Strength\n,Amount,Type,Amount,Size,\nA,400,CEM I,700,2,41\n"
     names = ["Mix", "Binder / Amount", "Type", "Sand / Amount", "Size", "Strength"]
     assert list(read_table(csv(text))) == names
-    assert list(read_table(csv("Title\n" + text), Layout(header_row=2, header_rows=2))) == names
+    assert (
+        list(read_table(csv("Title\n" + text), ReadOptions(header_row=2, header_rows=2))) == names
+    )
 
 
 LONG = {"Mix": list("AAABBB"), "Cycles": [0, 25, 50] * 2, "RDME": [100, 95, 90, 100, 80, 60]}
@@ -147,7 +158,7 @@ LONG = {"Mix": list("AAABBB"), "Cycles": [0, 25, 50] * 2, "RDME": [100, 95, 90, 
     ],
 )
 def test_wide_layouts_become_one_row_per_reading(file, wide):
-    long = read_table(file, Layout(wide=wide)).astype({"Cycles": int, "RDME": int})
+    long = read_table(file, ReadOptions(wide=wide)).astype({"Cycles": int, "RDME": int})
     assert long.sort_values(["Mix", "Cycles"]).to_dict("list") == LONG
 
 
@@ -179,17 +190,17 @@ def test_an_ambiguous_number_is_settled_by_the_decimal_option():
     file = csv("Gravel;Cycles\n1,204;50")
     with pytest.raises(RowError, match=r"1204 or 1\.204.*`decimal`"):
         read_table(file)
-    assert read_table(file, Layout(decimal="."))["Gravel"][0] == 1204
-    once = read_table(file, Layout(decimal=","))
-    assert read_table(once, Layout(decimal=","))["Gravel"][0] == 1.204
+    assert read_table(file, ReadOptions(decimal="."))["Gravel"][0] == 1204
+    once = read_table(file, ReadOptions(decimal=","))
+    assert read_table(once, ReadOptions(decimal=","))["Gravel"][0] == 1.204
 
 
 def test_sheets_are_chosen_by_name_or_number():
     file = workbook(first=GRID, second=GRID[:3])
     with pytest.raises(UserError, match=r"'first', 'second'.*`sheet`"):
         read_table(file)
-    assert len(read_table(file, Layout(sheet="Second"))) == 2
-    assert len(read_table(file, Layout(sheet="1"))) == 6
+    assert len(read_table(file, ReadOptions(sheet="Second"))) == 2
+    assert len(read_table(file, ReadOptions(sheet="1"))) == 6
 
 
 def test_marks_for_no_measurement_are_blank():

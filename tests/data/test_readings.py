@@ -9,7 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ftd_ray.data import Roles, Upload, UserError, excel_bytes, load_readings, load_table, propose
+from ftd_ray.data import (
+    TableOptions,
+    Upload,
+    UserError,
+    excel_bytes,
+    load_readings,
+    load_table,
+    propose,
+)
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 CYCLES = [0, 50, 100, 150, 200]
@@ -22,13 +30,13 @@ def lab(**columns):
 
 
 def values(table, quantity, **options):
-    frame = load_readings(table, Roles(**options)).frame
+    frame = load_readings(table, TableOptions(**options)).frame
     return frame["value"][frame["quantity"] == quantity].to_numpy()
 
 
 def question(table, **options):
     with pytest.raises(UserError) as raised:
-        load_readings(table, Roles(**options))
+        load_readings(table, TableOptions(**options))
     return raised.value.finding
 
 
@@ -306,7 +314,9 @@ def test_a_spec_settles_the_next_file_but_hides_no_question():
 def test_a_spec_keeps_the_layout_that_it_was_saved_with(options):
     table = pd.DataFrame({"n_x": CYCLES, "RDME A": MODULUS, "RDME B": MODULUS**2 / 100})
     spec = Upload("lab.toml", propose(table, **options).spec_toml().encode())
-    told, saved = (load_readings(table, Roles(**given)) for given in (options, {"spec": spec}))
+    told, saved = (
+        load_readings(table, TableOptions(**given)) for given in (options, {"spec": spec})
+    )
     pd.testing.assert_frame_equal(told.frame.drop(columns="unit"), saved.frame.drop(columns="unit"))
 
 

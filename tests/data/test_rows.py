@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from ftd_ray.data import (
-    Roles,
     RowError,
+    TableOptions,
     Upload,
     UserError,
     csv_bytes,
@@ -117,7 +117,7 @@ def test_readings_are_never_silently_unused():
     table = running_test(Ping=[2000, 1900, 1500, 1200])
     with pytest.raises(UserError, match=r"'Ping' changes.*frequency='Ping'"):
         load_rows(table, SCHEMA, targets=True)
-    told = load_rows(table, SCHEMA, Roles(frequency="Ping"), targets=True)
+    told = load_rows(table, SCHEMA, TableOptions(frequency="Ping"), targets=True)
     assert told.targets["RDME"].iloc[-1] == 0.36
     other = load_rows(running_test(**{"MLR (%)": [0, 2, 4, 6]}), SCHEMA, targets=True)
     assert [finding.kind for finding in other.findings] == ["unused-readings"]

@@ -11,7 +11,7 @@ import xlwt
 
 import ftd_ray
 from ftd_ray.data import Upload, UserError, read_table
-from ftd_ray.data.infer.layout import read_sheet
+from ftd_ray.data.layout.sheets import read_sheet
 from ftd_ray.data.read import workbook
 
 HEADER = ["Mix", "Cycles", "Mass loss (%)", "Air"]

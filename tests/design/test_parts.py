@@ -7,15 +7,15 @@ import pytest
 import ftd_ray
 from benchmarks.design import FACTORS, Lab
 from ftd_ray import UserError
+from ftd_ray.data.scope import STANDARD_NAMES, Scope
 from ftd_ray.design import DesignOptions
-from ftd_ray.design.derived import find_formulas
-from ftd_ray.design.factors import read_factors
 from ftd_ray.design.goal import read_goal, target_named
-from ftd_ray.durability.assessment import Assessment
-from ftd_ray.durability.choosing import choose_standard
-from ftd_ray.durability.curves import model_curves
-from ftd_ray.durability.options import Limits
-from ftd_ray.durability.verdicts import verdict
+from ftd_ray.design.recipes.derived import find_formulas
+from ftd_ray.design.recipes.factors import read_factors
+from ftd_ray.durability.grading.assessment import Assessment, verdict
+from ftd_ray.durability.grading.curves import Curve
+from ftd_ray.durability.options import LimitOptions
+from ftd_ray.durability.standards.choice import choose_standard
 
 
 def formulas(mixes):
@@ -97,8 +97,12 @@ def test_a_goal_passes_the_curves_that_the_standard_passes(text, paper):
             -rng.lognormal(-1, 1, (500, 1)) * (cycles / 300) ** rng.uniform(0.5, 3, (500, 1))
         )
         curves[target] = target.from_damage(damage / (9 if target.quantity == "mass_loss" else 1))
-    named = model_curves(cycles, curves)
-    expected = verdict(Assessment(choose_standard(Limits(require=text), named), named)).passed
+    named = {
+        target.key: Curve(cycles, target.to_standard(values)[:, None], target.physics.ruin)
+        for target, values in curves.items()
+    }
+    standard = choose_standard(LimitOptions(), named, STANDARD_NAMES.requirements([text]), Scope())
+    expected = verdict(Assessment(standard, named)).passed
     goal = read_goal(DesignOptions(require=text), table, read_factors(None, table.spec), None)
     met = [
         limit.holds(curves[target_named(table.spec, limit.subject)][:, cycles == limit.at][:, 0])

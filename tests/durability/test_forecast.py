@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from ftd_ray.cli import main
 from ftd_ray.data import UserError, simulate
-from ftd_ray.durability import Forecaster, compare_laws, forecast_skill, grade, grade_predicted
+from ftd_ray.durability import Forecaster, compare_laws, forecast_skill, grade
 from ftd_ray.predictor import Predictor
 
 ENDS = ["D_N predicted", "D_N lower", "D_N upper"]
@@ -158,7 +158,7 @@ def test_one_table_of_finished_running_and_untested_mixes_is_graded(forecaster, 
     failed = mildest(forecaster, table).assign(Mix="failed", D_N=[0.2, 0.35, 0.5])
     untested = mixes["M3"][:1].assign(NFTC=np.nan, D_N=np.nan)
     rows = pd.concat([mixes["M1"], failed, mixes["M2"][:5], untested])
-    found = grade_predicted(forecaster.predictor, rows).set_index("mix")
+    found = forecaster.graded(rows).mixes.set_index("mix")
     assert found["basis"].tolist() == ["measured", "measured", "forecast", "predicted"]
     measured = grade(pd.concat([mixes["M1"], failed])).set_index("mix")
     for column in ("durability_factor", "frost_grade", "cycles_to_failure"):
@@ -170,7 +170,9 @@ def test_one_table_of_finished_running_and_untested_mixes_is_graded(forecaster, 
 def test_a_predicted_grade_is_that_of_the_predicted_curve(forecaster):
     predictor, table = forecaster.predictor, simulate(mixes=8, seed=5, cycles=range(0, 301, 5))
     designs = table.drop(columns=["NFTC", "D_N"]).drop_duplicates()
-    found = grade_predicted(predictor, designs.rename(columns={"Mix": "Batch"}), mix="Batch")
+    found = (
+        Forecaster(predictor).graded(designs.rename(columns={"Mix": "Batch"}), mix="Batch").mixes
+    )
     expected = grade(table.assign(D_N=predictor.predict(table)["D_N predicted"]))
     np.testing.assert_allclose(found["durability_factor"], expected["durability_factor"], atol=0.01)
     assert found[["mix", "frost_grade"]].equals(expected[["mix", "frost_grade"]])
@@ -181,7 +183,7 @@ def test_a_predicted_grade_is_that_of_the_predicted_curve(forecaster):
 def test_a_limit_that_may_be_reached_is_not_passed_over(forecaster, table):
     design = mildest(forecaster, table)[:1].drop(columns="D_N").assign(NFTC=300)
     predicted = forecaster.predictor.predict(design)["D_N predicted"].item()
-    found = grade_predicted(forecaster.predictor, design, threshold=1.05 * predicted).loc[0]
+    found = forecaster.graded(design, threshold=1.05 * predicted).mixes.loc[0]
     assert found["criterion"] == "not reached" and 0.4 < found["chance_to_pass"] < 0.8
     assert f"may fail from {found['cycles_to_failure_low']:.0f} cycles" in found["notes"]
 

@@ -6,8 +6,8 @@ import pytest
 
 from ftd_ray.data import Upload, UserError
 from ftd_ray.durability import grade, grade_readings
-from ftd_ray.durability.combining import combine
-from ftd_ray.durability.standards import STANDARDS, load_standard
+from ftd_ray.durability.grading.curves import combine
+from ftd_ray.durability.standards.standard import STANDARDS, load_standard
 
 
 def sheet(header, *specimens):

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ftd_ray.data import Target, UserError
+from ftd_ray.concrete.quantities import QUANTITIES
+from ftd_ray.data import UserError
+from ftd_ray.data.scope import STANDARD_NAMES
 from ftd_ray.durability import grade
-from ftd_ray.durability.assessment import Assessment
-from ftd_ray.durability.combining import combine, mix_bounds
-from ftd_ray.durability.curves import MEASURES, Curve, model_curves
-from ftd_ray.durability.requirements import parse_requirement
-from ftd_ray.durability.standards import STANDARDS
-from ftd_ray.durability.verdicts import verdict
+from ftd_ray.durability.grading.assessment import Assessment, FrostGrade, verdict
+from ftd_ray.durability.grading.curves import Curve, combine, mix_bounds
+from ftd_ray.durability.standards.standard import STANDARDS
 
 CYCLES = np.arange(0, 301, 25.0)
 REQUIREMENTS = ["DF >= 50", "DF >= 70", "each DF >= 60", "F100", "F200", "F300", "modulus >= 70"]
@@ -42,7 +41,7 @@ def after_failure(values):
 
 
 def verdicts(tests):
-    return [verdict(tests, [parse_requirement(text)]) for text in REQUIREMENTS]
+    return [verdict(tests, STANDARD_NAMES.requirements([text])) for text in REQUIREMENTS]
 
 
 @pytest.mark.parametrize("standard", ["c666", "gb-rapid"])
@@ -85,17 +84,14 @@ def test_a_mix_stays_failed_when_its_worst_beam_becomes_an_outlier():
     curve = Curve(np.array([0.0, 150, 300]), values, 0, specimens=(0, 1, 2))
     tests = Assessment(STANDARDS["gb-rapid"], {"modulus": curve}, measured=True)
     assert combine(values, "modulus", tests.standard).tolist() == [[100, 59, 61.5]]
-    assert tests.frost_grade.item() == "F100"
-    assert verdict(tests, [parse_requirement("modulus > 60")]).failed.item()
+    assert tests.frost_grade.item() == FrostGrade("exactly", "F", 100)
+    assert verdict(tests, STANDARD_NAMES.requirements(["modulus > 60"])).failed.item()
 
 
 @pytest.mark.parametrize("name", ["modulus", "mass_loss"])
 def test_the_bounds_of_the_three_specimen_rule_hold_for_any_value_of_a_removed_specimen(name):
-    random, standard, (_, start, ruin) = (
-        np.random.default_rng(4),
-        STANDARDS["gb-rapid"],
-        MEASURES[name],
-    )
+    random, standard = np.random.default_rng(4), STANDARDS["gb-rapid"]
+    start, ruin = QUANTITIES[name].intact, QUANTITIES[name].ruin
     standard = standard.replace(limits={})
     read = start + (ruin - start) * random.uniform(
         0, 0.5 if name == "modulus" else 0.05, (5000, 3, 1)
@@ -116,13 +112,14 @@ def test_sampled_curves_get_the_grades_of_readings():
         {"Mix": np.repeat(range(40), len(CYCLES)), "Cycles": np.tile(CYCLES, 40)}
     ).assign(**{"RDME (%)": values.ravel()})
     grades = grade(table, require="DF >= 60", accept="dip")
-    damage = {Target(name="D", quantity="damage"): 1 - values.reshape(4, 10, -1) / 100}
-    sampled = Assessment(STANDARDS["c666"], model_curves(CYCLES, damage))
+    sampled = Assessment(
+        STANDARDS["c666"], {"modulus": Curve(CYCLES, values.reshape(4, 10, 1, -1), 0)}
+    )
     np.testing.assert_allclose(
         sampled.durability_factor.low.flat, grades["durability_factor"], atol=1e-4
     )
-    assert sampled.frost_grade.ravel().tolist() == grades["frost_grade"].tolist()
-    words = verdict(sampled, [parse_requirement("DF >= 60")]).words
+    assert list(map(str, sampled.frost_grade.flat)) == grades["frost_grade"].tolist()
+    words = verdict(sampled, STANDARD_NAMES.requirements(["DF >= 60"])).decisions
     assert words.ravel().tolist() == grades["result"].tolist()
 
 

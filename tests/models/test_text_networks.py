@@ -23,8 +23,8 @@ from ftd_ray.models.network.texts import (
     TrainingTexts,
     column_weights,
 )
-from ftd_ray.models.network.tokens import FIRST_WORD, TextColumn, tokenise
-from ftd_ray.models.network.worker import Worker
+from ftd_ray.models.network.worker import Trainer
+from ftd_ray.models.tokens import FIRST_WORD, TextColumn, tokenise
 
 FILLER = ["prisms", "were", "cured", "then", "frozen", "thawed", "and", "weighed", "daily"]
 
@@ -181,7 +181,7 @@ def test_encoders_are_held_back_only_when_each_group_has_its_own_wording():
     assert by_source.word_dropout > by_row.word_dropout
 
 
-class Recorder(Worker):
+class Recorder(Trainer):
     def __init__(self, start=None):
         self.start, self.saved = start, []
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ftd_ray.data import Column, TableSpec, Target
-from ftd_ray.predictor.curves import MOST_KNOTS, Curves, choose_knots
+from ftd_ray.predictor.curves import MOST_KNOTS, PhysicalCurves, choose_knots
 
 KNOTS = [25.0, 50.0, 100.0, 200.0]
 CYCLES = np.array([0, 1, 25, 30, 50, 99, 100, 150, 200, 201, 500, 1e4, 1e9])
@@ -26,7 +26,7 @@ def curve(values, quantity, cycles=CYCLES):
     targets = [Target(name="y", quantity=quantity, whole=100)]
     spec = TableSpec(inputs=inputs, targets=targets, cycles="n")
     X = pd.DataFrame({"n": cycles, "air": np.nan, "fibre": "steel"})
-    return Curves.through(X, spec, KNOTS).predict(Answers(values))[:, 0]
+    return PhysicalCurves.through(X, spec, KNOTS).predict(Answers(values))[:, 0]
 
 
 any_answers = st.lists(st.floats(-300, 300), min_size=4, max_size=4)

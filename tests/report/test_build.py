@@ -16,10 +16,11 @@ from PIL import Image
 from ftd_ray.cli import main
 from ftd_ray.data import UserError, simulate
 from ftd_ray.predictor import Predictor
-from ftd_ray.report import drawing, style
-from ftd_ray.report.blocks import Paragraph, Problem
-from ftd_ray.report.build import write_report
-from ftd_ray.report.sections import SECTIONS, data
+from ftd_ray.report.figures import style
+from ftd_ray.report.study import drawing
+from ftd_ray.report.study.blocks import Omission, Paragraph
+from ftd_ray.report.study.build import write_report
+from ftd_ray.report.study.sections import SECTIONS, data
 
 AWKWARD = {
     "W": "用水量 (kg/m³)",
@@ -188,7 +189,7 @@ def test_a_failing_section_says_so_and_keeps_its_earlier_blocks(draw_data, monke
     monkeypatch.setattr(data, "blocks", blocks)
     kept, problem = draw_data()
     assert kept == Paragraph("So far, so good.")
-    assert isinstance(problem, Problem)
+    assert isinstance(problem, Omission)
     assert "no room" in problem.text
 
 

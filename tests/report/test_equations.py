@@ -11,7 +11,7 @@ import pytest
 
 from ftd_ray.models import EquationRegressor
 from ftd_ray.models.formula import compute
-from ftd_ray.report.equations import as_excel, as_latex, as_text, workbook
+from ftd_ray.report.study.equations import as_excel, as_latex, as_text, workbook
 
 FUNCTIONS = {"EXP": math.exp, "MIN": min, "MAX": max, "IF": lambda c, a, b: a if c else b}
 FUNCTIONS["TRIM"] = lambda cell: str(cell).strip()

@@ -15,10 +15,10 @@ from click.testing import CliRunner
 
 from ftd_ray.cli import main
 from ftd_ray.data import Upload, UserError
+from ftd_ray.data.remarks import GRADE_WORDING
 from ftd_ray.durability import grade_readings
-from ftd_ray.durability.remarks import WORDING
-from ftd_ray.durability.standards import STANDARDS
-from ftd_ray.durability.templates import template
+from ftd_ray.durability.standards.standard import STANDARDS
+from ftd_ray.durability.standards.template import template
 from ftd_ray.report import lab
 from ftd_ray.report.lab import lab_report
 from ftd_ray.report.lab.phrases import CHINESE
@@ -159,7 +159,7 @@ def test_a_template_never_replaces_a_file(tmp_path):
 
 
 def test_every_phrase_has_its_chinese_with_the_same_gaps():
-    phrases = {*WORDING.values(), *NAMES.values()}
+    phrases = {*GRADE_WORDING.values(), *NAMES.values()}
     for file in Path(lab.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             said = isinstance(node, ast.Call) and ast.unparse(node.func) in (

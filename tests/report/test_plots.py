@@ -7,10 +7,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from ftd_ray.data import Column, TableSpec, Target, UserError
-from ftd_ray.report.canvas import Plot
-from ftd_ray.report.plots import forecast_plot
-from ftd_ray.report.shap_plots import force
-from ftd_ray.report.style import house_style
+from ftd_ray.report.figures.canvas import Plot
+from ftd_ray.report.figures.curves import forecast_plot
+from ftd_ray.report.figures.style import house_style
+from ftd_ray.report.study.shap_plots import force
 
 SCHEMA = TableSpec(
     inputs=(Column(name="Cycles", kind="number"),),

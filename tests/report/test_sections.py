@@ -9,11 +9,12 @@ from sklearn.linear_model import Ridge
 
 from ftd_ray.data import simulate
 from ftd_ray.predictor import Predictor
-from ftd_ray.report.blocks import Attachment, Bullets, Headline, Listing, Paragraph
-from ftd_ray.report.canvas import Plot
-from ftd_ray.report.conclusions import about_random_rows, about_text, about_ties, tie_count
-from ftd_ray.report.scores import against_winner
-from ftd_ray.report.sections import (
+from ftd_ray.report.figures.canvas import Plot
+from ftd_ray.report.figures.style import house_style
+from ftd_ray.report.study.blocks import Attachment, Bullets, Headline, Listing, Paragraph
+from ftd_ray.report.study.conclusions import about_random_rows, about_text, about_ties, tie_count
+from ftd_ray.report.study.scores import against_winner
+from ftd_ray.report.study.sections import (
     comparison,
     curves,
     effects,
@@ -24,7 +25,6 @@ from ftd_ray.report.sections import (
     selection,
     subgroups,
 )
-from ftd_ray.report.style import house_style
 
 
 class Drawn:

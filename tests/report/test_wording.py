@@ -1,7 +1,8 @@
 import pytest
 
 from ftd_ray.data import TableSpec, Target
-from ftd_ray.report.wording import file_name, number, width, wrap
+from ftd_ray.report.wording import file_name, width, wrap
+from ftd_ray.wording import number
 
 
 @pytest.mark.parametrize(

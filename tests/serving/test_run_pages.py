@@ -10,7 +10,7 @@ from ftd_ray.data import csv_bytes, simulate
 from ftd_ray.predictor import Predictor, verdict_lines
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.pages.cards import grade_grid
-from ftd_ray.serving.pages.wording import chance, span
+from ftd_ray.wording import chance, span
 from tests.serving.forms import Page
 
 

@@ -14,7 +14,7 @@ from ftd_ray.data import Folder
 from ftd_ray.models import SVMRegressor
 from ftd_ray.models.backend import Backend
 from ftd_ray.predictor import Predictor
-from ftd_ray.report import build
+from ftd_ray.report.study import build
 from ftd_ray.study import search, stages
 from ftd_ray.study.ownership import own
 

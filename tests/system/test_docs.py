@@ -15,7 +15,7 @@ from nbclient import NotebookClient
 
 import ftd_ray
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -80,7 +80,7 @@ def test_example_study_file_fits_its_kind_of_table(name, holdout, model, tmp_pat
         "Carbonation depth (mm)": np.sqrt(days) * rng.uniform(1, 2, 36),
     }
     pd.DataFrame(carbonation).to_excel(tmp_path / "carbonation.xlsx", index=False)
-    source, settings = Settings.gather(tmp_path / f"jobs/{name}.toml", {})
+    source, settings = StudyOptions.gather(tmp_path / f"jobs/{name}.toml", {})
     plan = Plan.of(ftd_ray.load_table(source, settings), settings)
     assert plan.holdout == holdout
     assert model in plan.models

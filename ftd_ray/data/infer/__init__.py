@@ -1,1 +1,1 @@
-"""From a sheet to each column's role and each row's mix. All guessing lives here."""
+"""Works out each column's role and each row's mix in a sheet."""

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import DAMAGE
+from ftd_ray.concrete.quantities import LOSSES
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Finding, Remedy
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.implausible import odd_numbers
-from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.scales import is_share
-from ftd_ray.data.table import Table, row_ranges
+from ftd_ray.data.mixes import equal_rows
+from ftd_ray.data.table import Table
+from ftd_ray.wording import row_ranges
 
 _SHARE = re.compile(r"%|ratio|\bw ?/ ?(c|b|cm)\b|比|率", re.I)
 
@@ -47,7 +48,7 @@ def _hidden_rows(draft: Draft) -> Iterator[Finding]:
 
 
 def _duplicates(table: Table) -> Iterator[Finding]:
-    """Equal readings at 0 cycles are expected, so they do not count."""
+    """A warning about repeated rows. Equal readings at 0 cycles are expected, and do not count."""
     codes = equal_rows(pd.concat([table.inputs, table.targets], axis=1))
     repeats = pd.Series(codes).duplicated()
     if table.spec.cycles:
@@ -83,7 +84,7 @@ def _unclear_quantities(draft: Draft, table: Table) -> Iterator[Finding]:
         column = draft.columns.get(name := target.name)
         if (
             column
-            and column.quantity in DAMAGE
+            and column.quantity in LOSSES
             and is_share(column.unit, str(column.quantity))
             and not target.quantity
             and not headers.is_terse(name)

@@ -12,8 +12,8 @@ from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes, count_up
 from ftd_ray.data.infer.roles import HEADER, bookkeeping
+from ftd_ray.data.mixes import MOST_REPLICATES, RowHashes, count_up
 from ftd_ray.data.spec import Exposure
 
 _USUAL_AGES = {1, 2, 3, 7, 14, 21, 28, 42, 56, 60, 90, 91, 120, 180, 270, 360, 365}
@@ -23,7 +23,7 @@ _FROST, _TIME, _UNNAMED = 3, 2, 1  # how strongly a column suggests that it is t
 class _Clock(NamedTuple):
     strength: int
     share: float
-    """Of the rows, those that lie in curves along it."""
+    """The share of the rows that lie in curves along it."""
     name: str
     varying: list[str]
     """Itself, and the other columns that differ along those curves."""
@@ -162,8 +162,8 @@ def _strength(draft: Draft, name: str, outcome: np.ndarray | None) -> int:
     if usual or (intact and len(levels) > 2) or exposure_of(name, frost=False) == "age":
         return _TIME
     if 0 in levels:  # as in a series of doses, which seldom goes so far
-        return _UNNAMED * (len(levels) > 3 and max(levels) >= 50)
-    return _UNNAMED * (len(levels) > 2 and max(levels) > 3.5 * min(levels))
+        return _UNNAMED if len(levels) > 3 and max(levels) >= 50 else 0
+    return _UNNAMED if len(levels) > 2 and max(levels) > 3.5 * min(levels) else 0
 
 
 def _starts_intact(values: np.ndarray, outcome: np.ndarray | None, draft: Draft) -> bool:
@@ -211,7 +211,7 @@ def _groupings(
     if clock.strength > _UNNAMED:
         measured = [name for name in others if 2 * hashes.distinct[name] > rows]
         few = 2 * len(measured) < len(hashes.names) or clock.strength == _FROST
-        choices = [twins, twins + measured * few]
+        choices = [twins, twins + measured if few else twins]
     else:
         ids = [name for name in others if hashes.distinct[name] == rows]
         choices = [c for c in (twins, twins + ids) if len(hashes.names) > len(c) + 1 and not mix]

@@ -8,7 +8,7 @@ from ftd_ray.data import headers
 from ftd_ray.data.errors import Remedy, RowError, UserError
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.references import reference
-from ftd_ray.data.infer.scales import ask_unit
+from ftd_ray.data.infer.scales import FALL, ask_unit, stated_scaling
 from ftd_ray.data.limits import SMALLEST_AREA
 
 
@@ -38,15 +38,13 @@ def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarra
 
 
 def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
-    """As the user or the header says; or else not if most specimens' readings fall somewhere."""
-    said = draft.options.scaling_as or next(
-        (key for key in ("per-reading", "cumulative") if headers.hints(name, key)), None
-    )
+    """Whether scaling is a running total: as stated, or else unless most specimens' falls."""
+    said = stated_scaling(draft, name)
     specimens = [along["mix"], along["specimen"]]
     steps = along["value"].where(along["cycles"] > 0).groupby(specimens).diff()
     if said == "per-reading" or steps.isna().all():
         return said != "per-reading"
-    falls = steps < -0.02 * along["value"].groupby(specimens).transform("max")
+    falls = steps < -FALL * along["value"].groupby(specimens).transform("max")
     cumulative = Remedy("take each as the total so far", "scaling_as", "cumulative")
     summed = Remedy("add the readings up", "scaling_as", "per-reading")
     if not said and falls.sum() > 1 and falls.groupby(specimens).any().mean() > 0.5:

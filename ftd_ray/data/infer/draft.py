@@ -11,11 +11,11 @@ from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy
-from ftd_ray.data.infer.mixes import block_names
-from ftd_ray.data.infer.values import lenient_numbers, numbers_in_one_unit, stated_units
-from ftd_ray.data.options import Roles
+from ftd_ray.data.mixes import block_names
+from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.sheet import Sheet
-from ftd_ray.data.spec import ColumnRole, Role
+from ftd_ray.data.spec import ColumnRole, Role, depending
+from ftd_ray.data.values import lenient_numbers, numbers_in_one_unit, stated_units
 
 SPEC = "the spec"
 """The evidence for a role that a saved spec or a run gives."""
@@ -25,11 +25,12 @@ EMPTY = "it is empty"
 class Draft:
     """Every column starts as an input. The steps of `infer` give each its role."""
 
-    def __init__(self, sheet: Sheet, options: Roles) -> None:
+    def __init__(self, sheet: Sheet, options: TableOptions) -> None:
         self.sheet, self.options = sheet, options
         self.cells = dict(sheet.columns)
         """The sheet's cells, with blocks filled down and sentinels blanked."""
-        self.given_units = stated_units(sheet.columns, options)
+        defined = {each.name: each.unit for each in sheet.definitions if each.unit}
+        self.given_units = defined | stated_units(sheet.columns, options)
         self.columns = {
             name: ColumnRole(
                 name=name,
@@ -72,7 +73,13 @@ class Draft:
 
     def design_names(self) -> list[str]:
         """The inputs that describe a mix."""
-        return [name for name in self.named("input") if not self.columns[name].after_test]
+        changing = depending(self.sheet.definitions, self.named("cycles"))
+        inputs = (name for name in self.named("input") if name not in changing)
+        return [name for name in inputs if not self.columns[name].after_test]
+
+    def formula_parts(self) -> set[str]:
+        """The columns that the user's formulas account for."""
+        return {part for definition in self.sheet.definitions for part in definition.parts}
 
     def names(self, role: Role) -> list[str]:
         """Per row, the name of its mix, specimen, source or label; "" if it has none."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ftd_ray.concrete.quantities import DAMAGE, FORMS
+from ftd_ray.concrete.quantities import FORMS, LOSSES
 from ftd_ray.data import headers
 from ftd_ray.data.errors import UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
@@ -34,7 +34,7 @@ def apply_options(draft: Draft) -> None:
     give(chosen(draft, "after_test"), after_test=True)
     give(chosen(draft, "ignore"), role="ignored")
     for form in FORMS:
-        role = "target" if form in DAMAGE and not options.target else "reading"
+        role = "target" if form in LOSSES and not options.target else "reading"
         give(chosen(draft, form), role=role, quantity=form)
     give(targets := chosen(draft, "target"), role="target")
     taken = dict.fromkeys([*targets, *draft.holding(*FORMS)], "target")

@@ -9,7 +9,13 @@ from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import Draft
-from ftd_ray.data.infer.mixes import (
+from ftd_ray.data.infer.screening import (
+    describes_mix,
+    find_changing,
+    find_replicates,
+    leave_out_giveaways,
+)
+from ftd_ray.data.mixes import (
     MOST_REPLICATES,
     count_up,
     equal_rows,
@@ -18,13 +24,8 @@ from ftd_ray.data.infer.mixes import (
     mix_stems,
     name_mixes,
 )
-from ftd_ray.data.infer.screening import (
-    describes_mix,
-    find_changing,
-    find_replicates,
-    leave_out_giveaways,
-)
 from ftd_ray.data.spec import Role
+from ftd_ray.wording import count
 
 _IDENTITY: tuple[Role, ...] = ("mix", "source", "label")
 _MIX_CODE = re.compile(r"m(ix)?\W?\w", re.I)
@@ -125,10 +126,8 @@ def _mixes_of_specimens(draft: Draft, specimens: list[str]) -> list[str]:
     else:
         return specimens
     if len(labels) > 1:
-        name, count = draft.one("specimen"), len(set(mixes))
-        message = (
-            f"Took the names in {name!r} for the specimens of {count} mix{'es' * (count > 1)}."
-        )
+        name, owners = draft.one("specimen"), count(len(set(mixes)), "mix", "mixes")
+        message = f"Took the names in {name!r} for the specimens of {owners}."
         draft.say(
             "note", "specimens", message, Remedy("grade each alone", "mix", name), column=name
         )

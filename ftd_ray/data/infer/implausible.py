@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import FORMS, MEASURANDS
+from ftd_ray.concrete.quantities import FORMS, QUANTITIES
 from ftd_ray.concrete.units import dimension
+from ftd_ray.data import cells
 from ftd_ray.data.errors import Finding, Remedy
 from ftd_ray.data.infer.draft import Draft
-from ftd_ray.data.table import row_ranges
+from ftd_ray.wording import row_ranges
 
 _SENTINELS = (-1, -9, -99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
 _SIGNED = ("mass_loss", "mass_change", "strength_loss", "expansion")
@@ -17,15 +18,18 @@ _MOST_NAMED = 5
 _SLIPPED = "is far from its neighbours, as if its decimal point had slipped"
 
 
-def _finding(draft: Draft, kind: str, name: str, rows: np.ndarray, says: str) -> Finding:
+def cell_finding(draft: Draft, kind: str, name: str, rows: np.ndarray, says: str) -> Finding:
     """A warning that `says` something of the first of `rows`, and lists the others."""
     first, others = int(rows[0]), [draft.sheet.lines[row] for row in rows[1:]]
-    place, value = draft.sheet.place(first, name), draft.numbers(name)[first]
+    place, value = draft.sheet.place(first, name), cells.number(draft.sheet.columns[name][first])
+    if value is None or np.isnan(value):  # the cell was filled in from above
+        value = draft.numbers(name)[first]
     also = f" Likewise in {row_ranges(others, _MOST_NAMED)}." if others else ""
     return Finding(
         level="warning",
         kind=kind,
         message=f"{place[0].upper()}{place[1:]}: {value:g} {says}.{also}",
+        cause=f"{value:g} {says}.{also}",
         column=name,
         rows=tuple(rows.tolist()),
         remedies=(Remedy("take such values as they are", "accept", kind),),
@@ -48,24 +52,26 @@ def blank_sentinels(draft: Draft) -> None:
         rows = np.flatnonzero(coded & (far | (positive & (values < 0))))
         if len(rows):
             says = "seems to stand for no measurement, and is read as blank"
-            draft.findings.append(_finding(draft, "sentinel", name, rows, says))
-            cells = np.array(draft.cells[name], object)
-            cells[rows] = None
-            draft.replace_cells(name, cells.tolist())
+            draft.findings.append(cell_finding(draft, "sentinel", name, rows, says))
+            blanked = np.array(draft.cells[name], object)
+            blanked[rows] = None
+            draft.replace_cells(name, blanked.tolist())
 
 
 def odd_numbers(draft: Draft) -> Iterator[Finding]:
-    """In ingredients and plain targets: negative amounts, and slipped decimal points."""
+    """Negative amounts and slipped decimal points, in ingredients and plain targets."""
     for name in draft.named("target", "input"):
         column, values = draft.columns[name], draft.numbers(name)
         is_amount = column.ingredient or column.proportion or column.quantity == "strength"
         if is_amount and (values < 0).any():
-            yield _finding(draft, "out-of-bounds", name, np.flatnonzero(values < 0), "is negative")
+            yield cell_finding(
+                draft, "out-of-bounds", name, np.flatnonzero(values < 0), "is negative"
+            )
         steady = column.ingredient in ("water", "cement") or column.proportion == "water_ratio"
         plain = column.role == "target" and column.quantity in (None, "strength")
         if (steady or plain) and len(rows := _slipped(values)):
             says = "is far from the other values, as if its decimal point had slipped"
-            yield _finding(draft, "slipped-decimal", name, rows, says)
+            yield cell_finding(draft, "slipped-decimal", name, rows, says)
 
 
 def _slipped(values: np.ndarray) -> np.ndarray:
@@ -88,9 +94,9 @@ def odd_readings(
 ) -> Iterator[Finding]:
     """What is implausible in the output of `measure`. It is a question if it decides a grade."""
     for (quantity, name), frame in readings.groupby(["quantity", "column"], sort=False):
-        if quantity not in MEASURANDS:
+        if quantity not in QUANTITIES:
             continue
-        curves = _Curves(frame, str(quantity), FORMS[str(draft.columns[name].quantity)].power)
+        curves = _ColumnCurves(frame, str(quantity), FORMS[str(draft.columns[name].quantity)].power)
         found = np.zeros(len(frame), bool)
         for kind, odd, says, always in curves.suspects(draft.sheet.hidden):
             odd, found = odd & ~found, found | odd
@@ -98,7 +104,7 @@ def odd_readings(
                 asks = odd if always else curves.deciding(odd, limits.get(str(quantity)))
                 rows = frame["row"].to_numpy()
                 rows = np.concatenate([rows[asks], rows[odd & ~asks]])
-                finding = _finding(draft, kind, str(name), rows, says)
+                finding = cell_finding(draft, kind, str(name), rows, says)
                 if kind == "out-of-bounds" and curves.is_unitless:
                     percent = Remedy("read the column in percent", "unit", f"{name}=%")
                     finding = finding.model_copy(update={"remedies": (percent, *finding.remedies)})
@@ -111,19 +117,20 @@ def odd_readings(
         ):
             rows = frame["row"].to_numpy()[curves.slipped_cycles()]
             if len(rows):
-                yield _question(_finding(draft, "slipped-decimal", clock, rows, _SLIPPED))
+                yield _question(cell_finding(draft, "slipped-decimal", clock, rows, _SLIPPED))
 
 
 def _question(finding: Finding) -> Finding:
-    message = f"{finding.message} A grade hangs on this, so correct the file if it is wrong."
-    return finding.model_copy(update={"level": "question", "message": message})
+    advice = "A grade hangs on this, so correct it if it is wrong."
+    words = {"message": f"{finding.message} {advice}", "cause": f"{finding.cause} {advice}"}
+    return finding.model_copy(update={"level": "question", **words})
 
 
-class _Curves:
+class _ColumnCurves:
     """One column's readings, along each specimen's curve."""
 
     def __init__(self, frame: pd.DataFrame, quantity: str, power: float | None) -> None:
-        self.frame, self.measurand, self.is_raw = frame, MEASURANDS[quantity], bool(power)
+        self.frame, self.physics, self.is_raw = frame, QUANTITIES[quantity], bool(power)
         self.sign = -1 if quantity == "modulus" else 1
         self.is_unitless = (
             not power
@@ -141,23 +148,23 @@ class _Curves:
 
     def suspects(self, hidden: list[int]) -> Iterator[tuple[str, np.ndarray, str, bool]]:
         """Each kind of fault: its readings, what to say of them, and whether it always matters."""
-        measurand, value, title = self.measurand, self.value, self.measurand.title.lower()
+        physics, value, title = self.physics, self.value, self.physics.title.lower()
         if self.is_raw:
             yield "slipped-decimal", self._slipped_raw(), _SLIPPED, True
-        if self.is_raw and measurand.noise:
+        if self.is_raw and physics.noise:
             gain = self.sign * (value - self._shifted(value, 1))
-            too_low = (self.cycles == 0) & (gain > 2 * measurand.noise)
+            too_low = (self.cycles == 0) & (gain > 2 * physics.noise)
             yield "dip", too_low, "is far worse than the next reading, which rests on it", True
-        outside = (value < measurand.low) | (value > measurand.high)
-        if measurand.intact is not None and measurand.noise:
-            outside |= (self.cycles == 0) & (np.abs(value - measurand.intact) > 20)
+        outside = (value < physics.possible[0]) | (value > physics.possible[1])
+        if physics.intact is not None and physics.noise:
+            outside |= (self.cycles == 0) & (np.abs(value - physics.intact) > 20)
         yield "out-of-bounds", outside, f"gives a {title} that is not possible here", True
-        if measurand.noise:
-            dips, spikes = self._healing(measurand.noise)
+        if physics.noise:
+            dips, spikes = self._healing(physics.noise)
             but = f"but {title} does not heal"
             yield "dip", dips, f"is worse than later readings, {but}", False
             yield "dip", spikes, f"is better than earlier readings, {but}", False
-            if not self.is_raw and measurand is not MEASURANDS["strength_loss"]:  # which does leap
+            if not self.is_raw and physics is not QUANTITIES["strength_loss"]:  # which does leap
                 yield "slipped-decimal", self._slipped_last(), _SLIPPED, False
         unseen = self.frame["row"].isin(hidden)
         unseen &= ~unseen.groupby(self.frame["mix"]).transform("all")  # a filter hides whole mixes
@@ -179,7 +186,7 @@ class _Curves:
 
     def _healing(self, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """Where a curve heals: the readings that are too bad, and those that are too good."""
-        harm = np.maximum(self.sign * (self.value - (self.measurand.intact or 0)), 0)
+        harm = np.maximum(self.sign * (self.value - (self.physics.intact or 0)), 0)
         before, after, later = (self._shifted(harm, step) for step in (-1, 1, 2))
         pairs = pd.Series(np.maximum(after, later)[::-1])
         best_pair_ahead = pairs.groupby(self.series[::-1]).cummin().to_numpy()[::-1]
@@ -197,7 +204,8 @@ class _Curves:
         room = np.maximum(2 * step, 0) + (5 if self.sign < 0 else 0.3 * np.abs(before))
         sudden = (before > 60) & (value < 11) if self.sign < 0 else value >= 10
         fits = np.zeros(len(value), bool)
-        for factor in (10, 100) if self.sign < 0 else (0.1, 0.01):
+        factors = (10, 100) if self.sign < 0 else (0.1, 0.01)
+        for factor in factors:
             further = self.sign * (value * factor - before)
             fits |= (further >= -0.2 * room) & (further <= room)
         return np.asarray(fits & sudden & np.isnan(self._shifted(value, 1)))

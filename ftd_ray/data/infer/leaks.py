@@ -49,7 +49,7 @@ def tracks_target(values: pd.Series, target: pd.Series, mixes: np.ndarray) -> bo
 
 
 def _r_squared(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Of `y` on each column of `x`, over its finite rows; NaN if those are too few to judge."""
+    """The R² of `y` on each column of `x`, over its finite rows; NaN if those are too few."""
     known = np.isfinite(x)
     counts = known.sum(axis=0)
     with np.errstate(all="ignore"):

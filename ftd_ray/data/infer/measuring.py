@@ -1,11 +1,11 @@
-"""Each column of readings, in whichever form it is written, as its measurand in one unit."""
+"""Each column of readings, in whichever form it is written, as its quantity in one unit."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import FORMS, MEASURANDS
+from ftd_ray.concrete.quantities import FORMS, QUANTITIES
 from ftd_ray.concrete.units import convert, convertible, dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, RowError, UserError
@@ -15,6 +15,7 @@ from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.references import reference
 from ftd_ray.data.infer.scales import WHOLE, ask_unit, is_share, scale_of
 from ftd_ray.data.infer.specimens import number_replicates
+from ftd_ray.data.scope import LARGEST_STRENGTH
 
 COLUMNS = ["mix", "specimen", "cycles", "quantity", "value", "raw", "unit", "column", "row"]
 _HARMLESS = 0.01
@@ -24,19 +25,19 @@ _HARMLESS = 0.01
 def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
     """One row per reading in the columns `names`, sorted along each specimen's curves.
 
-    A later column of a measurand only fills the gaps of an earlier one, unless they are specimens.
+    A later column of a quantity only fills the gaps of an earlier one, unless they are specimens.
     """
     parts = []
-    covered = {measurand: np.zeros(len(draft.sheet), bool) for measurand in MEASURANDS}
+    covered = {quantity: np.zeros(len(draft.sheet), bool) for quantity in QUANTITIES}
     for form, same in _accounts(draft, names):
-        gaps = ~covered[FORMS[form].measurand]
+        gaps = ~covered[FORMS[form].quantity]
         for number, name in enumerate(same, 1):
             fills = np.nan_to_num(draft.numbers(name)[gaps]).any()
             if gaps.all() or (fills and (not FORMS[form].power or _changes(draft, name))):
                 part = _measure_column(draft, name, form)[gaps].dropna(subset="value")
                 if len(same) > 1:
                     part["specimen"] = (part["specimen"] + f"/{number}").str.lstrip("/")
-                covered[FORMS[form].measurand][part["row"]] = True
+                covered[FORMS[form].quantity][part["row"]] = True
                 parts.append(part)
     return in_order(parts)
 
@@ -45,7 +46,7 @@ def _accounts(draft: Draft, names: list[str]) -> Iterator[tuple[str, list[str]]]
     """Each form's columns: together if they are cubes or the user named them, or else singly."""
     for form, written in FORMS.items():
         same = [name for name in names if draft.columns[name].quantity == form]
-        if MEASURANDS[written.measurand].intact is None or draft.given.issuperset(same):
+        if QUANTITIES[written.quantity].intact is None or draft.given.issuperset(same):
             yield form, same
         else:  # weighed grams come last, since they need an area or an initial mass
             same.sort(key=lambda name: dimension(draft.columns[name].unit) == "mass")
@@ -87,8 +88,8 @@ def _changes(draft: Draft, name: str) -> bool:
 
 def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
     written = FORMS[form]
-    measurand = written.measurand
-    falls = (measurand == "modulus") != (written.sign * (written.power or 1) < 0)
+    quantity = written.quantity
+    falls = (quantity == "modulus") != (written.sign * (written.power or 1) < 0)
     part = as_written(draft, name, falls)
     raw, unit = part["raw"].to_numpy(), part["unit"].iloc[0]
     if np.isnan(raw).all():
@@ -100,25 +101,28 @@ def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
         and not draft.options.initial_mass
     )
     if form == "scaling" or (form == "mass_loss" and (per_area or weighed_debris)):
-        measurand, values = "scaling", cumulative_scaling(draft, name, part)
-    elif measurand in ("strength", "control_strength"):
-        assumed = "MPa" if np.nanmedian(raw) < 500 else ""  # larger ones may be in psi or kPa
+        quantity, values = "scaling", cumulative_scaling(draft, name, part)
+    elif quantity in ("strength", "control_strength"):
+        assumed = "MPa" if np.nanmedian(raw) < LARGEST_STRENGTH else ""
         values = _converted(raw, unit or assumed, "MPa", name)
     elif written.power:
         values = written.start + written.sign * 100 * _ratio(draft, name, part) ** written.power
     else:
         values = written.start + written.sign * _percent(draft, name, part)
-    part = part.assign(quantity=measurand, value=np.round(values, 10))
-    for group in draft.holding("cube_group") if form == "strength" else ():
-        is_control = [bool(headers.CONTROL.search(t)) for t in cells.strings(draft.cells[group])]
-        part.loc[is_control, "quantity"] = "control_strength"
+    part = part.assign(quantity=quantity, value=np.round(values, 10))
+    if form == "strength":
+        for group in draft.holding("cube_group"):
+            labels = cells.strings(draft.cells[group])
+            is_control = [bool(headers.CONTROL.search(label)) for label in labels]
+            part.loc[is_control, "quantity"] = "control_strength"
     return part
 
 
 def _converted(raw: np.ndarray, unit: str, wanted: str, name: str) -> np.ndarray:
     if not convertible(unit, wanted):
         found = f"is in {unit}, which does not convert to {wanted}" if unit else "has no unit"
-        raise ask_unit(name, f"{name!r} {found}", *["psi"] * (wanted == "MPa"), wanted)
+        likely = ["psi", "MPa"] if wanted == "MPa" else [wanted]
+        raise ask_unit(name, f"{name!r} {found}", *likely)
     return convert(raw, unit, wanted)
 
 
@@ -129,7 +133,7 @@ def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
         part["unit"].iloc[0],
         str(draft.columns[name].quantity),
     )
-    if FORMS[form].measurand == "mass_loss" and dimension(unit) == "mass":
+    if FORMS[form].quantity == "mass_loss" and dimension(unit) == "mass":
         initial = reference(draft, "initial_mass", "g")
         if initial is None or not (initial[~np.isnan(raw)] > 0).all():
             message = (
@@ -160,12 +164,14 @@ def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
     if np.isnan(initial[~np.isnan(raw)]).any():
         stated = 100.0 if unit == "%" else reference(draft, f"initial_{form}", unit)
         initial = initial if stated is None else np.where(np.isnan(initial), stated, initial)
-    for row in np.flatnonzero(raw < (1e-9 if form == "transit_time" else 0))[:1]:
-        raise RowError(int(row), name, f"a raw reading cannot be {raw[row]:g}", kind="raw-reading")
-    for row in np.flatnonzero(~np.isnan(raw) & ~(initial > 0))[:1]:
-        whose = f"specimen {part['specimen'][row]!r} of " * bool(part["specimen"][row])
+    if (impossible := raw < (1e-9 if form == "transit_time" else 0)).any():
+        row = int(impossible.argmax())
+        raise RowError(row, name, f"a raw reading cannot be {raw[row]:g}", kind="raw-reading")
+    if (unmatched := ~np.isnan(raw) & ~(initial > 0)).any():
+        row = int(unmatched.argmax())
+        whose = f"specimen {part['specimen'][row]!r} of " if part["specimen"][row] else ""
         cause = f"{whose}{part['mix'][row]!r} needs a reading above 0 at 0 cycles to compare with"
-        raise RowError(int(row), name, cause, kind="raw-reading")
+        raise RowError(row, name, cause, kind="raw-reading")
     return np.asarray(raw / initial)
 
 

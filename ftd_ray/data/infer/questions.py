@@ -6,17 +6,18 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from ftd_ray.concrete.quantities import FORMS, MEASURANDS
+from ftd_ray.concrete.quantities import FORMS, QUANTITIES
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import headers
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.implausible import odd_readings
+from ftd_ray.data.infer.implausible import cell_finding, odd_readings
 from ftd_ray.data.infer.measuring import measure, reading_names
-from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.roles import SUMMARY
-from ftd_ray.data.options import Roles
-from ftd_ray.data.table import row_ranges
+from ftd_ray.data.mixes import equal_rows
+from ftd_ray.data.options import TableOptions
+from ftd_ray.data.spec import depending
+from ftd_ray.wording import row_ranges
 
 _MEASURING = ("share", "mass", "mass per area", "frequency", "stress", "speed", "transit time")
 
@@ -33,11 +34,12 @@ def reading_findings(
     for finding in draft.findings:
         if finding.kind == "sentinel" and finding.column in used:
             code = draft.sheet.columns[str(finding.column)][finding.rows[0]]
-            message = finding.message.replace("and is read as blank", "but may mean a failure")
-            remedies = (Remedy("read it as blank", "blank", str(code)), *finding.remedies)
-            yield finding.model_copy(
-                update={"level": "question", "message": message, "remedies": remedies}
+            says = "seems to stand for no measurement, but may mean a failure"
+            asked = cell_finding(
+                draft, "sentinel", str(finding.column), np.array(finding.rows), says
             )
+            remedies = (Remedy("read it as blank", "blank", str(code)), *finding.remedies)
+            yield asked.model_copy(update={"level": "question", "remedies": remedies})
     yield from _read_twice(draft, readings)
     yield from odd_readings(draft, readings, limits)
     yield from _disagreements(draft, readings)
@@ -48,11 +50,10 @@ def reading_findings(
 def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
     """Two readings of one specimen at one count that are too far apart to be averaged."""
     point = ["mix", "specimen", "quantity", "cycles"]
-    again = readings.duplicated(point, keep=False)
-    for (mix, specimen, quantity, cycles), twice in (
-        readings[again].groupby(point) if again.any() else ()
-    ):
-        noise = MEASURANDS[quantity].noise if quantity in MEASURANDS else None
+    if not (again := readings.duplicated(point, keep=False)).any():
+        return
+    for (mix, specimen, quantity, cycles), twice in readings[again].groupby(point):
+        noise = QUANTITIES[quantity].noise if quantity in QUANTITIES else None
         if noise and np.ptp(twice["value"].to_numpy()) > noise / 3:
             lines = row_ranges(draft.sheet.lines[row] for row in twice["row"])
             message = (
@@ -66,33 +67,36 @@ def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _disagreements(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
-    """A second column of one measurand that shows more damage than the column that is used.
+    """A second column of one quantity that shows more damage than the column that is used.
 
     One of the same form may be another specimen, so it must not show less damage either.
     """
     for name in reading_names(draft):
         form = str(draft.columns[name].quantity)
-        measurand = MEASURANDS[quantity := FORMS[form].measurand]
+        physics = QUANTITIES[quantity := FORMS[form].quantity]
         columns = set(readings["column"][readings["quantity"] == quantity])
-        if measurand.intact is None or columns <= {name} or name in draft.given & columns:
+        if physics.intact is None or columns <= {name} or name in draft.given & columns:
             continue
         with suppress(UserError):  # what cannot be read contradicts nothing
             both = readings.merge(
                 measure(draft, [name]), on=["row", "quantity"], suffixes=("", "2")
             )
-            worse = (both["value2"] - both["value"]) * (-1 if measurand.intact else 1)
+            worse = (both["value2"] - both["value"]) * (-1 if physics.intact else 1)
             is_alike = columns <= set(draft.holding(form))
             gap = worse.abs() if is_alike else worse
-            if gap.max() > (measurand.noise or 0.3 * both["value"].max()) / 3:
+            if gap.max() > (physics.noise or 0.3 * both["value"].max()) / 3:
                 row, used, value, own = both.loc[gap.idxmax(), ["row", "column", "value", "value2"]]
-                yield _ask(
-                    "disagreement",
-                    f"{draft.sheet.place(row, name)} gives a {measurand.title.lower()} of "
-                    f"{own:.3g}, but {used!r} gives {value:.3g}",
+                remedies = [
                     Remedy(f"go by {name!r}", "ignore", used),
                     Remedy(f"go by {used!r}", "ignore", name),
-                    *[Remedy("take them as specimens, for each", form)]
-                    * (is_alike and form in Roles.model_fields),
+                ]
+                if is_alike and form in TableOptions.model_fields:
+                    remedies.append(Remedy("take them as specimens, for each", form))
+                yield _ask(
+                    "disagreement",
+                    f"{draft.sheet.place(row, name)} gives a {physics.title.lower()} of "
+                    f"{own:.3g}, but {used!r} gives {value:.3g}",
+                    *remedies,
                     column=name,
                 )
 
@@ -135,8 +139,8 @@ def structure_questions(draft: Draft, readings: pd.DataFrame) -> Iterator[Findin
         message = f"cannot tell whether {' or '.join(map(repr, choices))} counts freeze-thaw cycles"
         remedy = Remedy("name the column that does", "cycles", choices[0], choices)
         yield _ask("which-cycles", message, remedy, column=choices[0])
-    for name in unknown if not draft.options.target else ():
-        yield unknown_readings(draft, name)
+    if not draft.options.target:
+        yield from (unknown_readings(draft, name) for name in unknown)
 
 
 def unknown_readings(draft: Draft, name: str) -> Finding:
@@ -154,10 +158,12 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
         forms = ["frequency", "mass", "transit_time"]
     else:
         forms = ["mass_loss", "damage", "scaling", "expansion"]
+    may_count = headers.hints(name, "cycles")
+    as_cycles = [Remedy("count the cycles by it", "cycles", name)] if may_count else []
     return _ask(
         "unknown-readings",
         f"{name!r} changes along the tests, but its header does not say what it measures",
-        *[Remedy("count the cycles by it", "cycles", name)] * headers.hints(name, "cycles"),
+        *as_cycles,
         *(Remedy(f"read it as {form.replace('_', ' ')}", form, name) for form in forms),
         Remedy("leave it out", "ignore", name),
         column=name,
@@ -169,12 +175,13 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
     series = equal_rows(draft.rows[["curve", "specimen"]])
     firsts = np.unique(series, return_index=True)[1][series]
     has_answers = any(name.endswith(" predicted") for name in draft.columns)  # of an earlier run
+    accounted = draft.formula_parts() | depending(draft.sheet.definitions, draft.named("cycles"))
     found = []
     for name in draft.named("input", "ignored"):
         column, values = draft.columns[name], draft.numbers(name)
         # A spec's input may have stood still when it was saved, early in a test.
         said = name in draft.given and (column.role, column.evidence) != ("input", SPEC)
-        known = said or column.quantity or column.evidence == SUMMARY
+        known = said or column.quantity or column.evidence == SUMMARY or name in accounted
         is_steady = np.array_equal(values, values[firsts], equal_nan=True)
         if known or is_steady or (has_answers and headers.hints(name, "answer")):
             continue
@@ -237,7 +244,9 @@ def _restates(values: np.ndarray, readings: pd.DataFrame) -> bool:
 def _summarises(name: str, values: np.ndarray, readings: pd.DataFrame) -> bool:
     """Whether a column headed Mean or SD is that of the specimens' readings, on any scale."""
     keys = [key for key, word in (("mean", "mean"), ("std", "spread")) if headers.hints(name, word)]
-    for _, part in readings.groupby("quantity") if keys else ():
+    if not keys:
+        return False
+    for _, part in readings.groupby("quantity"):
         own, points = values[part["row"].to_numpy(int)], part.groupby(["mix", "cycles"])
         for kind in ("value", "raw"):
             known = points[kind].transform(keys[0]).to_numpy(float)

@@ -1,15 +1,12 @@
 """What a reading is divided by: a test area, an initial mass or an initial frequency."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.units import convert, convertible, dimension
 from ftd_ray.data import headers
 from ftd_ray.data.infer.draft import Draft
-
-_AMOUNT = re.compile(r"([1-9]\d{0,2}(?:[, ]\d{3})+|\d+(?:[.,]\d+)?) ?(\D\S*)?")
+from ftd_ray.data.values import fact_amount
 
 
 def reference(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
@@ -22,7 +19,8 @@ def reference(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
         values = pd.Series(_in_unit(*draft.measured(name), unit))
         values = values.fillna(values.groupby(specimens).transform("first"))
         return np.asarray(values.fillna(values.groupby(specimens[0]).transform("first")))
-    for name in draft.holding("mass") if quantity == "initial_mass" else ():
+    weighed = draft.holding("mass") if quantity == "initial_mass" else []
+    for name in weighed:
         values = pd.Series(_in_unit(*draft.measured(name), unit)).where(draft.cycles == 0)
         if values.notna().any() and dimension(draft.columns[name].unit) == "mass":
             return np.asarray(values.groupby(specimens).transform("mean"))
@@ -30,14 +28,12 @@ def reference(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
 
 
 def _from_facts(draft: Draft, quantity: str, unit: str) -> np.ndarray | None:
-    """From a line above the table, such as "Test area: 22,500 mm²"."""
+    """Per row, what a line above the table states, such as "Test area: 22,500 mm²"."""
     by_mix = {}
     for mix, facts in draft.sheet.facts.items():
         for name in headers.find(facts, quantity):
-            if match := _AMOUNT.fullmatch(facts[name]):
-                value = float(re.sub(r"(?<!^0)[, ](?=\d{3}\b)", "", match[1]).replace(",", "."))
-                own = match[2] or headers.split_unit(name)[1]
-                by_mix[mix] = _in_unit(np.array(value), own, unit)
+            if amount := fact_amount(name, facts[name]):
+                by_mix[mix] = _in_unit(np.array(amount[0]), amount[1], unit)
     if not by_mix:
         return None
     return np.array([by_mix.get(mix, by_mix.get("", np.nan)) for mix in draft.rows["mix"]])

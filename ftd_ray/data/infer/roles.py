@@ -5,12 +5,12 @@ import re
 import numpy as np
 
 from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
-from ftd_ray.concrete.quantities import DAMAGE, FORMS
+from ftd_ray.concrete.quantities import FORMS, LOSSES
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.infer.values import kind_of
 from ftd_ray.data.spec import REFERENCES, Role
+from ftd_ray.data.values import kind_of
 
 HEADER = "its header"
 SUMMARY = "it summarises specimens"
@@ -44,7 +44,7 @@ def describe_columns(draft: Draft) -> None:
             ingredient = ingredient_kind(name, typical)
             draft.update(name, ingredient=ingredient, proportion=proportion_kind(name, typical))
         if column.role in ("input", "target") and not column.quantity and not column.after_test:
-            is_named = meaning in DAMAGE and not headers.is_terse(name)
+            is_named = meaning in LOSSES and not headers.is_terse(name)
             if meaning in (*FORMS, *REFERENCES) and (len(known) or is_named):
                 draft.update(name, quantity=meaning)
     for name in draft.undecided():
@@ -55,9 +55,11 @@ def describe_columns(draft: Draft) -> None:
 
 def _find_cube_groups(draft: Draft) -> None:
     """A column that says of each strength whether its cube was frozen or a control."""
-    for name in draft.holding("control_strength") if not draft.holding("strength") else ():
-        draft.update(name, quantity=None)  # such as a flag that marks the control mix
-    if not draft.holding("strength") or draft.holding("control_strength", "cube_group"):
+    if not draft.holding("strength"):
+        for name in draft.holding("control_strength"):
+            draft.update(name, quantity=None)  # such as a flag that marks the control mix
+        return
+    if draft.holding("control_strength", "cube_group"):
         return
     for name in [name for name in draft.named("input") if draft.columns[name].kind == "category"]:
         levels = set(draft.categories(name))
@@ -70,7 +72,9 @@ def _find_cube_groups(draft: Draft) -> None:
 def find_names(draft: Draft) -> None:
     """The columns that name mixes, sources, labels and specimens."""
     for role in _NAMES:
-        for name in headers.find(draft.undecided(), role) if not draft.one(role) else ():
+        if draft.one(role):
+            continue
+        for name in headers.find(draft.undecided(), role):
             column = draft.columns[name]
             # "Reference (MPa)" is a measurement, although its header would make it the source.
             if not (column.unit and column.kind == "number") and not column.quantity:
@@ -82,7 +86,7 @@ def find_targets(draft: Draft) -> None:
     """The damage quantities; failing those, a lone strength that differs from row to row."""
     if draft.options.target or (draft.options.spec and draft.named("target", "reading")):
         return
-    found = [name for name in draft.undecided() if draft.columns[name].quantity in DAMAGE]
+    found = [name for name in draft.undecided() if draft.columns[name].quantity in LOSSES]
     if not found and not draft.named("target"):
         found = [name for name in draft.holding("strength") if name in draft.undecided()]
         found = [name for name in found if _changes_often(draft.numbers(name))]
@@ -144,7 +148,7 @@ def leave_out_results(draft: Draft) -> None:
     after_test = []
     for name in draft.named("input"):
         column, free = draft.columns[name], name not in draft.given
-        is_result = column.quantity in (*DAMAGE, "mass_change", "scaling", "expansion")
+        is_result = column.quantity in (*LOSSES, "mass_change", "scaling", "expansion")
         if column.after_test or (
             (is_result or headers.meaning(name) == "after_test")
             and name not in headers.select(options.keep, draft.cells, "keep")
@@ -158,10 +162,12 @@ def leave_out_results(draft: Draft) -> None:
             varied = len(np.unique(draft.numbers(name))) > 0.6 * len(draft.sheet)
             if usual and not options.use_after_test and ((frost and varied) or not has_target):
                 set_aside_reading(draft, name)
-    for name in after_test if not options.use_after_test else ():
+    if options.use_after_test:
+        return
+    for name in after_test:
         role = "reading" if draft.columns[name].quantity else "ignored"
         draft.update(name, role=role, evidence="it is known only after a test")
-    if after_test and not options.use_after_test and has_target:
+    if after_test and has_target:
         message = f"Left out {headers.listed(after_test)}: known only after a test."
         draft.say("note", "after-test", message, Remedy("train on them", "use_after_test", True))
 

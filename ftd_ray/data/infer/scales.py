@@ -1,15 +1,19 @@
 """Whether a share is written in percent or as a fraction, and whether it behaves as damage."""
 
 import numpy as np
+import pandas as pd
 
-from ftd_ray.concrete.quantities import DAMAGE, Target
-from ftd_ray.concrete.units import find_unit
+from ftd_ray.concrete.quantities import LOSSES, Target
+from ftd_ray.concrete.units import convertible, find_unit
 from ftd_ray.data import headers
 from ftd_ray.data.errors import Remedy, RowError, UserError
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.specimens import neighbours
+from ftd_ray.data.mixes import equal_rows
 
 WHOLE = {"%": 100.0, "fraction": 1.0}
+FALL = 0.02
+"""A fall by this share of a curve's top is more than a running total of weighings can show."""
 _LARGEST_FRACTION = {"modulus": 2, "damage": 1.5, "strength_loss": 1.5}
 _LARGEST_MASS_FRACTION = 0.2  # a specimen has long failed at a loss of a fifth
 
@@ -29,7 +33,7 @@ def ask_unit(name: str, message: str, *units: str) -> UserError:
 
 
 def scale_of(draft: Draft, name: str, values: np.ndarray, unit: str) -> str | None:
-    """ "%" or "fraction" for a column that `is_share`; None if its values could be either.
+    """The scale of a column that `is_share`, "%" or "fraction"; None if it could be either.
 
     One odd cell never decides: the others do, and it is then found to be out of bounds.
     """
@@ -71,12 +75,12 @@ def _modulus_scale(draft: Draft, name: str, values: np.ndarray, first: np.ndarra
 
 
 def confirm_terse(draft: Draft) -> None:
-    """ "P" and "D" are damage only if they behave so, and no fuller header gives the modulus."""
+    """Columns "P" and "D" are damage only if they behave so, and no fuller header is there."""
     named = draft.holding("modulus", "damage")
     has_full_name = any(not headers.is_terse(name) for name in named)
     for name in named:
         if headers.is_terse(name) and name not in draft.given:
-            values, form = draft.numbers(name), DAMAGE[draft.columns[name].quantity]
+            values, form = draft.numbers(name), LOSSES[draft.columns[name].quantity]
             top = np.nanquantile(values, 0.9)
             target = Target(name=name, quantity=form, whole=100 if top > 1.5 else 1)
             cycles = draft.numbers(clock) if (clock := draft.one("cycles")) else values * np.nan
@@ -94,21 +98,44 @@ def describe_target(draft: Draft, name: str, values: np.ndarray, unit: str) -> T
     agrees = target.quantity and _behaves_like_damage(
         target.to_damage(values), draft.cycles, by_age
     )
-    return target if agrees else Target(name=name, unit=unit)
+    return target if agrees else Target(name=name, unit=unit, least=target.least)
 
 
 def headed_target(draft: Draft, name: str, values: np.ndarray, unit: str) -> Target:
-    """A target with the `quantity` that its header names, if it is a share on a known scale."""
-    plain = Target(name=name, unit=unit)
-    form = DAMAGE.get(draft.columns[name].quantity)
-    if not form or np.isnan(values).all():
+    """A target with the `quantity` that its header names, if that is on a known scale."""
+    plain, named = Target(name=name, unit=unit), draft.columns[name].quantity
+    if np.isnan(values).all():
         return plain
-    if not is_share(unit, form) or not (scale := scale_of(draft, name, values, unit)):
+    if named == "scaling" or (named == "mass_loss" and convertible(unit, "kg/m2")):
+        if convertible(unit, "kg/m2") and _is_running_total(draft, name, values):
+            return Target.of("scaling", name, unit)
+        return Target(name=name, unit=unit, least=0)
+    if named == "expansion" and convertible(unit, "%"):
+        return Target.of("expansion", name, unit)
+    form = LOSSES.get(named)
+    if not form or not is_share(unit, form) or not (scale := scale_of(draft, name, values, unit)):
         return plain
     as_fractions = form in ("damage", "strength_loss") and np.nanmax(values) <= 1.5
     if scale == "%" and as_fractions and name not in draft.given_units:
         return plain
-    return Target(name=name, unit="%" * (scale == "%"), quantity=form, whole=WHOLE[scale])
+    return Target(name=name, unit="%" if scale == "%" else "", quantity=form, whole=WHOLE[scale])
+
+
+def stated_scaling(draft: Draft, name: str) -> str | None:
+    """Whether the user or the header calls scaling "cumulative" or "per-reading"."""
+    hinted = (key for key in ("per-reading", "cumulative") if headers.hints(name, key))
+    return draft.options.scaling_as or next(hinted, None)
+
+
+def _is_running_total(draft: Draft, name: str, values: np.ndarray) -> bool:
+    """Whether scaling is cumulative: as stated, or else because most curves never fall."""
+    if said := stated_scaling(draft, name):
+        return said == "cumulative"
+    series = equal_rows(draft.rows[["curve", "specimen"]])
+    before = np.where(draft.cycles > 0, neighbours(draft, values)[0], np.nan)
+    means = pd.Series(values).groupby([series, draft.cycles], dropna=False).transform("mean")
+    falls = before - means > FALL * pd.Series(values).groupby(series).transform("max")
+    return bool(falls.sum() <= 1 or falls.groupby(series).any().mean() <= 0.5)
 
 
 def _behaves_like_damage(damage: np.ndarray, cycles: np.ndarray, needs_proof: bool) -> bool:

@@ -9,9 +9,9 @@ from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.leaks import giveaways, tracks_target
-from ftd_ray.data.infer.mixes import equal_rows
 from ftd_ray.data.infer.roles import set_aside_reading
 from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels, row_values
+from ftd_ray.data.mixes import equal_rows
 from ftd_ray.data.spec import Role
 
 

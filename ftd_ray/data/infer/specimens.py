@@ -6,12 +6,14 @@ import pandas as pd
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.infer.draft import Draft
-from ftd_ray.data.infer.mixes import count_up, equal_rows
+from ftd_ray.data.mixes import count_up, equal_rows
 
 
 def find_specimen_ids(draft: Draft) -> None:
     """A column of ids names specimens if most are there from the start and come back."""
-    for name in headers.find(draft.undecided(), "row_id") if not draft.one("specimen") else ():
+    if draft.one("specimen"):
+        return
+    for name in headers.find(draft.undecided(), "row_id"):
         ids = pd.Series(cells.strings(draft.cells[name]))
         if len(ids) > ids.nunique() < 2 * ids[draft.cycles == draft.cycles.min()].nunique():
             draft.update(name, role="specimen", evidence="its ids come back at each reading")
@@ -30,10 +32,11 @@ def find_curves(draft: Draft) -> None:
     design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
     conditions = [name for name in design if _may_be_condition(draft, design[name])]
     rows["curve"] = name_curves(rows["mix"].tolist(), design[conditions], draft.cycles)
-    for name in design.columns.difference(conditions) if not draft.one("specimen") else ():
-        if _come_back(draft, labels := cells.strings(design[name])):
-            rows["specimen"] = labels
-            break
+    if not draft.one("specimen"):
+        for name in design.columns.difference(conditions):
+            if _come_back(draft, labels := cells.strings(design[name])):
+                rows["specimen"] = labels
+                break
     # Cubes are crushed, and a row with its own initial value is a whole test: both are read once.
     once = draft.holding("control_strength", "cube_group")
     once += draft.holding("initial_frequency", "initial_mass") if draft.cycles.all() else []
@@ -43,7 +46,7 @@ def find_curves(draft: Draft) -> None:
 
 
 def _may_be_condition(draft: Draft, column: pd.Series) -> bool:
-    """Not if it counts a mix's specimens, or holds a measurement of each, as of their air."""
+    """Whether a column may be a test condition, and neither counts nor measures the specimens."""
     role = draft.columns[str(column.name)]
     if headers.meaning(role.name) == "remark":
         return False

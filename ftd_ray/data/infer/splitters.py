@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells
-from ftd_ray.data.infer.mixes import MOST_REPLICATES, RowHashes, count_up
+from ftd_ray.data.mixes import MOST_REPLICATES, RowHashes, count_up
 
 
 def drifting_inputs(design: pd.DataFrame, cycles: np.ndarray, fixed: Collection[str]) -> list[str]:
@@ -110,8 +110,10 @@ def row_values(design: pd.DataFrame, suspects: list[str]) -> list[str]:
 
     It may be an exposure that no two tests share, such as a maturity. A dose would recur.
     """
+    if len(design.columns) <= 2:
+        return []
     hashes = RowHashes(design)
-    for name in suspects if len(design.columns) > 2 else ():
+    for name in suspects:
         if hashes.distinct[name] >= 0.8 * len(design):
             sizes = np.bincount(hashes.equal_without([name]))
             small = sizes[(sizes > 1) & (sizes <= 2 * MOST_REPLICATES)]

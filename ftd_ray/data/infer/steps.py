@@ -6,23 +6,23 @@ import pandas as pd
 
 from ftd_ray.data import headers
 from ftd_ray.data.echo import index_of
-from ftd_ray.data.infer import clock, groups, roles, specimens
+from ftd_ray.data.infer import clock, formulas, groups, roles, specimens
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.given import apply_options, apply_spec
 from ftd_ray.data.infer.implausible import blank_sentinels
-from ftd_ray.data.infer.layout import read_sheet
 from ftd_ray.data.infer.scales import confirm_terse
-from ftd_ray.data.infer.tidy import fill_ditto_marks, without_spare_rows
-from ftd_ray.data.options import Roles
+from ftd_ray.data.infer.tidy import without_spare_rows
+from ftd_ray.data.layout.sheets import read_sheet
+from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.simulator import SIMULATED_SOURCE
 from ftd_ray.data.spec import ColumnRole
 
 
-def start_from(source: Source, options: Roles) -> Draft:
-    """`start`, for a table that has yet to be read."""
-    sheet = fill_ditto_marks(read_sheet(source, _with_spec_names(options)))
+def start_from(source: Source, options: TableOptions) -> Draft:
+    """Read a table, and give its columns the roles that the user and the headers state."""
+    sheet = read_sheet(source, _with_spec_names(options))
     draft = start(sheet, options)
     draft.index = index_of(source, len(sheet))
     sources = {
@@ -33,7 +33,7 @@ def start_from(source: Source, options: Roles) -> Draft:
     return draft
 
 
-def _with_spec_names(options: Roles) -> Roles:
+def _with_spec_names(options: TableOptions) -> TableOptions:
     """`options` as if they named a spec's columns, since a wide layout depends on those."""
     if not options.spec:
         return options
@@ -44,13 +44,14 @@ def _with_spec_names(options: Roles) -> Roles:
     return options.model_copy(update=names | {"cycles": options.cycles or cycles})
 
 
-def start(sheet: Sheet, options: Roles, run: Sequence[ColumnRole] = ()) -> Draft:
+def start(sheet: Sheet, options: TableOptions, run: Sequence[ColumnRole] = ()) -> Draft:
     """The roles that the user, the `run` that the rows are for, and the headers give."""
     draft = Draft(sheet, options)
     apply_options(draft)
     apply_spec(draft, run, whole=False)
     apply_spec(draft, options.spec or (), whole=bool(options.spec) and not run)
     roles.describe_columns(draft)
+    formulas.describe_defined(draft)
     clock.cycles_by_header(draft)
     roles.find_names(draft)
     roles.drop_summary_columns(draft)
@@ -66,14 +67,18 @@ def finish(draft: Draft, *, only_given_inputs: bool = False) -> Draft:
     confirm_terse(draft)
     roles.find_targets(draft)
     blank_sentinels(draft)
+    formulas.work_out_again(draft)
+    formulas.leave_out_leaks(draft)
     possible_clocks = clock.cycles_by_structure(draft)
     specimens.find_specimen_ids(draft)
     roles.leave_out_results(draft)
-    for name in draft.undecided() if draft.options.input or only_given_inputs else ():
-        draft.update(name, role="ignored", evidence="it is not among the inputs")
+    if draft.options.input or only_given_inputs:
+        for name in draft.undecided():
+            draft.update(name, role="ignored", evidence="it is not among the inputs")
     roles.leave_out_bookkeeping(draft)
     if draft.one("cycles"):
         groups.fill_down(draft)
+    formulas.work_out_again(draft)
     groups.find_groups(draft, possible_clocks)
     specimens.find_curves(draft)
     return draft

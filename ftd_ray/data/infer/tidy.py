@@ -1,7 +1,6 @@
-"""What people type in a table besides data: ditto marks, and rows that summarise specimens."""
+"""The rows of a table that are no readings: summaries, controls and rows not yet filled in."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,29 +10,7 @@ from ftd_ray.data import cells, headers
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.read.sheet import Sheet
 
-_DITTO = re.compile(
-    r"""-?\s?(["″〃”“„»«〞]{1,2}|''|’’|,,|//|\|\|)\s?-?|[\^↑]|-?do[.-]|dit+o\.?|dto\.?|idem|id\."""
-    r"|same( as above)?|as above|同上|то же",
-    re.I,
-)
 _MOST_SUMMARIES = 6
-
-
-def fill_ditto_marks(sheet: Sheet) -> Sheet:
-    """`sheet` with each ditto mark replaced by the cell above it."""
-    filled = {}
-    for name, column in sheet.columns.items():
-        texts = {cell for cell in column if type(cell) is str and not cell[-1:].isdecimal()}
-        marks = {text for text in texts if _DITTO.fullmatch(text.strip())}
-        if marks and not (type(column[0]) is str and column[0] in marks):
-            filled[name] = copy = list(column)
-            for row, cell in enumerate(column):
-                if type(cell) is str and cell in marks:
-                    copy[row] = copy[row - 1]
-    if not filled:
-        return sheet
-    message = f"Read the ditto marks in {headers.listed(filled)} as the cell above."
-    return replace(sheet, columns=sheet.columns | filled).noting("ditto", message)
 
 
 def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
@@ -41,9 +18,9 @@ def without_spare_rows(draft: Draft) -> tuple[Sheet, np.ndarray] | None:
     sheet, cycles = draft.sheet, draft.one("cycles")
     results = list(dict.fromkeys(draft.named("target") + draft.holding(*FORMS)))
     spare = np.zeros(len(sheet), bool)
-    for name, column in draft.columns.items() if results else ():
+    for name, column in draft.columns.items():
         labels_rows = column.role in ("specimen", "mix", "cycles") or column.kind == "category"
-        if labels_rows and (rows := _summary_rows(draft, name, results)).any():
+        if results and labels_rows and (rows := _summary_rows(draft, name, results)).any():
             labels = dict.fromkeys(
                 cells.strings(draft.cells[name][row] for row in rows.nonzero()[0])
             )
@@ -89,7 +66,7 @@ def _summary_rows(draft: Draft, name: str, results: list[str]) -> np.ndarray:
     found = means | (spreads if means or role == "specimen" else set())
     if not found and not words:
         return np.zeros(len(labels), bool)
-    mixes = draft.named_mixes() * (role != "mix")
+    mixes = np.zeros(len(labels), int) if role == "mix" else draft.named_mixes()
     if (cycles := draft.one("cycles")) and role != "mix" and len(words) <= _MOST_SUMMARIES:
         values = pd.Series(draft.numbers(results[0]))
         points = values.mask(labels.isin(words | found)).groupby([mixes, draft.numbers(cycles)])

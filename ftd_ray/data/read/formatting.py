@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from ftd_ray.data import limits
-from ftd_ray.data.read.files import Upload
+from ftd_ray.data.files import Upload
 
 _LITERALS = re.compile(r'"[^"]*"|\\.')
 _BUILT_IN_PERCENT = ("9", "10")
@@ -30,7 +30,7 @@ class Marks:
 
 
 class XlsFormatting:
-    """Of the binary format, whose 65,536 rows are never too many."""
+    """The formatting of a binary workbook, whose 65,536 rows are never too many."""
 
     def __init__(self, file: Upload) -> None:
         self._content = file.content
@@ -140,7 +140,7 @@ def _shows_percent(number_format: str) -> bool:
 
 
 def _position(reference: str) -> tuple[int, int]:
-    """(1, 2) for "C2"."""
+    """A cell's row and column from 0, such as (1, 2) for "C2"."""
     letters, column = reference.rstrip("0123456789"), 0
     for letter in letters:
         column = 26 * column + ord(letter) - ord("A") + 1

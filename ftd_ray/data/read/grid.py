@@ -9,7 +9,7 @@ from typing import Any
 from ftd_ray.concrete.units import find_unit
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Finding, Remedy, UserError
-from ftd_ray.data.options import Layout
+from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.header import HEADER_ROW, count_in, filled, header_span, is_units
 from ftd_ray.data.read.sheet import Columns, Grid, Page, Sheet
 
@@ -20,7 +20,7 @@ _NAMED_VALUE = re.compile(r"([^:：]*[^\d:：])[:：]\s*(.*)")
 _HEADER_ROWS = Remedy("say how many rows it has", "header_rows")
 
 
-def find_table(page: Page, layout: Layout) -> Sheet:
+def find_table(page: Page, layout: ReadOptions) -> Sheet:
     """Each column's header and cells, without titles, empty rows, totals or footnotes."""
     grid, findings = page.grid, []
     if page.uncalculated:

@@ -7,7 +7,7 @@ from typing import Any
 from ftd_ray.concrete.units import find_unit
 from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import Remedy, UserError
-from ftd_ray.data.options import Layout
+from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.sheet import Grid
 
 COUNT = r"(?:\b(?:n|ftc?|cycles?) ?=? ?)?(\d{1,6})(?:\.0)?(?:[ -]?(?:cycles?|ftc?|次(?:循环)?))?"
@@ -16,7 +16,7 @@ _LIKE_A_UNIT = re.compile(r"[(\[].*[)\]]|[-/s]|pa|l/m\^?3|cycles?|no\.?|次")
 Row = list[Any]
 
 
-def header_span(grid: Grid, used: list[int], layout: Layout) -> tuple[int, int]:
+def header_span(grid: Grid, used: list[int], layout: ReadOptions) -> tuple[int, int]:
     """The header's first and last row, from 0. `used` are the rows that are not empty."""
     if layout.header_row or layout.header_rows:
         first = layout.header_row - 1 if layout.header_row else used[0]

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from ftd_ray.data import cells, limits
 from ftd_ray.data.errors import Finding, UserError
-from ftd_ray.data.options import Layout
+from ftd_ray.data.files import Upload, fetch
+from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.decimals import standardise
-from ftd_ray.data.read.files import Upload, fetch
 from ftd_ray.data.read.grid import find_table, name_columns
 from ftd_ray.data.read.sheet import Page, Sheet
 from ftd_ray.data.read.text import read_text
@@ -28,7 +28,7 @@ def sheet_names(source: Source) -> list[str]:
     return worksheet_names(file) if isinstance(file, Upload) else []
 
 
-def read_parts(source: Source, layout: Layout, findings: list[Finding]) -> Sequence[Part]:
+def read_parts(source: Source, layout: ReadOptions, findings: list[Finding]) -> Sequence[Part]:
     """A workbook's worksheets, or the one part of another source. Content tells the format."""
     file = fetch(source) if isinstance(source, str | os.PathLike) else source
     if isinstance(file, pd.DataFrame):
@@ -43,7 +43,7 @@ def read_parts(source: Source, layout: Layout, findings: list[Finding]) -> Seque
     return [read_text(file, layout.encoding, findings)]
 
 
-def read_cells(part: Part, layout: Layout) -> Sheet:
+def read_cells(part: Part, layout: ReadOptions) -> Sheet:
     """The table in one part of a source, laid out as it is there."""
     sheet = find_table(part, layout) if isinstance(part, Page) else part
     if not len(sheet) or not sheet.columns:

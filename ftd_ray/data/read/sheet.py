@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ftd_ray.data.errors import Finding, RowError
+from ftd_ray.data.spec import Definition
 
 Columns = dict[str, list[Any]]
 Grid = list[list[Any]]
@@ -40,12 +41,14 @@ class Sheet:
     """Per column that was gathered from several, each cell's header in the file."""
     worksheets: list[str] = field(default_factory=list)
     """Per row, the name of its worksheet, if several were read."""
+    definitions: tuple[Definition, ...] = ()
+    """The formulas behind those columns that the user added."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: list[int]) -> "Sheet":
-        """Those rows, in that order."""
+        """A sheet with only these rows, in this order."""
         hidden = set(self.hidden)
 
         def taken(column: list[Any]) -> list[Any]:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ftd_ray.data import limits
 from ftd_ray.data.errors import Finding, Remedy, UserError
-from ftd_ray.data.read.files import Upload
+from ftd_ray.data.files import Upload
 from ftd_ray.data.read.sheet import Grid, Page
 
 _ENCODINGS = ["utf_16", "cp1252", "gb2312"]

@@ -14,8 +14,8 @@ from python_calamine import (
 
 from ftd_ray.data import limits
 from ftd_ray.data.errors import Remedy, UserError
+from ftd_ray.data.files import Upload
 from ftd_ray.data.headers import listed, match
-from ftd_ray.data.read.files import Upload
 from ftd_ray.data.read.formatting import XlsFormatting, XlsxFormatting
 from ftd_ray.data.read.sheet import Grid, Page
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ftd_ray.data.cells import is_empty, number, strings
 from ftd_ray.data.errors import UserError
-from ftd_ray.data.read.files import locate
+from ftd_ray.data.files import locate
 from ftd_ray.data.storage import Location
 
 _FORMULA = re.compile(r"\s*[=+\-@].")

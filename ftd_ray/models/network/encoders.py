@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from ftd_ray.models.network.gru import GRUStates
 from ftd_ray.models.network.heads import Arrays, Weights, uniform
-from ftd_ray.models.network.tokens import PADDING, pad
+from ftd_ray.models.tokens import PADDING, pad
 
 EMBEDDING, FEATURES = 64, 32
 HIDDEN = FEATURES // 2
-"""For each direction."""
+"""The size of the state in each direction."""
 TOKENS_PER_BUCKET = 6144
 PADDING_PER_CALL = 1000
 LENGTH_STEP = 16
@@ -46,7 +46,7 @@ class Encoder:
         return weights
 
     def __call__(self, weights: Weights, tokens: Tensor) -> Tensor:
-        """(texts, FEATURES)"""
+        """The features of each text (texts, FEATURES)."""
         real = tokens != PADDING
         if not self.heads:
             last = real.sum(1) - 1
@@ -59,7 +59,7 @@ class Encoder:
         return mixed.masked_fill(~real[..., None], -math.inf).max(1).values
 
     def states(self, weights: Weights, tokens: Tensor) -> Tensor:
-        """(2 directions, texts, length, HIDDEN), each in the order in which it read the text."""
+        """The states (2 directions, texts, length, HIDDEN), each in the order of its reading."""
         both_ways = torch.stack([tokens.T, tokens.gather(1, mirror(tokens)).T])
         read = _lstm if self.cell == "lstm" else _gru
         return read(weights, both_ways).transpose(1, 2)
@@ -114,7 +114,7 @@ def mirror(tokens: Tensor) -> Tensor:
 
 
 def encode_texts(encoder: Encoder, weights: Weights, texts: Sequence[np.ndarray]) -> Tensor:
-    """(texts, FEATURES), zero for an empty text."""
+    """The features of each text (texts, FEATURES), which are zero for an empty one."""
     features = weights["embedding"].new_zeros(len(texts), FEATURES)
     for bucket, length in _buckets(np.array([len(text) for text in texts], int)):
         tokens = torch.from_numpy(pad([texts[text] for text in bucket], length))

@@ -64,7 +64,7 @@ class Network(Model):
         return None
 
     def _inputs(self, X: pd.DataFrame) -> np.ndarray:
-        """(rows, ..., `width_`)"""
+        """The inputs as the head takes them (rows, ..., `width_`)."""
         values = encode(self.features_, X)
         return np.hstack([values, np.zeros((len(X), self.width_ - values.shape[1]))])
 

@@ -10,7 +10,7 @@ from ftd_ray.models.network.encoders import FEATURES, Encoder, encode_texts
 from ftd_ray.models.network.heads import Arrays, Weights
 from ftd_ray.models.network.texts import column_weights
 from ftd_ray.models.network.token_weights import weigh_tokens
-from ftd_ray.models.network.tokens import distinct_texts, number_text, token_numbers, tokenise
+from ftd_ray.models.tokens import distinct_texts, number_text, token_numbers, tokenise
 
 MOST_REMEMBERED = 1024
 
@@ -31,7 +31,7 @@ class FittedEncoder:
         self._remembered: dict[str, np.ndarray] = {}
 
     def features(self, column: pd.Series) -> np.ndarray:
-        """(rows, FEATURES)"""
+        """The features of each row's text (rows, FEATURES)."""
         codes, texts = distinct_texts(column)
         known = self._remembered  # replaced and never changed, so that threads may share an encoder
         if new := [text for text in texts if text not in known]:

@@ -35,7 +35,7 @@ class Head(Protocol):
         """Untrained weights for rows of `width` numbers."""
 
     def __call__(self, weights: Weights, inputs: Values, drop: Drop = keep_all) -> Values:
-        """(members, rows, ..., width) to (members, rows, targets)."""
+        """Map inputs (members, rows, ..., width) to predictions (members, rows, targets)."""
 
 
 @dataclass(frozen=True)

@@ -23,14 +23,14 @@ from ftd_ray.models.network.noise import Noise
 from ftd_ray.models.network.parameters import Parameters
 from ftd_ray.models.network.texts import RoundFeatures
 from ftd_ray.models.network.training import Trained, Training
-from ftd_ray.models.network.worker import Checkpoint, Worker
+from ftd_ray.models.network.worker import Checkpoint, Trainer
 
 
-def train(training: Training, worker: Worker | None = None) -> Trained:
+def train(training: Training, worker: Trainer | None = None) -> Trained:
     """Train a network. Each epoch has its own seed, so a resumed fit ends as an unbroken one."""
     try:
         with _small_network_settings():
-            return _Loop(training, worker or Worker()).run()
+            return _Loop(training, worker or Trainer()).run()
     finally:
         torch.cuda.empty_cache()  # the process lives on, and other fits share its GPU
 
@@ -52,7 +52,7 @@ def _small_network_settings() -> Iterator[None]:
 class _Loop:
     """The state of one training: weights, optimisers, text features and losses so far."""
 
-    def __init__(self, training: Training, worker: Worker) -> None:
+    def __init__(self, training: Training, worker: Trainer) -> None:
         self.training, self.worker = training, worker
         self.settings, self.texts = training.hyperparameters, training.texts
         # A cluster may declare GPUs that this process cannot use.

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ftd_ray.models.network.encoders import FEATURES, Encoder, encode_texts
 from ftd_ray.models.network.heads import Arrays, Weights
-from ftd_ray.models.network.tokens import FIRST_WORD, LONG_TEXT_TOKENS, UNKNOWN, TextColumn
+from ftd_ray.models.tokens import FIRST_WORD, LONG_TEXT_TOKENS, UNKNOWN, TextColumn
 
 TOKENS_PER_ROUND = 200_000
 """A round keeps about 4 kB per token for its backward pass."""
@@ -26,16 +26,16 @@ class RoundFeatures(NamedTuple):
     """The features of the texts that one round's rows hold."""
 
     values: Tensor
-    """(texts, FEATURES), cut off from the encoders. The head's gradients add up here."""
+    """The features (texts, FEATURES), cut off from the encoders, where gradients add up."""
     places: np.ndarray
-    """(rows, columns): where in `values` each text of the round's rows is."""
+    """Where in `values` each text of the round's rows is (rows, columns)."""
     encoded: Tensor
-    """Those encoded in this round, attached to the encoders; zero for other workers' shares."""
+    """This round's features, attached to the encoders. They are zero for other workers' shares."""
     is_encoded: np.ndarray
     """Which of `values` they are."""
 
     def of(self, rows: np.ndarray) -> Tensor:
-        """(*rows.shape, columns * FEATURES)"""
+        """The features of these rows' texts, side by side (*rows.shape, columns * FEATURES)."""
         index = torch.from_numpy(self.places[rows].ravel()).to(self.values.device)
         shape = (*rows.shape, self.places.shape[1])
         return self.values.index_select(0, index).unflatten(0, shape).flatten(2)
@@ -62,7 +62,7 @@ class TrainingTexts:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """(rows, columns): the number of each row's texts."""
+        """The number of each row's texts (rows, columns)."""
         return np.column_stack([column.text_of_row for column in self.columns]) + self._starts[:-1]
 
     def initial(self, rng: np.random.Generator) -> Arrays:
@@ -82,7 +82,7 @@ class TrainingTexts:
     def encode(
         self, weights: Weights, numbers: np.ndarray, share: slice, rng: np.random.Generator
     ) -> Tensor:
-        """(texts, FEATURES) for sorted `numbers`; zero for the texts outside a worker's `share`."""
+        """The features (texts, FEATURES) for sorted `numbers`; zero outside a worker's `share`."""
         blocks = []
         by_column = np.split(numbers, np.searchsorted(numbers, self._starts[1:-1]))
         for place, (column, wanted) in enumerate(zip(self.columns, by_column, strict=True)):
@@ -109,7 +109,8 @@ class TrainingTexts:
 
     def seconds_per_epoch(self, batch_size: int) -> float:
         calls = self._rounds(batch_size) * len(self.columns)
-        per_token = 5e-6 * bool(self.encoder.cell) + 1e-8 * self._lengths.max() * self.encoder.heads
+        recurrence = 5e-6 if self.encoder.cell else 0
+        per_token = recurrence + 1e-8 * self._lengths.max() * self.encoder.heads
         return float(calls * 2e-3 + self.tokens_per_epoch(batch_size) * per_token)
 
     @cached_property
@@ -134,7 +135,7 @@ class TrainingTexts:
 
     @cached_property
     def _turns(self) -> np.ndarray:
-        """In how many of every `EPOCHS_PER_ENCODING` epochs each text is encoded."""
+        """How often each text is encoded in every `EPOCHS_PER_ENCODING` epochs."""
         waits = (self._lengths > LONG_TEXT_TOKENS) & (self._hardly_repeat and not self.every_step)
         turns = np.minimum(self._rows_of_text, EPOCHS_PER_ENCODING)
         return np.where(waits, turns, EPOCHS_PER_ENCODING)

@@ -44,13 +44,13 @@ class Training:
     head: Head
     hyperparameters: Hyperparameters
     inputs: np.ndarray
-    """(rows, ..., width)"""
+    """The inputs of the head (rows, ..., width)."""
     targets: np.ndarray
-    """(rows, targets), NaN where not measured."""
+    """The targets (rows, targets), which are NaN where not measured."""
     train_rows: list[np.ndarray]
-    """For each member of the head."""
+    """The rows that each member of the head learns from."""
     validation_rows: list[np.ndarray]
-    """For each member. They only draw the validation curve, and may be none."""
+    """The rows that draw each member's validation curve, and do nothing else. There may be none."""
     texts: "TrainingTexts | None"
     seed: int
     device: str

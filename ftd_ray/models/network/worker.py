@@ -10,7 +10,7 @@ Checkpoint = dict[str, Any]
 """Arrays and JSON values from which the loop goes on as if it had never stopped."""
 
 
-class Worker:
+class Trainer:
     """One of the data-parallel processes that run the loop: by default the only one."""
 
     rank = 0
@@ -25,8 +25,8 @@ class Worker:
         return bool(self.total(torch.tensor([float(condition)])))
 
     def last_checkpoint(self) -> Checkpoint | None:
-        """Called once, before the first epoch."""
+        """The state to resume from, if any. It is asked for once, before the first epoch."""
         return None
 
     def end_epoch(self, checkpoint: Callable[[], Checkpoint]) -> None:
-        """Called on every worker after each epoch but the last."""
+        """Take note of an epoch's end. Every worker is told after each epoch but the last."""

@@ -28,7 +28,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     """A table. The first of `rows` holds the headings."""
 
     rows: list[list[str]]
@@ -51,7 +51,7 @@ class Signatures:
     date: str
 
 
-Block = Heading | Lines | Facts | Grid | Figures | Signatures
+Block = Heading | Lines | Facts | TextTable | Figures | Signatures
 
 
 @dataclass(frozen=True)

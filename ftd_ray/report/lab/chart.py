@@ -31,7 +31,7 @@ class Label(NamedTuple):
     y: float
     text: str
     anchor: str
-    """As in SVG: "start", "middle" or "end"."""
+    """Which part of the text lies at its place: "start", "middle" or "end"."""
     colour: str = _INK
 
 

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.expressions.parser import Requirement
+from ftd_ray.data.remarks import Remark
 from ftd_ray.durability import GradedTests
-from ftd_ray.durability.assessment import Assessment
-from ftd_ray.durability.measured import Mix
-from ftd_ray.durability.remarks import DEVIATIONS, Remark
-from ftd_ray.durability.requirements import Requirement
-from ftd_ray.durability.verdicts import classes, subject_bounds, verdict
+from ftd_ray.durability.grading.assessment import Assessment, classes, subject_bounds, verdict
+from ftd_ray.durability.grading.mixes import Mix
+from ftd_ray.durability.grading.remarks import DEVIATIONS
 from ftd_ray.report.lab import wording
-from ftd_ray.report.lab.blocks import Block, Facts, Grid, Heading, LabReport, Lines, Signatures
+from ftd_ray.report.lab.blocks import Block, Facts, Heading, LabReport, Lines, Signatures, TextTable
 from ftd_ray.report.lab.entries import Entries
 from ftd_ray.report.lab.method import has_durability_factor, method_sentences
 from ftd_ray.report.lab.phrases import Phrases
 from ftd_ray.report.lab.readings import figures, reading_tables, specimen_label
-from ftd_ray.report.lab.wording import between, number
+from ftd_ray.report.lab.wording import between, reading
+from ftd_ray.wording import to_step
 
 Row = dict[Any, Any]
 """One mix's row of the grades."""
@@ -31,14 +32,14 @@ _DISCLAIMER = (
 
 
 def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabReport:
-    standard, grades = graded.standard, graded.grades.to_dict("records")
+    standard, grades = graded.standard, graded.values.to_dict("records")
     entries = Entries(graded)
     results = [_results(row, graded, say) for row in grades]
     sentences = method_sentences(standard, graded.readings.frame["quantity"].unique())
     blocks: list[Block] = [
         _facts(entries.shared | facts, graded.options.area, say),
         Heading(say.inline("results")),
-        Grid([list(results[0]), *(list(row.values()) for row in results)]),
+        TextTable([list(results[0]), *(list(row.values()) for row in results)]),
         Lines(list(_cautions(graded, say))),
         Heading(say.inline("method and limits")),
         Lines([say(sentence) for sentence in sentences]),
@@ -60,7 +61,7 @@ def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabRep
 
 
 def _facts(given: dict[str, str], area: float | None, say: Phrases) -> Facts:
-    """With none given, lines to fill in by hand."""
+    """The facts at the top of the report or, if there are none, lines to fill in by hand."""
     facts = given or dict.fromkeys(map(say.inline, ["client", "laboratory", "test dates"]), "")
     return Facts(
         [*facts.items(), *([(say.inline("test area (mm²)"), f"{area:g}")] if area else [])]
@@ -74,7 +75,7 @@ def _results(row: Row, graded: GradedTests, say: Phrases) -> dict[str, str]:
     def index(name: str, step: float) -> str:
         if isnan(value := row.get(name, np.nan)):
             return between(row.get(f"{name}_low", np.nan), row.get(f"{name}_high", np.nan), name)
-        whole, exact = wording.rounded(value, step), number(value, name)
+        whole, exact = to_step(value, step), reading(value, name)
         return whole if float(whole) == float(exact) else f"{whole} ({exact})"
 
     if has_durability_factor(standard):
@@ -86,14 +87,15 @@ def _results(row: Row, graded: GradedTests, say: Phrases) -> dict[str, str]:
         found[heading] = say(wording.grade_words(row["frost_grade"]))
     if standard.limits and not (standard.destructive or has_durability_factor(standard)):
         found[say("cycles to failure")] = index("cycles_to_failure", 1)
-    for name in standard.measures if "scaling" in standard.measures else ():
+    at_the_end = standard.measures if "scaling" in standard.measures else ()
+    for name in at_the_end:
         heading = say(
             "{what} at {cycles:g} cycles", what=wording.with_unit(name), cycles=standard.cycles
         )
         found[heading] = index(name, standard.scaling_step if name == "scaling" else 0.1)
     if standard.classes:
         found[say("class")] = say(wording.class_words(row["class"]))
-    if standard.require:
+    if standard.requirements:
         found[say("verdict")] = say(row["result"])
     return found
 
@@ -105,7 +107,7 @@ def _shows_lent_grade(graded: GradedTests) -> bool:
 
 
 def _remarks(mix: Mix, graded: GradedTests) -> list[Remark]:
-    """Without those that concern only another standard's grade."""
+    """A mix's remarks, without those that concern only another standard's grade."""
     own = graded.standard.grading if _shows_lent_grade(graded) else graded.standard
     return [
         each
@@ -141,13 +143,14 @@ def _mix_blocks(
     say: Phrases,
 ) -> Iterator[Block]:
     standard = graded.standard
-    tests = Assessment(standard, mix.curves, measured=True)
+    known = {name: np.array(value) for name, value in mix.known.items()}
+    tests = Assessment(standard, mix.curves, measured=True, known=known)
     if facts := entries.facts(mix):
         yield Facts(list(facts.items()))
-    yield Grid([list(result)[1:], list(result.values())[1:]])
-    if standard.require:
+    yield TextTable([list(result)[1:], list(result.values())[1:]])
+    if standard.requirements:
         headings = [say("requirement"), say("found"), say("verdict")]
-        yield Grid([headings, *(_checked(each, tests, say) for each in standard.requirements)])
+        yield TextTable([headings, *(_checked(each, tests, say) for each in standard.requirements)])
     if has_durability_factor(standard) and "modulus" in mix.curves:
         yield _factors(mix, tests, say)
     remarks = _remarks(mix, graded)
@@ -163,7 +166,7 @@ def _mix_blocks(
 
 
 def _checked(requirement: Requirement, tests: Assessment, say: Phrases) -> list[str]:
-    name, standard = requirement.subject, tests.standard
+    name, standard = requirement.name, tests.standard
     if name == "class":
         found = say(wording.class_words(str(classes(tests))))
     elif name == "frost_grade":
@@ -174,17 +177,17 @@ def _checked(requirement: Requirement, tests: Assessment, say: Phrases) -> list[
         found = "; ".join(
             _beside_limit(*ends, name, requirement) for ends in zip(low, high, strict=True)
         )
-    result = str(verdict(tests, [requirement]).words)
+    result = str(verdict(tests, [requirement]).decisions)
     return [say(wording.requirement_words(requirement, standard)), found, say(result)]
 
 
 def _beside_limit(low: float, high: float, name: str, requirement: Requirement) -> str:
-    """With more digits, where rounding would seem to contradict the verdict."""
+    """A value, with more digits where rounding would seem to contradict the verdict."""
     text = between(low, high, name)
     return f"{low:.7g}" if low == high and float(text) == requirement.value else text
 
 
-def _factors(mix: Mix, tests: Assessment, say: Phrases) -> Grid:
+def _factors(mix: Mix, tests: Assessment, say: Phrases) -> TextTable:
     """Each beam's durability factor, with their mean and spread."""
     name, factors, mean = "durability_factor", tests.specimen_factors, tests.durability_factor
     rows = [
@@ -193,7 +196,7 @@ def _factors(mix: Mix, tests: Assessment, say: Phrases) -> Grid:
     ]
     if len(rows) > 1:
         rows.append([say.inline("mean"), between(float(mean.low), float(mean.high), name)])
-        rows.append([say.inline("SD"), number(factors.settled.std(ddof=1), name)])
+        rows.append([say.inline("SD"), reading(factors.settled.std(ddof=1), name)])
     table = [[say("specimen"), say("durability factor")], *rows]
     across = len(rows) <= 8
-    return Grid([list(row) for row in zip(*table, strict=True)] if across else table)
+    return TextTable([list(row) for row in zip(*table, strict=True)] if across else table)

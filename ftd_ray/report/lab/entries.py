@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ftd_ray.data import cells, headers
 from ftd_ray.durability import GradedTests
-from ftd_ray.durability.measured import Mix
-from ftd_ray.report.lab.blocks import Grid
+from ftd_ray.durability.grading.mixes import Mix
+from ftd_ray.report.lab.blocks import TextTable
 from ftd_ray.report.lab.phrases import Phrases
 
 _PLACING_ROLES = ("cycles", "mix", "specimen")
@@ -26,7 +26,10 @@ class Entries:
             for column in readings.columns
             if column.role not in _PLACING_ROLES and column.name in columns.keys() - left_out
         }
-        self._above = {mix.name: _above(mix.name, readings.facts) for mix in graded.mixes}
+        facts = readings.facts
+        self._above = {
+            mix: facts.get("", {}) | facts.get(key, {}) for mix, key in readings.fact_keys.items()
+        }
         first, *others = self._above.values()
         self.shared = {k: v for k, v in first.items() if all(o.get(k) == v for o in others)}
         """The facts above the table that hold for every mix."""
@@ -45,7 +48,7 @@ class Entries:
                 found[name] = distinct.pop()
         return found
 
-    def table(self, mix: Mix, say: Phrases) -> Iterator[Grid]:
+    def table(self, mix: Mix, say: Phrases) -> Iterator[TextTable]:
         """The other columns, by cycles. A text that is not the same for all names its specimens."""
         facts, rows = self.facts(mix), defaultdict(list)
         for row in self._rows[mix.name]:
@@ -59,7 +62,7 @@ class Entries:
         if columns := {name: column for name, column in columns.items() if any(column)}:
             lines = zip(counts, *columns.values(), strict=True)
             body = [[f"{cycles:g}", *texts] for cycles, *texts in lines if any(texts)]
-            yield Grid([[say("cycles"), *columns], *body], say("other entries"))
+            yield TextTable([[say("cycles"), *columns], *body], say("other entries"))
 
     def _entry(self, texts: list[str], rows: list[int]) -> str:
         specimens = defaultdict(list)
@@ -70,8 +73,3 @@ class Entries:
             for text, names in specimens.items()
             if text
         )
-
-
-def _above(mix: str, facts: dict[str, dict[str, str]]) -> dict[str, str]:
-    """A mix that was tested under several conditions is named as "A, Medium = brine"."""
-    return facts.get("", {}) | facts.get(mix, facts.get(mix.partition(", ")[0], {}))

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 from functools import reduce
 
-from ftd_ray.durability.curves import MEASURES
-from ftd_ray.durability.requirements import parse_requirements
-from ftd_ray.durability.standards import Standard
+from ftd_ray.concrete.quantities import QUANTITIES
+from ftd_ray.concrete.units import typeset
+from ftd_ray.durability.standards.standard import Standard
 from ftd_ray.report.lab.phrases import Phrase
 from ftd_ray.report.lab.wording import as_given, class_words, quantity, requirement_words
 
@@ -22,7 +22,9 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         yield Phrase("readings are at most {interval:g} cycles apart", interval=standard.interval)
     for name, limit in standard.limits.items():
         if name in measured or name in standard.measures:
-            value = f"{limit:g} {MEASURES[name].unit if name in MEASURES else ''}".strip()
+            value = (
+                f"{limit:g} {typeset(QUANTITIES[name].unit) if name in QUANTITIES else ''}".strip()
+            )
             yield Phrase("the limit of {quantity} is {value}", quantity=quantity(name), value=value)
     if has_durability_factor(standard):
         yield Phrase(
@@ -46,11 +48,9 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         yield Phrase(
             "the frost grade is the most cycles within all limits, rounded down to a grade"
         )
-    for name, ways in standard.classes.items():
+    for name, ways in standard.class_ways.items():
         conditions = [
-            _joined(
-                "{a} and {b}", [requirement_words(r, standard) for r in parse_requirements([way])]
-            )
+            _joined("{a} and {b}", [requirement_words(each, standard) for each in way])
             for way in ways
         ]
         words = _joined("{a}; or {b}", conditions) if conditions else Phrase("otherwise")

@@ -37,5 +37,5 @@ class Phrases:
         return "\n".join(dict.fromkeys(line[:1].upper() + line[1:] for line in lines))
 
     def inline(self, phrase: Phrase | str, **values: Any) -> str:
-        """The same on one line."""
+        """A phrase with all of its languages on one line."""
         return self(phrase, **values).replace("\n", " / ")

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ftd_ray.durability.combining import mix_bounds, outliers
-from ftd_ray.durability.curves import MEASURES, Bounds
-from ftd_ray.durability.measured import CUBES, Mix
-from ftd_ray.durability.standards import Standard
-from ftd_ray.report.lab.blocks import Block, Figures, Grid, Lines
+from ftd_ray.concrete.expressions.tree import Bounds
+from ftd_ray.concrete.quantities import CUBES, QUANTITIES
+from ftd_ray.durability.grading.curves import mix_bounds, outliers
+from ftd_ray.durability.grading.mixes import Mix
+from ftd_ray.durability.standards.standard import Standard
+from ftd_ray.report.lab.blocks import Block, Figures, Lines, TextTable
 from ftd_ray.report.lab.chart import Chart, curves_chart
 from ftd_ray.report.lab.phrases import Phrase, Phrases
-from ftd_ray.report.lab.wording import UNKNOWN, between, number, with_unit
+from ftd_ray.report.lab.wording import between, reading, with_unit
+from ftd_ray.wording import MISSING
 
 _SPECIMENS_ACROSS = 5
 
@@ -39,10 +41,10 @@ def reading_tables(
         if name not in mix.readings:
             loss = mix.curves[name]
             body = [
-                [f"{n:g}", number(v, name)]
+                [f"{n:g}", reading(v, name)]
                 for n, v in zip(loss.cycles, loss.values[0], strict=True)
             ]
-            yield Grid([[say("cycles"), say("result")], *body[1:]], say(with_unit(name)), True)
+            yield TextTable([[say("cycles"), say("result")], *body[1:]], say(with_unit(name)), True)
             continue
         for grid in _tables(mix, name, rows[rows["quantity"] == name], standard, say):
             marked |= any("*" in cell for row in grid.rows[1:] for cell in row)
@@ -58,7 +60,7 @@ def specimen_label(mix: Mix, position: int) -> str:
 
 
 def _in_order(mix: Mix) -> list[str]:
-    order = dict.fromkeys([*CUBES, "modulus", "strength_loss", *MEASURES, *mix.curves])
+    order = dict.fromkeys([*CUBES, "modulus", "strength_loss", *QUANTITIES, *mix.curves])
     return [name for name in order if name in mix.curves]
 
 
@@ -71,7 +73,7 @@ def _combined(mix: Mix, name: str, standard: Standard) -> Bounds:
 
 def _tables(
     mix: Mix, name: str, rows: pd.DataFrame, standard: Standard, say: Phrases
-) -> Iterator[Grid]:
+) -> Iterator[TextTable]:
     read, caption = mix.readings[name], with_unit(name)
     raw: dict[tuple[str, float], list[str]] = {}
     if not np.allclose(rows["raw"], rows["value"]):
@@ -84,7 +86,7 @@ def _tables(
     def cell(row: int, at: int) -> str:
         written = raw.get((mix.specimens[read.specimens[row]], read.cycles[at]))
         brackets = f" ({', '.join(written)})" if written else ""
-        return "*" * int(far[row, at]) + number(read.values[row, at], name) + brackets
+        return ("*" if far[row, at] else "") + reading(read.values[row, at], name) + brackets
 
     columns = [
         [specimen_label(mix, specimen), *(cell(row, at) for at in range(len(read.cycles)))]
@@ -95,7 +97,7 @@ def _tables(
         part = [counts, *columns[start : start + _SPECIMENS_ACROSS]]
         if 1 < len(columns) <= start + _SPECIMENS_ACROSS:
             part += _result_and_spread(mix, name, standard, say)
-        yield Grid([list(row) for row in zip(*part, strict=True)], say(caption), numeric=True)
+        yield TextTable([list(row) for row in zip(*part, strict=True)], say(caption), numeric=True)
 
 
 def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) -> list[list[str]]:
@@ -103,7 +105,7 @@ def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) ->
     robust = name in standard.outlier_share or name in standard.outlier_points
     combined = _combined(mix, name, standard)
     results = [
-        between(low, high, name) if robust or low == high else UNKNOWN
+        between(low, high, name) if robust or low == high else MISSING
         for low, high in zip(*combined, strict=True)
     ]
     values = mix.readings[name].values
@@ -112,7 +114,7 @@ def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) ->
         spreads = pd.DataFrame(values).std().to_numpy()
     return [
         [say("result" if robust else "mean"), *results],
-        [say("SD"), *(number(spread, name) for spread in spreads)],
+        [say("SD"), *(reading(spread, name) for spread in spreads)],
     ]
 
 
@@ -130,5 +132,5 @@ def _chart(mix: Mix, name: str, standard: Standard) -> Chart:
         limits |= {each.value} if each.subject == name and each.statistic != "ratio" else set()
     combined = known(_combined(mix, name, standard).settled)
     return curves_chart(
-        specimens, combined, sorted(limits), standard.cycles * bool(standard.measures)
+        specimens, combined, sorted(limits), standard.cycles if standard.measures else 0
     )

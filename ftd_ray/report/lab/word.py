@@ -19,11 +19,11 @@ from ftd_ray.report.lab.blocks import (
     Block,
     Facts,
     Figures,
-    Grid,
     Heading,
     LabReport,
     Lines,
     Signatures,
+    TextTable,
 )
 
 _CHART_WIDTH = Mm(82)
@@ -54,7 +54,8 @@ def _set_styles(document: Document) -> None:
     footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     for field in ("PAGE", "NUMPAGES"):
         footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="{field}"/>'))
-        footer.add_run(" / " * (field == "PAGE"))
+        if field == "PAGE":
+            footer.add_run(" / ")
 
 
 def _add(document: Document, block: Block) -> None:
@@ -71,7 +72,7 @@ def _add(document: Document, block: Block) -> None:
             for names_and_values in _layout(document, [[*a, *b] for a, b in lines]):
                 for name in names_and_values[::2]:
                     name.runs[0].bold = True
-        case Grid(rows, caption, numeric):
+        case TextTable(rows, caption, numeric):
             if caption:
                 _paragraph(document, caption, "Caption")
             add_table(document, rows, [numeric] * len(rows[0]))
@@ -114,8 +115,9 @@ def _png(drawing: chart.Chart) -> io.BytesIO:
     for points, colour, width, dots in drawing.strokes:
         pixels = [(_PIXELS * x, _PIXELS * y) for x, y in points]
         pen.line(pixels, colour, round(_PIXELS * width), joint="curve")
-        for centre in pixels * dots:
-            pen.circle(centre, 1.7 * _PIXELS, colour)
+        if dots:
+            for centre in pixels:
+                pen.circle(centre, 1.7 * _PIXELS, colour)
     for x, y, text, anchor, colour in drawing.labels:
         side = {"start": "lm", "middle": "mm", "end": "rm"}[anchor]
         pen.text((_PIXELS * x, _PIXELS * y), text, colour, _font(), side)

@@ -1,26 +1,17 @@
 """Quantities, values, grades and requirements as a test report words them."""
 
-import re
 from math import inf, isnan
 
-from ftd_ray.durability.curves import MEASURES
-from ftd_ray.durability.remarks import WORDING, Remark
-from ftd_ray.durability.requirements import INDICES, Requirement
-from ftd_ray.durability.standards import Standard
+from ftd_ray.concrete.expressions.parser import Requirement
+from ftd_ray.concrete.quantities import INDICES, QUANTITIES
+from ftd_ray.concrete.units import typeset
+from ftd_ray.data.remarks import GRADE_WORDING, Remark
+from ftd_ray.durability.grading.assessment import FrostGrade
+from ftd_ray.durability.standards.standard import Standard
 from ftd_ray.report.lab.phrases import Phrase
+from ftd_ray.wording import MISSING, fixed
 
-NAMES = {
-    "modulus": "relative dynamic modulus",
-    "mass_loss": "mass loss",
-    "strength_loss": "strength loss",
-    "expansion": "expansion",
-    "scaling": "scaling",
-    "strength": "strength of the frozen cubes",
-    "control_strength": "strength of the control cubes",
-    "durability_factor": "durability factor",
-    "cycles_to_failure": "cycles to failure",
-    "class": "class",
-}
+_KNOWN = QUANTITIES | INDICES
 _STATISTICS = {
     "each": "{quantity} of each specimen",
     "quantile": "95% quantile of {quantity}",
@@ -28,7 +19,6 @@ _STATISTICS = {
 }
 _USUAL_CLASSES = ("very good", "good", "acceptable", "unacceptable")
 _SIGNS = {">=": "≥", "<=": "≤"}
-UNKNOWN = "–"
 
 
 def as_given(text: str) -> Phrase:
@@ -36,46 +26,41 @@ def as_given(text: str) -> Phrase:
 
 
 def quantity(name: str) -> Phrase:
-    return Phrase(NAMES[name]) if name in NAMES else as_given(name)
+    return Phrase(_KNOWN[name].words) if name in _KNOWN else as_given(name)
 
 
 def with_unit(name: str) -> Phrase:
-    if name not in MEASURES:
+    if name not in QUANTITIES:
         return quantity(name)
-    return Phrase("{quantity} ({unit})", quantity=quantity(name), unit=MEASURES[name].unit)
+    return Phrase(
+        "{quantity} ({unit})", quantity=quantity(name), unit=typeset(QUANTITIES[name].unit)
+    )
 
 
-def number(value: float, name: str) -> str:
-    """A reading, to the places that laboratories report."""
-    if isnan(value):
-        return UNKNOWN
-    if name not in NAMES:
-        return f"{value:.5g}"
-    places = {"scaling": 3, "expansion": 3, "cycles_to_failure": 0}.get(name, 1)
-    return f"{value + 1e-9:z.{places}f}"
+def reading(value: float, name: str) -> str:
+    """A value of a quantity, to the places that laboratories report."""
+    if name in _KNOWN:
+        return fixed(value, _KNOWN[name].decimals)
+    return MISSING if isnan(value) else f"{value:.5g}"
 
 
 def between(low: float, high: float, name: str) -> str:
     """A value, or the bounds of one that the readings leave open."""
-    if number(low, name) == number(high, name):
-        return number(low, name)
+    if reading(low, name) == reading(high, name):
+        return reading(low, name)
     if isnan(high) or high == inf:
-        return f"≥ {number(low, name)}"
+        return f"≥ {reading(low, name)}"
     return (
-        f"≤ {number(high, name)}" if low == -inf else f"{number(low, name)} – {number(high, name)}"
+        f"≤ {reading(high, name)}"
+        if low == -inf
+        else f"{reading(low, name)} – {reading(high, name)}"
     )
 
 
-def rounded(value: float, step: float) -> str:
-    """To a multiple of `step`, as a standard reports its result."""
-    places = len(f"{step:f}".rstrip("0").partition(".")[2])
-    return f"{round(value / step + 1e-9) * step:.{places}f}"
-
-
-def grade_words(grade: str) -> Phrase:
-    if found := re.fullmatch(r"(at least|below) (.+)", grade):
-        return Phrase(found[1] + " {grade}", grade=found[2])
-    return Phrase(grade) if grade == "too early to grade" else as_given(grade or UNKNOWN)
+def grade_words(grade: FrostGrade) -> Phrase:
+    if grade.bound in ("at least", "below"):
+        return Phrase(grade.bound + " {grade}", grade=grade.name)
+    return Phrase(str(grade)) if grade.bound == "too early" else as_given(str(grade) or MISSING)
 
 
 def grade_title(standard: Standard) -> Phrase:
@@ -84,16 +69,18 @@ def grade_title(standard: Standard) -> Phrase:
 
 
 def class_words(name: str) -> Phrase:
-    return Phrase(name) if name in _USUAL_CLASSES else as_given(name or UNKNOWN)
+    return Phrase(name) if name in _USUAL_CLASSES else as_given(name or MISSING)
 
 
 def requirement_words(requirement: Requirement, standard: Standard) -> Phrase:
-    """Such as "scaling of each specimen ≤ 1.5 kg/m² at 28 cycles"."""
-    name, statistic = requirement.subject, requirement.statistic
+    """A requirement in words, such as "scaling of each specimen ≤ 1.5 kg/m² at 28 cycles"."""
+    name, statistic = requirement.name, requirement.statistic
+    if not name or (requirement.at == 0 and name not in QUANTITIES):
+        return as_given(requirement.text)
     subject = grade_title(standard) if name == "frost_grade" else quantity(name)
     if statistic:
         subject = Phrase(_STATISTICS[statistic], quantity=subject)
-    unit = MEASURES[name].unit if name in MEASURES and statistic != "ratio" else ""
+    unit = typeset(QUANTITIES[name].unit) if name in QUANTITIES and statistic != "ratio" else ""
     value = {
         "frost_grade": as_given(f"{requirement.label}{requirement.value:g}"),
         "class": class_words(requirement.label),
@@ -109,6 +96,6 @@ def requirement_words(requirement: Requirement, standard: Standard) -> Phrase:
 
 def remark_words(remark: Remark) -> Phrase:
     return Phrase(
-        WORDING[remark.kind],
+        GRADE_WORDING[remark.kind],
         **remark.values | {"quantity": quantity(remark.values.get("quantity", ""))},
     )

@@ -1,6 +1,6 @@
 """A request's question put to the library, just as the commands put theirs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,8 +9,8 @@ from starlette.responses import Response
 from ftd_ray import design, explain
 from ftd_ray.data import Finding, Rows, UserError, load_rows
 from ftd_ray.data.errors import checked
+from ftd_ray.data.remarks import concerns_of, in_words
 from ftd_ray.predictor import Predictor
-from ftd_ray.predictor.flags import SIMULATED
 from ftd_ray.serving.api import bodies
 from ftd_ray.serving.api.bodies import Cells, Message
 from ftd_ray.serving.api.endpoints import ENDPOINTS, Reply
@@ -19,6 +19,8 @@ from ftd_ray.serving.served import Served
 
 
 class Answer(NamedTuple):
+    """The tables of an answer, with their grades, flags and notes still as values."""
+
     rows: pd.DataFrame
     findings: Sequence[Finding] = ()
     extra: dict[str, pd.DataFrame] | None = None
@@ -32,12 +34,12 @@ def reply(served: Served, path: str, message: Message) -> Reply:
         answer = ANSWERS[path](served, table, options)
     except UserError as error:
         return Reply(bodies.refusal(error))
-    flagged = count_flagged(flags_of(answer.rows))
+    flagged = 0 if path == "/grade" else sum(map(bool, concerns_of(answer.rows)))
     if options.format in bodies.WRITERS:
         write, media_type = bodies.WRITERS[options.format]
-        return Reply(Response(write(answer.rows), media_type=media_type), flagged)
+        return Reply(Response(write(in_words(answer.rows)), media_type=media_type), flagged)
     tables = {"rows": answer.rows} | (answer.extra or {})
-    content = {name: bodies.records(frame) for name, frame in tables.items()}
+    content = {name: bodies.records(in_words(frame)) for name, frame in tables.items()}
     return Reply(bodies.answer_response(content, answer.findings), flagged)
 
 
@@ -61,16 +63,6 @@ def findings_of(predictor: Predictor, rows: Rows) -> list[Finding]:
     return [*predictor.cautions(), *rows.findings]
 
 
-def flags_of(rows: pd.DataFrame) -> list[Any]:
-    """An answer's flags, whose column is renamed if the user has one called the same."""
-    columns = rows.filter(regex=r"^flags( \(ftd\))*$")
-    return columns.iloc[:, -1].tolist() if len(columns.columns) else []
-
-
-def count_flagged(flags: Iterable[Any]) -> int:
-    return sum(flag not in ("", SIMULATED) for flag in flags)
-
-
 def _predict(served: Served, table: Cells, options: Any) -> Answer:
     rows = checked_rows(served.predictor, table, options)
     return Answer(served.predictor.answer(rows, options.model), findings_of(served.predictor, rows))
@@ -89,7 +81,7 @@ def _explain(served: Served, table: Cells, options: Any) -> Answer:
 
 def _forecast(served: Served, table: Cells, options: Any) -> Answer:
     found = served.forecaster.in_full(table, **options.given())
-    return Answer(found.rows, found.findings, {"mixes": found.mixes})
+    return Answer(found.row_values, found.findings, {"mixes": found.mix_values})
 
 
 def _grade(served: Served, table: Cells, options: Any) -> Answer:
@@ -98,17 +90,17 @@ def _grade(served: Served, table: Cells, options: Any) -> Answer:
 
 def _whatif(served: Served, table: Cells, options: Any) -> Answer:
     advice = design.whatif(served.predictor, table, **options.given())
-    return Answer(advice.rows, advice.findings)
+    return Answer(advice.values, advice.findings)
 
 
 def _design(served: Served, _: None, options: Any) -> Answer:
     advice = design.design(served.predictor, **options.given())
-    return Answer(advice.rows, advice.findings)
+    return Answer(advice.values, advice.findings)
 
 
 def _suggest(served: Served, table: Cells | None, options: Any) -> Answer:
     advice = design.next_tests(table or served.predictor.run.table, **options.given())
-    return Answer(advice.rows, advice.findings)
+    return Answer(advice.values, advice.findings)
 
 
 ANSWERS: dict[str, Callable[[Served, Any, Any], Answer]] = {

@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from ftd_ray.data import Finding, RowError, Upload, UserError, csv_bytes, excel_bytes
 from ftd_ray.data.cells import is_empty
-from ftd_ray.durability.standards import STANDARDS
+from ftd_ray.durability.standards.standard import STANDARDS
 
 MOST_BYTES = 8_000_000
 EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -37,7 +37,7 @@ class Message(NamedTuple):
 
     query: dict[str, Any]
     suffix: str | None
-    """Of the file that the body is; None for JSON."""
+    """The suffix of the file that the body is; None for JSON."""
     body: bytes
 
     @classmethod
@@ -105,7 +105,9 @@ def as_option(option: str, value: Any) -> str:
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:
-    parts = finding.model_dump(exclude={"message", "remedies"}, exclude_defaults=True)
+    parts = finding.model_dump(
+        exclude={"message", "remedies", "needs_tests"}, exclude_defaults=True
+    )
     remedies = [remedy._asdict() for remedy in finding.remedies]
     return {"detail": finding.worded(as_option), **parts, "remedies": remedies}
 

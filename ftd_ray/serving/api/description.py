@@ -28,8 +28,10 @@ def describe(served: Served) -> dict[str, Any]:
         "winner": run.summary.weights,
         "cycles": spec.cycles,
         "inputs": [
-            column.model_dump() | {"levels": column.levels[:_MOST_LEVELS]} for column in spec.inputs
+            column.model_dump() | {"levels": column.levels[:_MOST_LEVELS]}
+            for column in spec.stated_inputs
         ],
+        "defined": {each.name: each.formula for each in spec.definitions},
         "targets": [target.model_dump() for target in spec.targets],
         "example": typical_row(predictor),
         "examples": _examples(predictor),
@@ -50,7 +52,7 @@ def typical_row(predictor: Predictor) -> dict[str, Any]:
     row = records(background.mixes[:1])[0]
     if background.cycles is not None:
         row[background.cycles.name] = float(background.cycles.max())
-    return {name: row[name] for name in predictor.spec.input_names}
+    return {name: row[name] for name in predictor.spec.stated_names}
 
 
 def typical_requirement(predictor: Predictor) -> str:
@@ -59,8 +61,9 @@ def typical_requirement(predictor: Predictor) -> str:
     values, axis = table.targets[target.name], predictor.spec.cycles
     if axis:
         values = values[table.inputs[axis] >= typical_row(predictor)[axis]]
-    sign = ">=" if target.quantity in (None, "modulus") else "<="
-    return f"{target.name} {sign} {float(f'{values.median():.2g}'):g}"
+    sign = ">=" if target.falls_with_damage or not target.quantity else "<="
+    limit = float(f"{values.median():.2g}")
+    return f"{target.name} {sign} {limit:g}{target.unit if target.quantity else ''}"
 
 
 def _early_reading(predictor: Predictor, mix: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from ftd_ray.data import Layout
+from ftd_ray.data import ReadOptions
 from ftd_ray.design.options import DesignOptions, SuggestOptions, WhatIfOptions
-from ftd_ray.durability.options import Forecasting, MeasuredGrading
+from ftd_ray.durability.options import ForecastOptions, GradeOptions
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
@@ -16,7 +16,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     format: Literal["json", "csv", "xlsx"] = Field("json", description="Of the answer.")
 
     def given(self) -> dict[str, Any]:
-        """Those that the request gave, and that the library takes."""
+        """The options that the request gave, and that the library takes."""
         return {name: getattr(self, name) for name in self.model_fields_set - {"format", "basis"}}
 
 
@@ -24,15 +24,15 @@ class ModelOptions(Options, frozen=True):
     model: str = Field("winner", title="Model", description="Which of the run's models answers.")
 
 
-class PredictRequest(ModelOptions, Layout, frozen=True):
+class PredictRequest(ModelOptions, ReadOptions, frozen=True):
     pass
 
 
-class ForecastRequest(ModelOptions, Forecasting, frozen=True):
+class ForecastRequest(ModelOptions, ForecastOptions, frozen=True):
     pass
 
 
-class GradeRequest(ModelOptions, MeasuredGrading, frozen=True):
+class GradeRequest(ModelOptions, GradeOptions, frozen=True):
     basis: Literal["measured", "predicted"] | None = Field(
         None, description="Which curves to grade; by default measured, if all mixes have readings."
     )

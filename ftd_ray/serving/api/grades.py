@@ -7,7 +7,7 @@ import pandas as pd
 from ftd_ray.data import Finding, propose
 from ftd_ray.data.cells import is_empty
 from ftd_ray.durability import grade_readings
-from ftd_ray.durability.running import with_cycles
+from ftd_ray.durability.forecast.running import with_cycles
 from ftd_ray.predictor import Predictor
 from ftd_ray.serving.api.bodies import Cells
 from ftd_ray.serving.api.endpoints import GradeRequest
@@ -32,9 +32,9 @@ def grade_mixes(
             or not has_inputs
             or frame["mix"][frame["cycles"] > 0].nunique() == len(mixes)
         ):
-            return measured.grades, measured.findings
+            return measured.values, measured.findings
     predicted = served.forecaster.graded(table, **options.given())
-    return predicted.mixes, predicted.findings
+    return predicted.mix_values, predicted.findings
 
 
 def _survey(

@@ -1,26 +1,23 @@
 """One run's API. FastAPI documents each route, and `answers.reply` reads its body."""
 
 from collections.abc import Awaitable, Callable
-from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Security
+from fastapi import FastAPI
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPBearer
 from starlette.requests import Request
 from starlette.responses import Response
 
 from ftd_ray.serving.api.bodies import Message, json_response
 from ftd_ray.serving.api.endpoints import ENDPOINTS, Reply
 from ftd_ray.serving.api.schemas import declaration
-from ftd_ray.serving.site import new_app
 
 Ask = Callable[[Request, str, Message], Awaitable[Reply]]
 """Answers the message that a request brought to a path."""
 
 
-def api_app(about: dict[str, Any], ask: Ask, *, secured: bool) -> FastAPI:
-    """The API of the run that `about` describes."""
+def add_api(app: FastAPI, about: dict[str, Any], ask: Ask) -> None:
+    """Give `app` the API of the run that `about` describes."""
 
     class Question(APIRoute):
         """A route whose body may be a file or 10,000 rows, which FastAPI must not parse itself."""
@@ -33,15 +30,6 @@ def api_app(about: dict[str, Any], ask: Ask, *, secured: bool) -> FastAPI:
 
             return handle
 
-    note = " It learned from simulated data." if about["simulated"] else ""
-    app = new_app(
-        title=f"ftd-ray: {about['run']}",
-        version=version("ftd-ray"),
-        description=f"The saved models of one study.{note}",
-        servers=[{"url": "."}],
-        root_path_in_servers=False,
-        dependencies=[Security(HTTPBearer(auto_error=False))] if secured else [],
-    )
     for path in ENDPOINTS:
         app.router.add_api_route(
             path, methods=["POST"], route_class_override=Question, **declaration(path, about)
@@ -51,5 +39,3 @@ def api_app(about: dict[str, Any], ask: Ask, *, secured: bool) -> FastAPI:
     async def models() -> Response:
         """The run's verdict, its models with their held-out scores, and its columns."""
         return json_response(about)
-
-    return app

@@ -32,11 +32,12 @@ class SearchForm:
         inputs = [column for column in spec.inputs if column.name in spec.design_names]
         amounts = [column.name for column in inputs if column.kind == "number"]
         numbers = {name: name for name in (*spec.target_names, *amounts)}
+        formulas = {"define"} if options is DesignOptions else set()  # a table has its own
         unshown = {"fix", "range"} if spec.cycles else {"fix", "range", "at"}
         self.form = form = Form(
             visit,
             options,
-            own_options(options) - unshown,
+            (own_options(options) | formulas) - unshown,
             minimise={"": "Nothing"} | _TOTALS | numbers,
             maximise={"": "Nothing"} | numbers,
         )
@@ -117,11 +118,12 @@ def _result(name: str, title: str, advice: design.Advice, spec: TableSpec) -> Re
     """The mixes as columns, with what is predicted of them above their ingredients."""
     rows = with_intervals(advice.rows, spec.target_names)
     names = [f"Mix {number + 1}" for number in range(len(rows))]
-    findings = [*unlabelled(advice.findings), *flag_warnings(names, advice.rows)]
+    findings = [*unlabelled(advice.findings), *flag_warnings(names, advice.values)]
     order = ["chance", *_TOTALS, *(f"{target} predicted" for target in spec.target_names)]
     first = [column for column in order if column in rows]
     shown = rows[[*first, *rows.columns.drop([*first, "notes", "flags"], errors="ignore")]]
     grid = Grid.across(shown, names)
-    lead = "The best comes first." * all(finding.kind != "no-design" for finding in findings)
+    is_ranked = all(finding.kind != "no-design" for finding in findings)
+    lead = "The best comes first." if is_ranked else ""
     card = Card(title, lead, findings, grid=grid, note=INTERVAL_NOTE)
     return Result(name, advice.rows, [card], simulated=advice.simulated)

@@ -1,20 +1,21 @@
 """The cards that show grades and forecasts, with a run or without one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from ftd_ray.concrete.quantities import MEASURANDS
+from ftd_ray.concrete.quantities import QUANTITIES
 from ftd_ray.data import Finding
 from ftd_ray.data.cells import is_empty
+from ftd_ray.data.remarks import Remarks, concerns_of
 from ftd_ray.durability import Forecast
+from ftd_ray.durability.forecast.outlook import Call
 from ftd_ray.predictor import WINNER
-from ftd_ray.predictor.flags import SIMULATED
-from ftd_ray.serving.api.answers import flags_of
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.results import Card, Cell, Grid, Tile, estimate
-from ftd_ray.serving.pages.wording import chance, figure, heading
+from ftd_ray.serving.pages.results import Card, Cell, Grid, Tile, estimate, is_lower_bound
+from ftd_ray.serving.pages.wording import heading, shown
+from ftd_ray.wording import chance
 
 INTERVAL_NOTE = "Under a prediction is its 90% interval."
 _MOST_READ, _MOST_FORECAST = 60, 8
@@ -26,32 +27,31 @@ _BASES = {
     "forecast": "Forecast from your readings.",
     "measured": "From your readings.",
 }
-_SAID = ("predicted", "forecast", "simulated data", SIMULATED)
 
 
 def grade_grid(grades: pd.DataFrame, digits: int = 3) -> Grid:
     """Grades with the verdict first, and each index over its bounds."""
-    shown: dict[str, list[Any]] = {}
+    columns: dict[str, list[Any]] = {}
     rows = grades.to_dict("records")
     for name in sorted(grades.columns, key=lambda name: name not in _FIRST):
         if f"{name}_low" in grades:
-            shown[name] = [_index(row, name, digits) for row in rows]
+            columns[name] = [_index(row, name, digits) for row in rows]
         elif name not in _UNSHOWN and not name.endswith(("_low", "_high")):
-            shown[name] = grades[name].tolist()
+            columns[name] = grades[name].tolist()
     if "call" in grades and grades["call"].notna().all():  # it says all that the result does
-        shown.pop("result", None)
-    if "chance_to_pass" in shown:  # a test that has ended has no chance, only a result
-        shown["chance_to_pass"] = [
+        columns.pop("result", None)
+    if "chance_to_pass" in columns:  # a test that has ended has no chance, only a result
+        columns["chance_to_pass"] = [
             None if _has_ended(row) else row["chance_to_pass"] for row in rows
         ]
-    remarks = ["; ".join(new_notes(row.get("notes"))) for row in rows]
-    return Grid.of(pd.DataFrame(shown).rename(columns=_quantity))._replace(remarks=remarks)
+    remarks = list(map(str, concerns_of(grades)))
+    return Grid.of(pd.DataFrame(columns).rename(columns=_quantity))._replace(remarks=remarks)
 
 
-def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Card:
-    """The grade and the chance of one row of `Forecast.mixes`, and its notes but those `said`."""
+def grade_card(row: Mapping[str, Any], cycles: str, said: Remarks) -> Card:
+    """The grade and chance in a row of `Forecast.mix_values`, and its notes but those `said`."""
     tiles = [
-        Tile(heading(name), chance(row[name]), f"at {cycles} = {figure(row['chance_at'], 6)}")
+        Tile(heading(name), chance(row[name]), f"at {cycles} = {shown(row['chance_at'], 6)}")
         for name in ("chance_to_pass", "chance_to_reach")
         if not is_empty(row.get(name)) and not _has_ended(row)
     ]
@@ -63,17 +63,16 @@ def grade_card(row: Mapping[str, Any], cycles: str, said: Collection[str]) -> Ca
     lead = _BASES.get(str(basis), "")
     if basis != "predicted" and row.get("call"):
         lead += f" Verdict: {row['call']}."
-    if (criterion := figure(row.get("criterion"))) not in ("", "not reached", "threshold"):
+    if (criterion := shown(row.get("criterion"))) not in ("", "not reached", "threshold"):
         lead += f" Deciding limit: {criterion}."
-    notes = [note for note in new_notes(row.get("notes")) if note not in said]
-    return Card(
-        "Grade", lead, [Finding(level="warning", message="; ".join(notes))] * bool(notes), tiles
-    )
+    notes = Remarks.of(note for note in row["notes"].concerns.each if note not in said.each)
+    warnings = [Finding(level="warning", message=str(notes))] if notes else []
+    return Card("Grade", lead, warnings, tiles)
 
 
 def forecast_cards(found: Forecast) -> list[Card]:
     """Each mix's outlook, and the curves of the running tests."""
-    mixes, drawn = found.mixes, []
+    mixes, drawn = found.mix_values, []
     running = mixes["mix"][mixes["basis"] == "forecast"] if "basis" in mixes else []
     curves = found.curves[found.curves["mix"].isin(running)] if len(running) else found.curves
     for target, points in curves.groupby("target", sort=False):
@@ -87,7 +86,7 @@ def forecast_cards(found: Forecast) -> list[Card]:
     lead = "Dots are readings, lines the forecast, and bands its 90% interval."
     note = "Under a forecast value is its 90% range."
     if "chance_at" in mixes and len(moments := mixes["chance_at"].dropna().unique()) == 1:
-        note += f" The chances are at {found.spec.cycles} = {figure(moments[0], 6)}."
+        note += f" The chances are at {found.spec.cycles} = {shown(moments[0], 6)}."
         mixes = mixes.drop(columns="chance_at")
     grid = grade_grid(mixes.drop(columns=["basis", "criterion"], errors="ignore"))
     return [
@@ -111,32 +110,25 @@ def with_intervals(rows: pd.DataFrame, targets: list[str]) -> pd.DataFrame:
 
 
 def flag_warnings(names: list[str], rows: pd.DataFrame) -> list[Finding]:
-    flags = zip(names, map(new_notes, flags_of(rows)), strict=False)
-    return [
-        Finding(level="warning", message=f"{name}: {'; '.join(own)}") for name, own in flags if own
-    ]
+    flags = zip(names, concerns_of(rows), strict=True)
+    return [Finding(level="warning", message=f"{name}: {own}") for name, own in flags if own]
 
 
 def model_warning(model: str | None) -> list[Finding]:
     """The verdict that heads the page is about the winner alone."""
     message = f"This answer is from {model}. The verdict above holds only for the winner."
-    return [Finding(level="warning", message=message)] * (model not in (None, WINNER))
-
-
-def new_notes(notes: Any) -> list[str]:
-    """The phrases of a row's notes or flags, without those that the page gives elsewhere."""
-    return [note for note in figure(notes).split("; ") if note and note not in _SAID]
+    return [] if model in (None, WINNER) else [Finding(level="warning", message=message)]
 
 
 def reading_charts(
-    readings: pd.DataFrame | None, limits: Mapping[str, float] | None = None
+    readings: pd.DataFrame, limits: Mapping[str, float] | None = None
 ) -> list[charts.Chart]:
     """A chart per quantity of `Readings.frame`, with a line per specimen."""
     drawn = []
-    for name, points in () if readings is None else readings.groupby("quantity", sort=False):
+    for name, points in readings.groupby("quantity", sort=False):
         parts = [(str(mix), part.sort_values("cycles")) for mix, part in _first(points, _MOST_READ)]
         lines = [
-            charts.Curve(mix, p["cycles"], p["value"], readings=(p["cycles"], p["value"]))
+            charts.Trace(mix, p["cycles"], p["value"], readings=(p["cycles"], p["value"]))
             for mix, p in parts
         ]
         title = _quantity(str(name)) + _of_all(points, _MOST_READ)
@@ -145,17 +137,17 @@ def reading_charts(
 
 
 def unlabelled(findings: Sequence[Finding]) -> list[Finding]:
-    """Without the label for simulated data, which heads every page of a run."""
+    """The findings without the label for simulated data, which heads every page of a run."""
     return [finding for finding in findings if finding.kind != "simulated"]
 
 
 def _quantity(name: str) -> str:
-    return MEASURANDS[name].header if name in MEASURANDS else name
+    return QUANTITIES[name].header if name in QUANTITIES else name
 
 
 def _of_all(points: pd.DataFrame, most: int) -> str:
     count = points["mix"].nunique()
-    return f", {most} of {count:,} mixes" * (count > most)
+    return f", {most} of {count:,} mixes" if count > most else ""
 
 
 def _first(points: pd.DataFrame, most: int) -> list[tuple[Any, pd.DataFrame]]:
@@ -165,17 +157,17 @@ def _first(points: pd.DataFrame, most: int) -> list[tuple[Any, pd.DataFrame]]:
     return [(key[0], part) for key, part in first.groupby(keys, sort=False, dropna=False)]
 
 
-def _curve(name: str, points: pd.DataFrame) -> charts.Curve:
+def _curve(name: str, points: pd.DataFrame) -> charts.Trace:
     points = points.sort_values("cycles")
     readings = points["cycles"], points["measured"]
-    return charts.Curve.banded(name, readings[0], points[["predicted", "lower", "upper"]], readings)
+    return charts.Trace.banded(name, readings[0], points[["predicted", "lower", "upper"]], readings)
 
 
 def _has_ended(row: Mapping[Any, Any]) -> bool:
-    return row.get("call") in ("passed", "failed")
+    return row.get("call") in (Call.PASSED, Call.FAILED)
 
 
 def _index(row: Mapping[Any, Any], name: str, digits: int = 3) -> Cell:
     cell = estimate(row, name, f"{name}_low", f"{name}_high", digits)
-    is_unsure = cell.note and cell.text.startswith("at least")  # its range reaches lower
+    is_unsure = cell.note and is_lower_bound(row.get(name))  # its range reaches lower
     return cell._replace(text=f"probably {cell.text}") if is_unsure else cell

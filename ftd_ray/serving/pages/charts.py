@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ftd_ray.serving.pages.wording import figure, heading
+from ftd_ray.serving.pages.wording import heading, shown
 
 _COLOURS = ("#0b6e99", "#d1600f", "#14865f", "#a64d8b", "#8a6d00", "#5b6470", "#3f9fd6", "#b3261e")
 _RED, _GRID = "#b3261e", "#e6ebf0"
 _MOST_NAMED = len(_COLOURS)
 
 Chart = dict[str, Any]
-"""`title`, and plotly's `data` and `layout`."""
+"""A chart's `title`, with plotly's `data` and `layout`."""
 
 
-class Curve(NamedTuple):
+class Trace(NamedTuple):
     """A mix's line, with its 90% band and its readings if it has them."""
 
     name: str
@@ -29,13 +29,13 @@ class Curve(NamedTuple):
     readings: tuple[Any, Any] | None = None
 
     @classmethod
-    def banded(cls, name: str, x: Any, band: pd.DataFrame, readings: tuple[Any, Any]) -> "Curve":
+    def banded(cls, name: str, x: Any, band: pd.DataFrame, readings: tuple[Any, Any]) -> "Trace":
         """`band` has three columns: the line, and its lower and upper bound."""
         y, lower, upper = band.to_numpy(float).T
         return cls(name, np.asarray(x), y, lower, upper, readings)
 
 
-def curves(lines: Sequence[Curve], x_title: str, y_title: str, limit: float | None = None) -> Chart:
+def curves(lines: Sequence[Trace], x_title: str, y_title: str, limit: float | None = None) -> Chart:
     """Lines of one name, such as a mix's specimens, share a colour."""
     colours = dict(zip(dict.fromkeys(line.name for line in lines), cycle(_COLOURS)))
     data: list[dict[str, Any]] = []
@@ -54,7 +54,7 @@ def curves(lines: Sequence[Curve], x_title: str, y_title: str, limit: float | No
             data.append(own | {"x": x, "y": y, "mode": "markers", "marker": {"color": colour}})
     chart = _chart(y_title, data, x_title, showlegend=1 < len(colours) <= _MOST_NAMED)
     if limit is not None:
-        _add_level(chart, limit, f"limit {figure(limit, 4)}")
+        _add_level(chart, limit, f"limit {shown(limit, 4)}")
     return chart
 
 

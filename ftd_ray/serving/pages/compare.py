@@ -18,8 +18,9 @@ from ftd_ray.serving.pages.forms import Control, Form, typed_cell
 from ftd_ray.serving.pages.results import Card, Cell, Grid, Result, cell_of, estimate
 from ftd_ray.serving.pages.run import curve_steps, fits_address, input_control, run_page
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import chance, titled
+from ftd_ray.serving.pages.wording import titled
 from ftd_ray.serving.served import Served
+from ftd_ray.wording import chance
 
 _MIXES = "ABCD"
 
@@ -29,7 +30,7 @@ def page(served: Served, visit: Visit) -> Response:
     spec, typical = predictor.spec, typical_row(predictor)
     form = Form(visit, WhatIfOptions, ("require",))
     controls: dict[str, list[Control]] = {}
-    for column in spec.inputs:
+    for column in spec.stated_inputs:
         names = [f"{mix}.{column.name}" for mix in _MIXES]
         values = [visit.get(names[0], typical[column.name]), *map(visit.get, names[1:])]
         controls[column.name] = [
@@ -53,7 +54,7 @@ def page(served: Served, visit: Visit) -> Response:
         "compare.html",
         ask if visit.pairs else None,
         mixes=_MIXES,
-        inputs={titled(column): controls[column.name] for column in spec.inputs},
+        inputs={titled(column): controls[column.name] for column in spec.stated_inputs},
         form=form,
         labelled={control.name: control for control in every},
         post=not fits_address(every),
@@ -95,7 +96,7 @@ def _result(
         chances = [cell_of(row["chance"], "chance") for row in answer]
         lines.append([Cell("Chance to meet the requirements"), *chances])
     grid = Grid([Cell("Result"), *(Cell(name, "number") for name in names)], lines, is_across=True)
-    findings = [*unlabelled(advice.findings), *flag_warnings(names, advice.rows)]
+    findings = [*unlabelled(advice.findings), *flag_warnings(names, advice.values)]
     card = Card("Side by side", findings=findings, grid=grid, note=INTERVAL_NOTE)
     card.charts = _curves(predictor, names, rows)
     return Result("comparison", advice.rows, [card])
@@ -111,7 +112,7 @@ def _curves(predictor: Predictor, names: list[str], rows: Records) -> list[chart
     parts = np.reshape([found.predicted, *found.interval()], (3, len(X), len(steps), -1))
     return [
         charts.curves(
-            [charts.Curve(name, steps, *parts[:, n, :, t]) for n, name in enumerate(names)],
+            [charts.Trace(name, steps, *parts[:, n, :, t]) for n, name in enumerate(names)],
             axis,
             titled(target),
         )

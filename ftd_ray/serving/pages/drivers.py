@@ -11,7 +11,7 @@ from ftd_ray.serving.pages.cards import unlabelled
 from ftd_ray.serving.pages.mix_form import MixForm
 from ftd_ray.serving.pages.results import Card
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import figure, titled
+from ftd_ray.serving.pages.wording import shown, titled
 from ftd_ray.serving.served import Served
 
 _MOST_BARS = 8
@@ -33,7 +33,7 @@ def _inputs_card(predictor: Predictor, X: pd.DataFrame, model: str) -> Card:
         base, effects = shap.iloc[0], _largest(shap.iloc[1:])
         if len(shap) - 1 > len(effects):
             effects["all others"] = shap.sum() - base - effects.sum()
-        title = f"{titled(target)}: from a typical {figure(base)} to {figure(shap.sum())}"
+        title = f"{titled(target)}: from a typical {shown(base)} to {shown(shap.sum())}"
         drawn.append(charts.bars(effects, title))
     return Card(
         "What drives it",

@@ -8,21 +8,21 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ftd_ray.data import Layout, Roles, RowError, UserError
+from ftd_ray.data import ReadOptions, RowError, TableOptions, UserError
 from ftd_ray.data.cells import is_empty, number, show
 from ftd_ray.data.read.decimals import standardise
-from ftd_ray.durability.standards import STANDARDS
+from ftd_ray.durability.standards.standard import STANDARDS
 from ftd_ray.serving.api.bodies import TABLE_OPTIONS
 from ftd_ray.serving.pages.results import Download
 from ftd_ray.serving.pages.visit import Visit
 
 _TITLES = Counter(standard.title for standard in STANDARDS.values())
 STANDARD_TITLES = {
-    name: each.title + f" {name.rpartition('-')[2]}" * (_TITLES[each.title] > 1)
+    name: f"{each.title} {name.rpartition('-')[2]}" if _TITLES[each.title] > 1 else each.title
     for name, each in STANDARDS.items()
 }
 READING_OPTIONS = (
-    *(name for name in Layout.model_fields if name not in ("spec", "unit")),
+    *(name for name in ReadOptions.model_fields if name not in ("spec", "unit")),
     *("area", "initial_mass", "scaling_as", "use_after_test"),
 )
 """The options of a table that name no column."""
@@ -56,7 +56,7 @@ class Control:
     is_rare: bool = False
     """Whether it is shown only once it is filled, or a finding asks for it."""
     blank: Download | None = None
-    """Of a file: a sheet to fill in."""
+    """A sheet to fill in, if the control takes a file."""
 
     @property
     def value(self) -> str:
@@ -113,14 +113,14 @@ class Form(dict[str, Control]):
         return [c for c in left if not c.is_rare or c.is_changed or c.name in asked]
 
     def options(self) -> dict[str, Any]:
-        """Those that were filled in, with numbers parsed."""
+        """The options that were filled in, with their numbers parsed."""
         given = {name: control.read(self._visit) for name, control in self.items()}
         return {name: value for name, value in given.items() if value is not None}
 
 
 def own_options(options: type[BaseModel]) -> set[str]:
     """The names of a question's options, without those that say how to read its table."""
-    return options.model_fields.keys() - Roles.model_fields.keys()
+    return options.model_fields.keys() - TableOptions.model_fields.keys()
 
 
 def typed_cell(text: str, field: str) -> Any:

@@ -1,7 +1,5 @@
 """The form for one mix and the readings of its running test."""
 
-import re
-
 from ftd_ray.data import Finding
 from ftd_ray.predictor import Predictor
 from ftd_ray.serving.api.bodies import Records
@@ -13,7 +11,6 @@ from ftd_ray.serving.pages.visit import Visit
 
 _LEAST_READINGS, _SPARE_READINGS = 5, 3
 _LIMITS = ("standard", "require", "threshold", "test_cycles", "modulus_limit", "mass_loss_limit")
-_PLACE = re.compile(r"^row \d+, column .+?['\"]: ", re.IGNORECASE)
 
 
 class MixForm:
@@ -23,12 +20,14 @@ class MixForm:
         spec, typical = predictor.spec, typical_row(predictor)
         self.inputs = {
             c.name: input_control(c, f"x.{c.name}", visit.get(f"x.{c.name}", typical[c.name]))
-            for c in spec.inputs
+            for c in spec.stated_inputs
         }
         self.read_columns = [spec.cycles, *spec.target_names] if spec.cycles else []
         typed = zip(*(visit.all(f"r.{name}") for name in self.read_columns), strict=False)
         self.readings = [row for row in typed if any(row)]
-        limits = (*_LIMITS, "accept", *["target"] * (len(spec.targets) > 1)) if spec.cycles else ()
+        limits = [*_LIMITS, "accept"] if spec.cycles else []
+        if spec.cycles and len(spec.targets) > 1:
+            limits.append("target")
         self.options = Form(
             visit, GradeRequest, ("model", *limits), model=predictor.names, target=spec.target_names
         )
@@ -52,7 +51,7 @@ class MixForm:
             rows.append(rows[0] | dict(zip(self.read_columns, cells, strict=True)))
         return rows
 
-    def by_control(self, finding: Finding, cause: str | None = None) -> Finding:
+    def by_control(self, finding: Finding) -> Finding:
         """A finding about a cell of `rows`, worded by the control that the cell was typed in."""
         if not finding.rows:
             return finding
@@ -62,5 +61,5 @@ class MixForm:
             control = self.inputs[finding.column].name
         else:
             return finding
-        message = cause or _PLACE.sub("", finding.message).replace("the file", "it")
+        message = finding.cause or finding.message
         return finding.model_copy(update={"message": message, "option": control})

@@ -7,16 +7,18 @@ import pandas as pd
 from starlette.responses import Response
 
 from ftd_ray.data import Finding, UserError
+from ftd_ray.data.remarks import Remarks, concerns_of
 from ftd_ray.predictor import WINNER
 from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.pages import charts
-from ftd_ray.serving.pages.cards import grade_card, model_warning, new_notes
+from ftd_ray.serving.pages.cards import grade_card, model_warning
 from ftd_ray.serving.pages.mix_form import MixForm
 from ftd_ray.serving.pages.results import Card, Result, Tile
 from ftd_ray.serving.pages.run import curve_steps, fits_address, run_page
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import figure, span, titled
+from ftd_ray.serving.pages.wording import shown, titled
 from ftd_ray.serving.served import Served
+from ftd_ray.wording import span
 
 
 def page(served: Served, visit: Visit) -> Response:
@@ -27,8 +29,7 @@ def page(served: Served, visit: Visit) -> Response:
         try:
             result = _result(served, mix.rows(), mix.options.options())
         except UserError as error:
-            finding = mix.by_control(error.finding, getattr(error, "cause", None))
-            raise UserError.of(finding) from None
+            raise UserError.of(mix.by_control(error.finding)) from None
         for card in result.cards:
             card.findings = [mix.by_control(finding) for finding in card.findings]
         return result
@@ -56,13 +57,13 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     steps = curve_steps(predictor, asked.inputs)
     everything = [*rows, *(rows[0] | {spec.cycles: step} for step in steps)]
     if has_readings:
-        answer = served.forecaster.forecast(everything, **options)
+        answer = served.forecaster.in_full(everything, **options).row_values
     else:
-        answer = predictor.predict(everything, options.get("model", WINNER))
+        answer = predictor.answer(predictor.read(everything), options.get("model", WINNER))
     here = answer.iloc[0]
     tiles = [_tile(titled(target), here, target.name) for target in spec.targets]
-    flags = new_notes(here["flags"])
-    warnings = [Finding(level="warning", message=f"Take care: {'; '.join(flags)}")] * bool(flags)
+    flags = concerns_of(answer[:1])[0]
+    warnings = [Finding(level="warning", message=f"Take care: {flags}")] if flags else []
     warnings += model_warning(options.get("model"))
     card = Card("Forecast" if has_readings else "Prediction", findings=warnings, tiles=tiles)
     result = Result(card.title.lower(), answer, [card])
@@ -70,8 +71,10 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
         grade, limits = _grade(served, rows, options, flags)
         result.cards.append(grade)
         cycles = asked.inputs[spec.cycles]
-        card.lead = f"At {spec.cycles} = {figure(cycles[0], 6)}."
-        card.note = "The band is the 90% interval." + " Dots are your readings." * has_readings
+        card.lead = f"At {spec.cycles} = {shown(cycles[0], 6)}."
+        card.note = "The band is the 90% interval."
+        if has_readings:
+            card.note += " Dots are your readings."
         card.charts = [
             charts.curves(
                 [_curve(answer[len(rows) :], steps, t.name, (cycles, asked.targets[t.name]))],
@@ -85,18 +88,18 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
 
 
 def _tile(label: str, row: pd.Series, name: str) -> Tile:
-    interval = span(row[f"{name} lower"], row[f"{name} upper"])
+    interval = span(shown(row[f"{name} lower"]), shown(row[f"{name} upper"]))
     note = f"90% interval: {interval}" if interval else "no interval"
-    return Tile(label, figure(row[f"{name} predicted"]), note)
+    return Tile(label, shown(row[f"{name} predicted"]), note)
 
 
-def _curve(answer: pd.DataFrame, steps: np.ndarray, name: str, readings: Any) -> charts.Curve:
+def _curve(answer: pd.DataFrame, steps: np.ndarray, name: str, readings: Any) -> charts.Trace:
     band = answer[[f"{name} {part}" for part in ("predicted", "lower", "upper")]]
-    return charts.Curve.banded(name, steps, band, readings)
+    return charts.Trace.banded(name, steps, band, readings)
 
 
 def _grade(
-    served: Served, rows: Records, options: dict[str, Any], said: list[str]
+    served: Served, rows: Records, options: dict[str, Any], said: Remarks
 ) -> tuple[Card, dict[str, float]]:
     """The grade's card, and each target's limit. A run that cannot grade says why."""
     try:
@@ -105,7 +108,7 @@ def _grade(
         if options.keys() - {"model"}:
             raise
         return Card("Grade", findings=[error.finding.model_copy(update={"level": "warning"})]), {}
-    card = grade_card(dict(found.mixes.iloc[0]), str(found.spec.cycles), said)
+    card = grade_card(dict(found.mix_values.iloc[0]), str(found.spec.cycles), said)
     about_it = [f for f in found.findings if f.rows or f.kind in ("no-skill", "forecast")]
     card.findings = [*card.findings, *about_it]
     return card, found.limits

@@ -12,21 +12,30 @@ from starlette.responses import Response
 
 from ftd_ray.data import Finding, UserError
 from ftd_ray.data.cells import is_empty
+from ftd_ray.data.remarks import in_words
+from ftd_ray.durability.forecast.outlook import Call
+from ftd_ray.durability.grading.assessment import Decision, FrostGrade
 from ftd_ray.serving.api.bodies import WRITERS
 from ftd_ray.serving.pages import wording
 from ftd_ray.serving.pages.charts import Chart
 from ftd_ray.serving.pages.visit import Visit, attachment
+from ftd_ray.wording import chance, span
 
 MOST_SHOWN = 200
 _LONG_TEXT = 40
 _LABELS = {"xlsx": "Excel", "csv": "CSV"}
-_TONES = {"pass": "good", "very likely to pass": "good", "fail": "error", "failed": "error"}
-_TONES |= {
-    "passed": "good",
-    "very likely to fail": "error",
-    "undecided": "warning",
-    "keep testing": "warning",
+_TONES: dict[str, dict[str, str]] = {
+    "result": {Decision.PASS: "good", Decision.FAIL: "error", Decision.UNDECIDED: "warning"},
+    "call": {
+        Call.PASSED: "good",
+        Call.LIKELY_TO_PASS: "good",
+        Call.FAILED: "error",
+        Call.LIKELY_TO_FAIL: "error",
+        Call.UNDECIDED: "warning",
+        Call.KEEP_TESTING: "warning",
+    },
 }
+"""The colour of each verdict's badge, by its column."""
 
 
 class Tile(NamedTuple):
@@ -39,7 +48,7 @@ class Cell(NamedTuple):
     text: str
     style: str = ""
     tone: str = ""
-    """Of a badge, if the cell is a verdict: good, warning or error."""
+    """The colour of its badge, if the cell is a verdict: good, warning or error."""
     note: str = ""
     """A range, under the value."""
 
@@ -65,7 +74,7 @@ class Grid(NamedTuple):
             if any(cell_of(value).text for value in column.head(MOST_SHOWN))
         ]
         headers = [
-            Cell(wording.heading(name), "number" * any(cell.style == "number" for cell in cells))
+            Cell(wording.heading(name), "number" if any(c.style == "number" for c in cells) else "")
             for name, cells in columns
         ]
         rows = [list(row) for row in zip(*(cells for _, cells in columns), strict=True)]
@@ -73,7 +82,7 @@ class Grid(NamedTuple):
 
     @classmethod
     def across(cls, frame: pd.DataFrame, names: list[str]) -> "Grid":
-        """The same with rows as named columns, for a few rows of many columns."""
+        """A grid with a named column for each row, which suits a few rows of many columns."""
         down = cls.of(frame)
         numbers = [Cell(name, "number") for name in names]
         rows = [[Cell(h.text), *cells] for h, *cells in zip(down.headers, *down.rows, strict=True)]
@@ -110,7 +119,7 @@ class Download(NamedTuple):
 @dataclass
 class Result:
     name: str
-    """Of the downloads, without a suffix."""
+    """The name of the downloads, without a suffix."""
     rows: pd.DataFrame
     """What is downloaded: what the command of the same name writes."""
     cards: list[Card]
@@ -120,7 +129,7 @@ class Result:
     @property
     def downloads(self) -> dict[str, Download]:
         return self.documents | {
-            suffix: Download.of(label, self.name, suffix, self.rows)
+            suffix: Download.of(label, self.name, suffix, in_words(self.rows))
             for suffix, label in _LABELS.items()
         }
 
@@ -147,11 +156,15 @@ def answer_page(
 
 def estimate(row: Mapping[Any, Any], value: str, low: str, high: str, digits: int = 3) -> Cell:
     """The value in one column of `row`, over the range that two others give, if that adds to it."""
-    text, bounds = (
-        wording.figure(row.get(value), digits),
-        wording.span(row.get(low), row.get(high), digits),
-    )
+    text, lowest, highest = (wording.shown(row.get(name), digits) for name in (value, low, high))
+    is_open = is_lower_bound(row.get(high)) and lowest != highest
+    bounds = span(lowest, "" if is_open else highest)
     return Cell(text or bounds, "number", note=bounds if text and bounds != text else "")
+
+
+def is_lower_bound(value: Any) -> bool:
+    """Whether a value is a grade that the mix reaches at least."""
+    return isinstance(value, FrostGrade) and value.bound == "at least"
 
 
 def cell_of(value: Any, column: str = "") -> Cell:
@@ -159,6 +172,8 @@ def cell_of(value: Any, column: str = "") -> Cell:
         return value
     if isinstance(value, Real) and not is_empty(value):
         is_chance = "chance" in column.replace("_", " ").split() and 0 <= float(value) <= 1
-        return Cell(wording.chance(value) if is_chance else wording.figure(value, 4), "number")
-    text = wording.figure(value)
-    return Cell(text, "words" * (len(text) > _LONG_TEXT), _TONES.get(text, ""))
+        return Cell(chance(float(value)) if is_chance else wording.shown(value, 4), "number")
+    text = wording.shown(value)
+    return Cell(
+        text, "words" if len(text) > _LONG_TEXT else "", _TONES.get(column, {}).get(text, "")
+    )

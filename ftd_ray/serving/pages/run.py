@@ -15,7 +15,7 @@ from ftd_ray.serving.api.description import run_name
 from ftd_ray.serving.pages.forms import Control, as_typed
 from ftd_ray.serving.pages.results import Result, answer_page
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.pages.wording import figure, titled
+from ftd_ray.serving.pages.wording import shown, titled
 from ftd_ray.serving.served import Served
 
 _REPORT = "report.html"
@@ -34,7 +34,7 @@ def run_page(
     ask: Callable[[], Result] | None,
     **context: Any,
 ) -> Response:
-    """`answer_page`, under the run's verdict."""
+    """A form and its answer, under the run's verdict."""
     return answer_page(visit, template, ask, run=_heading(predictor, visit), **context)
 
 
@@ -50,7 +50,7 @@ def report_file(served: Served, visit: Visit) -> Response:
     if last != _REPORT:
         name = f"{parent}/{last}" if last in folder.names(parent) else ""
     elif visit.workbench and not folder.exists(name):
-        from ftd_ray.report.build import write_report
+        from ftd_ray.report.study.build import write_report
 
         write_report(served.predictor)
     if not folder.exists(name):
@@ -67,10 +67,10 @@ def input_control(column: Column, name: str, value: Any) -> Control:
         control.kind = "prose"
     elif column.kind == "category":
         control.choices = {level: level for level in column.levels[:_MOST_LEVELS]}
-        control.hint = ", ".join(column.levels[:6]) + " …" * (len(column.levels) > 6)
+        control.hint = ", ".join(column.levels[:6]) + (" …" if len(column.levels) > 6 else "")
     elif column.low is not None:
         control.kind = "number" if column.low >= 0 else "text"  # a number pad has no minus sign
-        control.hint = f"{figure(column.low, 4)} to {figure(column.high, 4)}"
+        control.hint = f"{shown(column.low, 4)} to {shown(column.high, 4)}"
     return control
 
 

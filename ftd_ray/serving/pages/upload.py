@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 from starlette.responses import Response
 
-from ftd_ray.data import Roles, TableSpec, Upload, UserError
+from ftd_ray.data import TableOptions, TableSpec, Upload, UserError
 from ftd_ray.data.errors import checked
-from ftd_ray.serving.api.answers import ANSWERS, flags_of
+from ftd_ray.data.remarks import concerns_of
+from ftd_ray.serving.api.answers import ANSWERS
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.api.endpoints import ENDPOINTS, ForecastRequest
 from ftd_ray.serving.pages.cards import (
     INTERVAL_NOTE,
     grade_grid,
     model_warning,
-    new_notes,
     unlabelled,
     with_intervals,
 )
@@ -32,7 +32,7 @@ _LIMITS = ("standard", "require", "threshold", "test_cycles", "to", "step")
 def page(served: Served, visit: Visit) -> Response:
     predictor = served.predictor
     usual = ("model", "sheet", "decimal", *(_LIMITS if predictor.spec.cycles else ()))
-    names = {*usual, *Roles.model_fields} - {"spec"}
+    names = {*usual, *TableOptions.model_fields} - {"spec"}
     form = Form(visit, ForecastRequest, names, model=predictor.names)
     for name, control in form.items():
         control.is_rare = name not in usual
@@ -78,4 +78,4 @@ def _predictions(rows: pd.DataFrame, spec: TableSpec) -> Grid:
     predicted = with_intervals(rows, spec.target_names).filter(regex=" predicted$")
     shown = pd.concat([named, predicted], axis=1)
     shown.insert(0, "Data row", range(1, len(rows) + 1))
-    return Grid.of(shown)._replace(remarks=["; ".join(new_notes(each)) for each in flags_of(rows)])
+    return Grid.of(shown)._replace(remarks=list(map(str, concerns_of(rows))))

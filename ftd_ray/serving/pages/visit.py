@@ -37,7 +37,7 @@ _TEMPLATES.filters |= wording.FILTERS
 @dataclass(frozen=True)
 class Visit:
     path: str
-    """From the site's root."""
+    """The path from the site's root."""
     workbench: bool
     posted: bool
     pairs: tuple[tuple[str, str], ...]
@@ -46,7 +46,7 @@ class Visit:
 
     @classmethod
     def of(cls, request: Request) -> Self:
-        """Without the request's body."""
+        """The visit that a request makes, without its body."""
         state, pairs = request.state, tuple(request.query_params.multi_items())
         return cls(state.path, state.workbench, request.method == "POST", pairs)
 

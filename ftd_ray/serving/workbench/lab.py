@@ -6,9 +6,9 @@ from typing import Any
 from starlette.responses import Response
 
 from ftd_ray.durability import Forecaster, GradedTests, grade_readings
-from ftd_ray.durability.options import Forecasting, MeasuredGrading
-from ftd_ray.durability.templates import template
-from ftd_ray.report.lab import ReportOptions, lab_report
+from ftd_ray.durability.options import ForecastOptions, GradeOptions
+from ftd_ray.durability.standards.template import template
+from ftd_ray.report.lab import LabReportOptions, lab_report
 from ftd_ray.serving.api.bodies import EXCEL
 from ftd_ray.serving.pages.cards import forecast_cards, grade_grid, reading_charts
 from ftd_ray.serving.pages.forms import Form, own_options
@@ -24,13 +24,15 @@ _LANGUAGES = {"": "Automatic", "en": "English", "zh": "Chinese", "both": "Both"}
 
 def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
-    form = Form(visit, MeasuredGrading, own_options(MeasuredGrading))
-    form |= Form(visit, ReportOptions, ReportOptions.model_fields, language=_LANGUAGES)
+    form = Form(visit, GradeOptions, own_options(GradeOptions))
+    form |= Form(visit, LabReportOptions, LabReportOptions.model_fields, language=_LANGUAGES)
     form["fact"].label, form["fact"].placeholder = "For the test report", "such as Client=Roads Ltd"
 
     def ask() -> Result:
         options = form.options()
-        of_report = {key: options.pop(key) for key in ReportOptions.model_fields if key in options}
+        of_report = {
+            key: options.pop(key) for key in LabReportOptions.model_fields if key in options
+        }
         graded = grade_readings(table.file, **table.roles, **options)
         documents = _documents(table.stem, graded, of_report)
         cards, simulated = _grade_cards(graded), graded.readings.simulated
@@ -41,7 +43,7 @@ def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
 
 def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
-    form = Form(visit, Forecasting, own_options(Forecasting) - {"model"})
+    form = Form(visit, ForecastOptions, own_options(ForecastOptions) - {"model"})
 
     def ask() -> Result:
         found = Forecaster().in_full(table.file, **table.roles, **form.options())
@@ -69,7 +71,7 @@ def _documents(stem: str, graded: GradedTests, options: dict[str, Any]) -> dict[
 def _grade_cards(graded: GradedTests) -> list[Card]:
     standard = graded.standard
     lead = f"By {standard.title}: {standard.method}." if standard.method else standard.title
-    grades = grade_grid(graded.grades, digits=4)
+    grades = grade_grid(graded.values, digits=4)
     charts = reading_charts(graded.readings.frame, standard.grading.limits)
     cards = [Card("Grades", lead, graded.findings, grid=grades), Card("Readings", charts=charts)]
     if len(graded.specimens) > len(graded.grades):

@@ -15,7 +15,7 @@ from ftd_ray.serving.pages.visit import Visit
 from ftd_ray.serving.workbench.tables import OpenTable
 from ftd_ray.serving.workbench.workspace import Workspace
 from ftd_ray.study.plan import Plan
-from ftd_ray.study.settings import Settings
+from ftd_ray.study.settings import StudyOptions
 
 _PRESETS = {
     "quick": "Quick: a first look",
@@ -42,7 +42,7 @@ def study_page(
     """The form; or once it is sent and sound, the study's options and its name."""
     table = OpenTable(workspace, name)
     models = {key: f"{key}: {entry.title}" for key, entry in REGISTRY.items()}
-    form = Form(visit, Settings, _SETTINGS, preset=_PRESETS, holdout=_HOLDOUTS, models=models)
+    form = Form(visit, StudyOptions, _SETTINGS, preset=_PRESETS, holdout=_HOLDOUTS, models=models)
     form["models"].label, form["models"].hint = (
         "Models",
         "With none ticked, all that suit the table.",
@@ -55,7 +55,7 @@ def study_page(
             return visit.render("start.html", table=table, form=form, loaded=loaded)
         options = table.roles | form.options()
         run = options.pop("name", table.stem)
-        Plan.of(loaded, checked(Settings, options | {"out": run}))
+        Plan.of(loaded, checked(StudyOptions, options | {"out": run}))
     except UserError as error:
         return visit.render("start.html", 422, table=table, form=form, problem=error.finding)
     return options, run

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from ftd_ray.concrete.quantities import FORMS
-from ftd_ray.data import ColumnRole, Proposal, Roles, UserError, propose
+from ftd_ray.data import ColumnRole, Proposal, TableOptions, UserError, propose
 from ftd_ray.serving.pages.cards import reading_charts
 from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form, as_typed, typed_number
 from ftd_ray.serving.pages.results import Cell, Tile
@@ -32,7 +32,9 @@ _ROLES = {
 """Each with its label, and the options that give it to a column."""
 _ROLE_OPTIONS = {option for _, options in _ROLES.values() for option in options}
 _QUANTITIES = {
-    form: str(Roles.model_fields[form].title) for form in FORMS if form in Roles.model_fields
+    form: str(TableOptions.model_fields[form].title)
+    for form in FORMS
+    if form in TableOptions.model_fields
 }
 _PAGE_ROWS, _MOST_CELLS = 100, 20_000
 
@@ -41,7 +43,7 @@ def page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
     saved = {option: table.roles[option] for option in READING_OPTIONS if option in table.roles}
     shown = visit if visit.posted else visit.filled(saved)
-    form = Form(shown, Roles, READING_OPTIONS, sheet=table.choices("sheet"))
+    form = Form(shown, TableOptions, READING_OPTIONS, sheet=table.choices("sheet"))
     if not table.choices("sheet"):
         del form["sheet"]
     context: dict[str, Any] = {"table": table, "form": form}
@@ -67,7 +69,7 @@ def settle(workspace: Workspace, name: str, visit: Visit) -> Response:
     value: Any = visit.get("value")
     if not visit.posted or not table.keeps(option):
         raise HTTPException(404)
-    if (control := Form(visit, Roles, [option]).get(option)) and control.kind == "number":
+    if (control := Form(visit, TableOptions, [option]).get(option)) and control.kind == "number":
         value = typed_number(value, option)
     roles = table.roles
     if option in _ROLE_OPTIONS - {"category", "text", "condition"}:
@@ -82,7 +84,7 @@ def _as_read(proposal: Proposal, visit: Visit) -> dict[str, Any]:
     if proposal.table:
         mixes = proposal.table.identity["mix"].nunique()
         joined = f"alike ones joined, which leaves {counts['groups']:,}"
-        tiles.append(Tile("Mixes", f"{mixes:,}", joined * (counts["groups"] < mixes)))
+        tiles.append(Tile("Mixes", f"{mixes:,}", joined if counts["groups"] < mixes else ""))
     size = max(min(_PAGE_ROWS, _MOST_CELLS // len(sheet.columns)), 1)
     wanted = int(visit.get("row")) if visit.get("row").isdecimal() else 0
     start = min(wanted, len(sheet) - 1) // size * size
@@ -103,7 +105,7 @@ def _as_read(proposal: Proposal, visit: Visit) -> dict[str, Any]:
         "size": size,
         "cells": {
             row: [
-                Cell(as_typed(column[row]), "marked" * bool(marked & {(row, name), (row, None)}))
+                Cell(as_typed(column[row]), "marked" if marked & {(row, name), (row, None)} else "")
                 for name, column in sheet.columns.items()
             ]
             for row in rows
@@ -167,5 +169,7 @@ def _changed(roles: dict[str, Any], column: str, change: dict[str, str]) -> dict
             roles = with_option(roles, change["quantity"], column)
     if "unit" in change:
         others = [unit for unit in roles.get("unit", ()) if unit.rpartition("=")[0] != column]
-        roles = roles | {"unit": others + [f"{column}={change['unit']}"] * bool(change["unit"])}
+        roles = roles | {
+            "unit": [*others, f"{column}={change['unit']}"] if change["unit"] else others
+        }
     return roles

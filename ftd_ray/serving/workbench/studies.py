@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import threading
-from itertools import count
+from itertools import chain, count
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -58,7 +58,7 @@ class Studies:
         """Start a study of a copy of the table, so that editing it cannot block a resume."""
         stem, root = safe_name(wanted_name), self._workspace.root
         places = (self._folder, root, root / "runs")
-        names = (stem + f"-{number}" * (number > 1) for number in count(1))
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
         name = next(n for n in names if not any((place / n).exists() for place in places))
         folder = Folder(self._folder / name)
         folder.write(f"table/{table}", self._workspace.table(table).read_bytes())

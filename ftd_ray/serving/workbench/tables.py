@@ -9,15 +9,15 @@ from typing import Any, get_origin
 
 from starlette.responses import Response
 
-from ftd_ray.data import Finding, Proposal, Roles, Upload, UserError, propose, sheet_names
+from ftd_ray.data import Finding, Proposal, TableOptions, Upload, UserError, propose, sheet_names
 from ftd_ray.data.errors import checked
-from ftd_ray.data.read.files import fetch
+from ftd_ray.data.files import fetch
 from ftd_ray.serving.pages.forms import READING_OPTIONS
 from ftd_ray.serving.pages.results import Result, answer_page
 from ftd_ray.serving.pages.visit import Visit
 from ftd_ray.serving.workbench.workspace import Workspace
 
-COLUMN_OPTIONS = Roles.model_fields.keys() - {*READING_OPTIONS, "spec", "unit"}
+COLUMN_OPTIONS = TableOptions.model_fields.keys() - {*READING_OPTIONS, "spec", "unit"}
 """The options whose values are columns."""
 
 
@@ -47,15 +47,15 @@ class OpenTable:
         return self.name.rpartition(".")[0]
 
     def keep(self, roles: dict[str, Any]) -> None:
-        given = checked(Roles, roles).model_dump(mode="json", exclude_defaults=True)
+        given = checked(TableOptions, roles).model_dump(mode="json", exclude_defaults=True)
         self.workspace.keep_roles(self.name, given)
 
     def keeps(self, option: str) -> bool:
         """Whether `option` is one of the table's own settings."""
-        return option in Roles.model_fields and option != "spec"
+        return option in TableOptions.model_fields and option != "spec"
 
     def title_of(self, option: str) -> str | None:
-        return Roles.model_fields[option].title
+        return TableOptions.model_fields[option].title
 
     def choices(self, option: str) -> list[str]:
         """The values that one of those can take, if they can be listed."""
@@ -67,12 +67,12 @@ class OpenTable:
             return []
 
     def placed(self, finding: Finding) -> str:
-        """A finding's message, with its row numbered as Excel and the page's cells are."""
-        start = f"data row {finding.rows[0] + 1}," if finding.rows else None
-        if start and finding.message.startswith(start):
+        """A finding's message, with its cell's row numbered as Excel and the page's cells are."""
+        if finding.cause and finding.column and finding.rows:
             with suppress(UserError, IndexError):
-                line = self.proposal.sheet.lines[finding.rows[0]]
-                return finding.message.replace(start, f"row {line},", 1)
+                return (
+                    f"{self.proposal.sheet.place(finding.rows[0], finding.column)}: {finding.cause}"
+                )
         return finding.message
 
     def page(
@@ -83,7 +83,7 @@ class OpenTable:
 
 def with_option(roles: dict[str, Any], option: str, value: Any) -> dict[str, Any]:
     """`roles` with `value` set, or added if the option takes several."""
-    several = get_origin(Roles.model_fields[option].annotation) is tuple
+    several = get_origin(TableOptions.model_fields[option].annotation) is tuple
     return roles | {option: [*dict.fromkeys([*roles.get(option, ()), value])] if several else value}
 
 

@@ -27,7 +27,7 @@ class Workspace:
         return self.root / ".ftd"
 
     def tables(self) -> dict[str, Path]:
-        """By name, the newest first."""
+        """The folder's tables by name, the newest first."""
         found = (path for path in self.root.iterdir() if path.suffix.lower() in SUFFIXES)
         return self._listed([path for path in found if path.is_file()])
 
@@ -50,7 +50,7 @@ class Workspace:
             raise UserError(f"{given.name} is not a table: choose an Excel, CSV or Parquet file")
         stem, tables = safe_name(given.stem), self.tables()
         for number in count(1):
-            name = stem + f" ({number})" * (number > 1) + given.suffix.lower()
+            name = (stem if number == 1 else f"{stem} ({number})") + given.suffix.lower()
             if name in tables and tables[name].read_bytes() == upload.content:
                 break
             if not (self.root / name).exists():
@@ -67,7 +67,7 @@ class Workspace:
         Folder(self.state).write_json(f"tables/{table}.json", roles)
 
     def _listed(self, paths: list[Path]) -> dict[str, Path]:
-        """Without hidden files, Excel's lock files, and links that lead out of the folder."""
+        """The paths by name, but for hidden files, lock files and links that leave the folder."""
         shown = [
             path
             for path in paths

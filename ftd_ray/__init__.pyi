@@ -1,0 +1,22 @@
+from . import data, design, durability, models
+from .api import load
+from .data import UserError, load_table, simulate
+from .design.suggest.suggestions import suggest
+from .durability import grade
+from .durability.forecast.forecaster import forecast
+from .study.api import run_study
+
+__all__ = [
+    "UserError",
+    "data",
+    "design",
+    "durability",
+    "forecast",
+    "grade",
+    "load",
+    "load_table",
+    "models",
+    "run_study",
+    "simulate",
+    "suggest",
+]

@@ -1,0 +1,157 @@
+"""Which rows are readings of the same mix."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import compress, pairwise
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.data import cells, headers
+from ftd_ray.data.read.sheet import Columns
+
+MOST_REPLICATES = 6
+"""The most specimens that a laboratory usually makes of one mix."""
+_COUNTING = ("123456789", string.ascii_lowercase)
+_OF_A_MIX = re.compile(r"(.+?) ?[-_/. ] ?(\d|[a-f])", re.I)
+
+
+def block_names(columns: Columns, name: str | None, rows: int) -> list[str]:
+    """A column of names, filled in where each is written on its block's first row only.
+
+    Where names are written on every row, a blank is filled only between two of the same.
+    """
+    if name is None:
+        return [""] * rows
+    names = cells.categories(columns[name])
+    in_blocks = 2 * names.count("") >= rows or not any(a and a == b for a, b in pairwise(names))
+    written = [row for row, text in enumerate(names) if text]
+    for start, end in pairwise([*written, rows]):
+        if in_blocks or (end < rows and names[end] == names[start]):
+            names[start:end] = [names[start]] * (end - start)
+    return names
+
+
+def fill_blocks(columns: Columns, design: Sequence[str], mix: str | None) -> Columns:
+    """Those of the `design` columns that are written on each mix's first row only, filled down.
+
+    A row carries on the mix above if its name is blank; or else if its design is, and it has no
+    other name.
+    """
+    if mix is None and len(design) < 2:
+        return {}
+    keys = [columns[mix]] if mix else [columns[name] for name in design]
+    follows = [all(map(cells.is_empty, row)) for row in zip(*keys, strict=True)]
+    if mix and not any(follows):
+        follows = _repeats_name_only(columns, design, cells.strings(columns[mix]))
+    if follows[0] or not any(follows):
+        return {}
+    heads = np.maximum.accumulate(np.where(follows, 0, np.arange(len(follows))))
+    return {
+        name: [columns[name][head] for head in heads]
+        for name in design
+        if all(cells.is_empty(columns[name][row]) for row in np.flatnonzero(follows))
+    }
+
+
+def _repeats_name_only(columns: Columns, design: Sequence[str], names: list[str]) -> list[bool]:
+    """The rows under one name in which most of the design is blank, always the same part."""
+    repeats = [False] + [above == name for above, name in pairwise(names)]
+    gappy = [columns[n] for n in design if any(map(cells.is_empty, compress(columns[n], repeats)))]
+    if len(gappy) <= max(len(design) / 2, 1):
+        return [False]
+    return [
+        same and all(map(cells.is_empty, row)) for same, *row in zip(repeats, *gappy, strict=True)
+    ]
+
+
+class RowHashes:
+    """Finds the rows that are equal in any choice of a frame's columns, in one pass each."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.names: list[str] = list(frame.columns)
+        is_float = np.array([dtype.kind == "f" for dtype in frame.dtypes], bool)
+        codes = np.empty(frame.shape[::-1])
+        codes[is_float] = frame.loc[:, is_float].to_numpy().T + 0.0  # which turns -0.0 into 0.0
+        for position in np.flatnonzero(~is_float):
+            codes[position] = pd.factorize(frame.iloc[:, position])[0]
+        codes[np.isnan(codes)] = np.nan  # of which there are many bit patterns
+        salts = np.random.default_rng(0).integers(2**64, size=(len(codes), 1), dtype=np.uint64)
+        salted = codes.view(np.uint64) ^ salts
+        self._hashes = pd.util.hash_array(salted.ravel()).reshape(codes.shape)
+        self._whole = self._hashes.sum(axis=0)
+        self.cells = dict(zip(self.names, self._hashes, strict=True))
+        """Per column, a random integer for each value, so that a sum stands for several cells."""
+
+    @cached_property
+    def distinct(self) -> dict[str, int]:
+        """Per column, how many different values it has."""
+        counts = np.count_nonzero(np.diff(np.sort(self._hashes)), axis=1) + 1
+        return dict(zip(self.names, counts.tolist(), strict=True))
+
+    def equal_without(self, names: Iterable[str] = ()) -> np.ndarray:
+        """A number per row, from 0 in order of appearance, shared by rows equal in the rest."""
+        rest = self._whole.copy()
+        for name in set(names):
+            rest -= self.cells[name]
+        return pd.factorize(rest)[0]
+
+    def twins(self, name: str) -> list[str]:
+        """The columns that split the rows just as `name` does, itself among them."""
+        count = self.distinct[name]
+        return [
+            other
+            for other in self.names
+            if self.distinct[other] == count
+            and len(pd.unique(self.cells[name] + self.cells[other])) == count
+        ]
+
+
+def equal_rows(frame: pd.DataFrame) -> np.ndarray:
+    """A number per row, from 0 in order of appearance, shared by rows with equal cells."""
+    return RowHashes(frame).equal_without()
+
+
+def name_mixes(design: pd.DataFrame, given: list[str], sources: list[str]) -> list[str]:
+    """A name per row: the `given` one, or else one shared by the rows with equal `design`."""
+    homes = Counter(mix for mix, _ in set(zip(given, sources, strict=True)))
+    names = [
+        f"{source}: {mix}" if mix and source and homes[mix] > 1 else mix
+        for mix, source in zip(given, sources, strict=True)
+    ]
+    if all(names):
+        return names
+    codes = equal_rows(design).tolist()
+    by_design = {code: name for code, name in zip(codes, names, strict=True) if name}
+    word = "unnamed mix" if by_design else "mix"
+    for code, source in zip(codes, sources, strict=True):
+        name = f"{word} {code + 1}"
+        by_design.setdefault(code, f"{source}: {name}" if source else name)
+    return [name or by_design[code] for code, name in zip(codes, names, strict=True)]
+
+
+def join(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Per row, the first row that a chain of shared numbers in either grouping leads to."""
+    first = pd.Series(np.arange(len(one)))
+    while True:
+        joined = first.groupby(one).transform("min").groupby(other).transform("min").to_numpy()
+        if (joined == first).all():
+            return np.asarray(joined)
+        first = pd.Series(joined[joined])
+
+
+def mix_stems(labels: Collection[str]) -> dict[str, str]:
+    """The mix of each label, if all read like M1-1 and M1-2. "Beam 1" names none."""
+    stems = {label: match[1] for label in labels if (match := _OF_A_MIX.fullmatch(label))}
+    named = not any(map(headers.NUMBERED.fullmatch, labels))
+    return stems if named and 2 * len(set(stems.values())) <= len(stems) == len(labels) else {}
+
+
+def count_up(labels: Collection[str]) -> bool:
+    """Whether labels count as 1, 2, 3 do, or M1-a and M1-b."""
+    ends = {label[-1:].casefold() for label in labels}
+    counted = any(ends == set(counting[: len(labels)]) for counting in _COUNTING)
+    return counted and len({label[:-1] for label in labels}) == 1

@@ -1,0 +1,1 @@
+"""Mixes that a plant can batch: their ingredients, volume, ratios and held inputs."""

@@ -1,0 +1,1 @@
+"""The rest of a running test, as samples that the grading code judges."""

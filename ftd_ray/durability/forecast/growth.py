@@ -1,0 +1,538 @@
+"""How a test's curve grows, and how it is continued from its readings as samples.
+
+On a `WeibullPlot`, log(-log(1 - damage)) against log(cycles), a Weibull law is a straight line.
+`Growth` lets that line vary from curve to curve, and also bend and wander, so that late readings
+count for more than early ones. Other curves, and a run's predictions for them, show how high,
+steep and straight such lines tend to be. `Continuation` weighs a few such laws by one curve's
+readings, adds the chance of a sudden collapse, and draws the rest of the curve.
+"""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ftd_ray.concrete.damage import bounded, never_healing
+from ftd_ray.data import Target
+from ftd_ray.evaluation.spread import COVERAGE, INTERVAL_SCORE
+
+_POWERS = np.array([[1], [0.5], [1.5], [2], [3]])
+_NOISE = 0.02
+"""The usual noise of a reading, as a share of that amount, or of a typical value."""
+_SCALING_NOISE = 0.004
+"""The noise of scaling in kg/m²: a tenth of a gram on a slab, as debris is weighed by itself."""
+
+
+@dataclass(frozen=True)
+class WeibullPlot:
+    """x is log(cycles). y is log(amount) for frost damage, and else the value over a typical one.
+
+    The amount is the hazard -log(1 - damage) where there is a total loss, and else the value.
+    """
+
+    target: Target
+    failure: float
+    """The amount at which such a test usually fails; 0 if the quantity is not frost damage."""
+    noise: float
+    usual_cycles: float
+    shift: float = 0.0
+    """What is added to the cycles of a quantity that is measured at 0 cycles too."""
+    offset: float = 0.0
+    """What is added to the amount, so that slight damage is compared by difference, not ratio."""
+
+    @classmethod
+    def of(cls, target: Target, cycles: np.ndarray, values: np.ndarray) -> Self:
+        """The axes that suit a table of these readings."""
+        usual = float(np.median(cycles[cycles > 0])) if (cycles > 0).any() else 1.0
+        if target.physics:
+            failure = target.physics.usual_failure
+            noise = _SCALING_NOISE if target.key == "scaling" else _NOISE * failure
+            return cls(target, failure, noise, usual)
+        noise = _NOISE * (float(np.mean(np.abs(values))) or 1.0)
+        shift = 2 * usual if values[cycles <= 0].any() else 0.0
+        return cls(target, 0.0, noise, usual, shift)
+
+    @property
+    def seed(self) -> int:
+        return zlib.crc32(str(self.target.quantity or self.target.name).encode())
+
+    def shows(self, cycles: np.ndarray) -> np.ndarray:
+        return cycles + self.shift > 0
+
+    def x(self, cycles: np.ndarray) -> np.ndarray:
+        return np.asarray(np.log((cycles + self.shift) / (self.usual_cycles + self.shift)))
+
+    def cycles_at(self, x: np.ndarray) -> np.ndarray:
+        return np.exp(x) * (self.usual_cycles + self.shift) - self.shift
+
+    def amount(self, values: np.ndarray) -> np.ndarray:
+        if not self.target.has_total_loss:
+            return values
+        return np.asarray(-np.log1p(-np.minimum(self.target.to_damage(values), 0.999)))
+
+    def heights(self, cycles: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The y of `values` (..., cycles), and the variance that the usual noise gives it.
+
+        A reading that is mostly noise has no useful logarithm. It is linearised about the curve's
+        best power law, as its own value would make every curve start too high and too flat.
+        """
+        if not self.failure:
+            return values * _NOISE / self.noise, np.full(values.shape, _NOISE**2)
+        base = self.base(values)
+        amount = self.amount(values) - base
+        if not self.offset:  # until its lowest, it was only taking up water
+            uptake = (np.arange(len(cycles)) < amount.argmin(-1, keepdims=True)) & (base < 0)
+            amount = np.where(uptake, amount.min(-1, keepdims=True), amount)
+        shapes = (cycles / cycles[-1]) ** _POWERS
+        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+        best = shapes[np.abs(amount @ shapes.T).argmax(axis=-1)]
+        fit = best * (amount * best).sum(axis=-1, keepdims=True)
+        own = np.clip(np.maximum(amount, fit) / (2 * self.noise) - 1, 0, 1)
+        near = np.maximum(
+            fit + own * (amount - fit), self.noise * np.maximum(cycles / cycles[-1], 0.5)
+        )
+        return np.log(near) + amount / near - 1, (self.noise / near) ** 2
+
+    def amounts(self, heights: np.ndarray, base: np.ndarray) -> np.ndarray:
+        """The inverse of `heights`, for a curve with this `base`."""
+        if not self.failure:
+            return heights * self.noise / _NOISE
+        return np.asarray(np.exp(np.minimum(heights, 40)) + base)
+
+    def base(self, values: np.ndarray) -> np.ndarray:
+        """The amount that damage is counted from: water uptake first adds mass and stiffness."""
+        lowest = self.amount(values).min(axis=-1, keepdims=True)
+        # Scaling had begun before it outweighed the uptake.
+        is_mass = self.target.quantity == "mass_loss"
+        margin = np.maximum(lowest, -2 * self.noise) if is_mass else 2 * self.noise
+        return np.asarray(np.minimum(lowest + margin, -self.offset))
+
+    def curves(self, read: np.ndarray, later: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Values (samples, ..., cycles): no damage at 0, those `read`, and the amounts `later`.
+
+        Damage is never better than the worst reading so far, but for that reading's noise.
+        """
+        read = self.amount(read)
+        if self.failure:
+            smooth = never_healing(read, self.target)
+            rising = np.arange(read.shape[-1]) >= smooth.argmin(axis=-1, keepdims=True)
+            worst = np.maximum.accumulate(np.where(rising, read, -np.inf), axis=-1)
+            read = np.maximum(smooth, worst - self.noise)
+            if later.size:
+                later = never_healing(np.maximum(later, worst[..., -1:]), self.target)
+        start = 1 if self.failure else 0
+        past = start + read.shape[-1]
+        amounts = np.zeros((*later.shape[:-1], past + later.shape[-1]), order="F")
+        amounts[..., start:past], amounts[..., past:] = read, later
+        amounts.T[start:] += noise  # damage starts from exactly 0
+        if self.target.has_total_loss:
+            return bounded(self.target, self.target.from_damage(-np.expm1(-amounts)))
+        return np.maximum(amounts, 0) if self.failure else amounts
+
+
+_PIVOTS = (-1.5, 0.0, 1.5)
+_LENGTH = 2.0
+_ROUNDS = 25
+_PRIOR_CURVES = 1.0
+"""The weight of the default variances."""
+_TAILS = 4.0
+"""Student's degrees of freedom, so that a wild curve widens its own forecast and no other."""
+_LEARNED_WEIGHT, _SURPRISE_WEIGHT = 0.5, 0.47
+_SURPRISE = 1.5
+"""The variance of a surprising mix's level: a factor of about 3 either way."""
+_STEEPER = np.array([0, 0.1, 0, 0, 0])
+"""Extra slope for a surprising mix, whose chances came out too high in simulation without it."""
+_TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.3, 0.5]) ** 2
+
+
+class Variances(NamedTuple):
+    """The variances of the ways in which a line departs from the trend."""
+
+    level: float
+    early_tilt: float
+    tilt: float
+    late_tilt: float
+    bend: float
+    wander: float
+    scatter: float
+    noise: float
+    """The variance of a reading, in units of the usual noise."""
+
+
+class Line(NamedTuple):
+    """Points of a Weibull plot, for one curve or as (curves, points)."""
+
+    x: np.ndarray
+    expected: np.ndarray
+    """What a run predicts for y; 0 without one."""
+    usual: np.ndarray
+    """What it predicts for this mix at the usual cycles; the same at every point."""
+    y: np.ndarray
+    noise: np.ndarray
+    """The variance of y that the usual noise of a reading causes."""
+
+
+class StudentT(NamedTuple):
+    """A multivariate Student's t for each curve."""
+
+    mean: np.ndarray
+    root: np.ndarray
+    """The Cholesky factor of the scale matrix."""
+    degrees: float
+    log_evidence: np.ndarray
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A Student's t process on the Weibull plot."""
+
+    trend: np.ndarray
+    """The weights of `terms`."""
+    variances: Variances
+    weight: float
+    """The share of curves that follow this law, before their readings are seen."""
+    span: tuple[float, float] = (0.0, np.inf)
+    """Where the curves learned from began and ended."""
+    unseen_bend: float = 0.0
+    """The variance that a slope gains per unit of x past the end of `span`."""
+
+    def at_any_level(self, steeper: bool) -> Self:
+        """The law for a mix that is far better or worse than those learned from."""
+        variances = self.variances._replace(level=self.variances.level + _SURPRISE)
+        return replace(
+            self,
+            trend=self.trend + _STEEPER if steeper else self.trend,
+            variances=variances,
+            weight=_SURPRISE_WEIGHT,
+        )
+
+    def learn(self, lines: Sequence[Line]) -> Self:
+        """The likeliest law for these curves, by multiplicative updates of its variances."""
+        counts = np.array([len(line.x) for line in lines])
+        read = np.arange(counts.max()) < counts[:, None]
+        padded = np.zeros((len(Line._fields), *read.shape))
+        padded[:, read] = np.concatenate(lines, axis=1)
+        line = Line(*padded)
+        span = (line.x[read].min(), line.x[read].max())
+        growth = replace(self, span=span, unseen_bend=self.variances.bend)
+        terms, apart = growth.terms(line) * read[..., None], _diagonal(~read)
+        kernels = _kernels(line) * read[:, :, None] * read[:, None, :]
+        usual = variances = np.array(self.variances._replace(level=self.variances.bend))
+        weights = np.ones(len(lines))
+        for _ in range(_ROUNDS):
+            precision = np.linalg.inv(np.tensordot(variances, kernels, 1) + apart)
+            weighted = precision @ terms * weights[:, None, None]
+            trend = np.linalg.solve(
+                np.einsum("cpa,cpb->ab", weighted, terms) + np.diag(_TREND_PRECISION),
+                np.einsum("cpa,cp->a", weighted, line.y) + _TREND_PRECISION * self.trend,
+            )
+            residual = line.y - terms @ trend
+            score = np.einsum("cpq,cq->cp", precision, residual)
+            weights = (_TAILS + counts) / (_TAILS + (score * residual).sum(axis=1))
+            seen = np.tensordot(kernels, np.einsum("c,cp,cq->cpq", weights, score, score), 3)
+            expected = np.tensordot(kernels, precision, 3)
+            seen = variances * seen + _PRIOR_CURVES * usual / variances
+            variances = variances * np.sqrt(seen / (variances * expected + _PRIOR_CURVES))
+        return replace(growth, trend=trend, variances=Variances(*variances), weight=_LEARNED_WEIGHT)
+
+    def terms(self, line: Line) -> np.ndarray:
+        """The trend's terms (..., points, terms). Past the data, the line goes straight on."""
+        inside = np.clip(line.x, *self.span)
+        curvature = inside * (2 * line.x - inside)
+        return np.stack([np.ones_like(line.x), line.x, curvature, line.expected, line.usual], -1)
+
+
+def condition(laws: Sequence[Growth], line: Line, read: int) -> list[StudentT]:
+    """The later points of each curve under each law, given its first `read` points."""
+    prior = np.array([law.terms(line) @ law.trend for law in laws])[..., None]
+    kernels = _kernels(line)
+    kernels[Variances._fields.index("scatter"), ..., read:, read:] = 1  # one smooth curve ahead
+    covariance = np.tensordot([law.variances for law in laws], kernels, 1)
+    for law, each in zip(laws, covariance, strict=True):
+        if law.unseen_bend and line.x.max() > law.span[1]:
+            beyond = np.maximum(line.x - law.span[1], 0)[..., None]
+            near, far = np.minimum(beyond, beyond.mT), np.maximum(beyond, beyond.mT)
+            each += law.unseen_bend * near**2 * (far / 2 - near / 6)
+    own, across = covariance[..., :read, :read], covariance[..., read:, :read]
+    residual, precision = line.y[..., :read, None] - prior[..., :read, :], np.linalg.inv(own)
+    surprise, degrees = residual.mT @ precision @ residual, _TAILS + read
+    means = prior[..., read:, :] + across @ precision @ residual
+    left = covariance[..., read:, read:] - across @ precision @ across.mT
+    roots = np.linalg.cholesky(left * (_TAILS + surprise) / degrees + 1e-9 * np.eye(left.shape[-1]))
+    loss = np.linalg.slogdet(own)[1] + degrees * np.log1p(surprise[..., 0, 0] / _TAILS)
+    # Of the readings themselves, so that laws on different plots can be compared.
+    loss -= np.log(line.noise[..., :read]).sum(axis=-1)
+    return [
+        StudentT(means[n, ..., 0], roots[n], degrees, np.log(law.weight) - loss[n] / 2)
+        for n, law in enumerate(laws)
+    ]
+
+
+def _kernels(line: Line) -> np.ndarray:
+    """The kernels (variances, ..., points, points), in the order of `Variances`."""
+    x, other = line.x[..., :, None], line.x[..., None, :]
+    gap = np.abs(x - other) / _LENGTH
+    return np.stack(
+        [
+            np.ones_like(gap),
+            *((x - pivot) * (other - pivot) for pivot in _PIVOTS),
+            (1 + np.sqrt(3) * gap) * np.exp(-np.sqrt(3) * gap),
+            np.exp(-gap),
+            _diagonal(np.ones_like(line.x)),
+            _diagonal(line.noise),
+        ]
+    )
+
+
+def _diagonal(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values[..., None] * np.eye(values.shape[-1]))
+
+
+_DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.005, 1.5)
+DAMAGE_LAWS = (
+    Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE, 0.024),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE, 0.006),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE._replace(bend=10), 0.003),
+)
+"""Before other curves are seen: damage grows in step with the cycles or, less often, speeds up or
+turns sharply, as when a collapse has begun."""
+OTHER_LAWS = (
+    Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1), 0.015),
+    Growth(np.zeros(5), Variances(9, 0.2, 0.2, 0.2, 0.2, 0.001, 0.0001, 1), 0.015),
+)
+"""Any other quantity changes slowly or quickly, either way."""
+
+
+SAMPLES = 1000
+NOISE_SAMPLES = 21
+"""The samples that do where only the readings' noise is unknown: every fifth percentile of it."""
+
+_AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4, 6, 10, 25])
+"""Where a curve is sampled, in log(cycles) after its last reading."""
+_ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
+_MIDDLE = np.array([0.4, 0.6])
+"""The quantiles between which a forecast is kept, so that a long tail cannot carry it off."""
+_LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
+_OFFSET = 0.2
+"""The offset of the plot on which curves follow a run, as a share of the usual failure."""
+_TRIAL_COVERAGE = 0.92
+"""A little over 90%, as the trials are on the very curves that the law was learned from."""
+_TRIAL_EVIDENCE = 10
+"""What the laws' own spread counts for against trials on other curves, in curves."""
+_COLLAPSE_RATE = 0.065
+"""Per unit of log(cycles): one test in 23 starts to collapse in its second half."""
+_COLLAPSE_EVIDENCE = 10.0
+"""What that rate counts for, in units of log(cycles) that finished curves went through."""
+_COLLAPSE_TIME = 0.2
+"""How long a collapse takes from its start to failure, as a share of the cycles before it."""
+_UNSEEN = 0.05
+"""How long a collapse goes on before it shows through the noise, in log(cycles)."""
+
+
+class Series(NamedTuple):
+    """The values (..., cycles) of curves at rising cycles, in the target's units."""
+
+    cycles: np.ndarray
+    values: np.ndarray
+
+    def at(self, cycles: np.ndarray) -> np.ndarray:
+        """The values interpolated, and held at either end."""
+        place = np.interp(cycles, self.cycles, np.arange(len(self.cycles)))
+        left = place.astype(int)
+        before, after = self.values.T[left].T, self.values.T[np.ceil(place).astype(int)].T
+        return np.asarray(before + (place - left) * (after - before))
+
+    def where(self, kept: np.ndarray) -> "Series":
+        return Series(self.cycles[kept], self.values[..., kept])
+
+
+class History(NamedTuple):
+    """Specimens' readings, and what a run predicted for their mixes without them."""
+
+    readings: Series
+    predicted: Series | None = None
+
+    def until(self, cycles: float) -> "History":
+        return self._replace(readings=self.readings.where(self.readings.cycles <= cycles))
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """What other curves taught about how a curve goes on."""
+
+    plot: WeibullPlot
+    laws: Mapping[WeibullPlot, tuple[Growth, ...]]
+    """Each curve follows one of them; its readings tell which."""
+    collapse_rate: float
+    stretch: float = 1.0
+    """The factor on the laws' spread with which 90% intervals held on other curves, cut short."""
+
+    @classmethod
+    def learn(cls, plot: WeibullPlot, others: Sequence[History], finished: float = 0.0) -> Self:
+        """Learn from other curves. Those read to `finished` show how often tests collapse."""
+        defaults = DAMAGE_LAWS if plot.failure else OTHER_LAWS
+        untaught = cls(plot, {plot: defaults}, _COLLAPSE_RATE if plot.failure else 0.0)
+        others = [each for each in others if plot.shows(each.readings.cycles).any()]
+        if sum(plot.shows(each.readings.cycles).sum() > 1 for each in others) < _LEAST_CURVES:
+            return untaught
+        others = sorted(others, key=lambda each: -min(len(each.readings.cycles), 4))[:_MOST_CURVES]
+        learned = defaults[0].learn([_line(plot, each) for each in others])
+        unusual = (learned.at_any_level(bool(plot.failure)), *defaults)
+        laws: dict[WeibullPlot, tuple[Growth, ...]] = {plot: (learned, *unusual)}
+        if plot.failure and others[0].predicted:
+            near = replace(plot, offset=_OFFSET * plot.failure)
+            follows = defaults[0].learn([_line(near, each) for each in others])
+            laws = {near: (follows,), plot: unusual}
+        return replace(untaught, laws=laws)._tried_on(others, finished)
+
+    def __call__(self, history: History, to: float) -> Series:
+        """Samples (SAMPLES, ..., cycles) of the curves: through the readings, and on past `to`."""
+        plot = self.plot
+        ahead = plot.cycles_at(plot.x(history.readings.cycles[-1]) + _AHEAD)
+        ahead = ahead[: np.searchsorted(ahead, to) + 1]
+        later = self._sample(history, ahead)
+        np.moveaxis(later, 0, -2)[:] += self._collapses(_AHEAD[: len(ahead)])
+        return self._curves(history.readings, ahead, later, _draws(plot.seed).noise)
+
+    def through(self, history: History) -> Series:
+        """Samples (NOISE_SAMPLES, ..., cycles) of curves that need no more than their readings."""
+        noise = quantiles(_draws(self.plot.seed).noise, np.linspace(0, 1, NOISE_SAMPLES))
+        later = np.empty((NOISE_SAMPLES, *history.readings.values.shape[:-1], 0))
+        return self._curves(history.readings, _AHEAD[:0], later, noise)
+
+    def _curves(
+        self, read: Series, ahead: np.ndarray, later: np.ndarray, noise: np.ndarray
+    ) -> Series:
+        read = read.where(self.plot.shows(read.cycles)) if self.plot.failure else read
+        start = [0.0] if self.plot.failure else []
+        cycles = np.concatenate([start, read.cycles, ahead])
+        return Series(cycles, self.plot.curves(read.values, later, self._noise * noise))
+
+    def _collapses(self, steps: np.ndarray) -> np.ndarray:
+        """The amounts (SAMPLES, steps) that collapses add. One may just have begun unseen."""
+        draws = _draws(0)  # a collapse shows in every quantity at once
+        start = -np.log(draws.collapse[:, None]) / max(self.collapse_rate, 1e-9) - _UNSEEN
+        since = np.expm1(np.maximum(np.append(0, steps) - start, 0))
+        amounts = self.plot.failure * (since / _COLLAPSE_TIME / draws.pace[:, None]) ** 2
+        return np.asarray(amounts[:, 1:] - amounts[:, :1])
+
+    @property
+    def _noise(self) -> float:
+        """The standard deviation of a reading, as an amount."""
+        return float(self.plot.noise * np.sqrt(self.laws[self.plot][0].variances.noise))
+
+    def _sample(self, history: History, ahead: np.ndarray) -> np.ndarray:
+        """Amounts (SAMPLES, ..., ahead), from each law in proportion to its evidence."""
+        found, values = [], history.readings.values
+        for plot, laws in self.laws.items():
+            line, base = _line(plot, history, ahead), plot.base(values)
+            posteriors = condition(laws, line, line.x.shape[-1] - len(ahead))
+            found += [(plot, base, each) for each in posteriors]
+        evidence = np.array([each.log_evidence for *_, each in found])
+        shares = np.cumsum(np.exp(evidence - evidence.max(axis=0)), axis=0)
+        ends = np.rint(SAMPLES * shares / shares[-1]).astype(int)
+        errors = _draws(self.plot.seed).normal[:, : len(ahead)]
+        errors = self.stretch * _tails(found[0][2].degrees)[:, None] * errors
+        amounts = np.empty((SAMPLES, *values.shape[:-1], len(ahead)), order="F")
+        for curve in np.ndindex(values.shape[:-1]):
+            parts = pairwise([0, *ends[:, *curve].tolist()])
+            for (plot, base, each), (start, end) in zip(found, parts, strict=True):
+                if start < end:
+                    heights = each.root[curve] @ errors[start:end].T + each.mean[curve][:, None]
+                    amounts[start:end, *curve] = plot.amounts(heights, base[curve]).T
+        return amounts
+
+    def _tried_on(self, others: Sequence[History], finished: float) -> Self:
+        """A copy with the stretch and the collapse rate that these curves' second halves show."""
+        plot, errors = self.plot, []
+        collapses, exposure = self.collapse_rate * _COLLAPSE_EVIDENCE, _COLLAPSE_EVIDENCE
+        for history in others:
+            cycles, values = history.readings
+            half = history.until(cycles[-1] / 2)
+            if plot.shows(half.readings.cycles).sum() < 2:
+                continue
+            hidden = slice(len(half.readings.cycles), None)
+            later = self._sample(half, cycles[hidden][-_MOST_READINGS:])
+            low, middle, high = np.quantile(later, _ENDS, axis=0)
+            actual = plot.amount(values[hidden][-_MOST_READINGS:])
+            half_width = np.where(actual > middle, high, low) - middle
+            half_width = np.hypot(half_width, INTERVAL_SCORE * self._noise)
+            errors.append(np.abs(actual - middle) / half_width)
+            # A test that failed early, and was ended, says nothing against late collapses.
+            collapsed = actual[-1] > high[-1] + plot.failure / 2
+            if plot.failure and (collapsed or cycles[-1] >= finished):
+                collapses += collapsed
+                exposure += np.log(cycles[-1] / half.readings.cycles[-1])
+        needed = np.quantile(np.concatenate(errors), _TRIAL_COVERAGE) if errors else 1.0
+        share = len(errors) / (len(errors) + _TRIAL_EVIDENCE)
+        stretch = float(np.clip(needed, 0.5, 2) ** share)
+        return replace(self, collapse_rate=collapses / exposure, stretch=stretch)
+
+
+def _line(plot: WeibullPlot, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
+    """The readings on the plot, thinned if they are many, and then the points `ahead`."""
+    cycles, values = history.readings.where(plot.shows(history.readings.cycles))
+    shown = np.arange(len(cycles))[:: -int(np.ceil(len(cycles) / _MOST_READINGS))][::-1]
+    x = plot.x(np.append(cycles[shown], ahead))
+    line = Line(*np.zeros((len(Line._fields), *values.shape[:-1], len(x))))
+    line.x[:] = x
+    for field, read in zip((line.y, line.noise), plot.heights(cycles, values), strict=True):
+        field[..., : len(shown)] = read[..., shown]
+    if history.predicted:
+        at, predicted = history.predicted.where(plot.shows(history.predicted.cycles))
+        heights = plot.heights(at, predicted)[0]
+        excess = Series(plot.x(at), heights - plot.x(at) if plot.failure else heights)
+        line.expected[:], line.usual[:] = excess.at(x), excess.at(np.zeros(1))
+    return line
+
+
+def quantiles(samples: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Those of `samples` (samples, ...) that lie at these levels. They may be infinite."""
+    return np.sort(samples, axis=0)[np.rint(levels * (len(samples) - 1)).astype(int)]
+
+
+def interval_ends(samples: np.ndarray) -> np.ndarray:
+    """The two of `samples` between which 90% of them lie."""
+    return quantiles(samples, _ENDS[::2])
+
+
+def summarise(samples: np.ndarray) -> np.ndarray:
+    """The forecast, and the lower and upper ends of its interval, as (3, ..., cycles).
+
+    The forecast is the samples' mean, with those outside the interval counted as on its ends.
+    """
+    lower, upper, *middle = quantiles(samples, np.append(_ENDS[::2], _MIDDLE))
+    return np.stack([samples.clip(lower, upper).mean(axis=0).clip(*middle), lower, upper])
+
+
+class _Draws(NamedTuple):
+    """Per sample: its path, when and how fast it would collapse, and its readings' noise."""
+
+    normal: np.ndarray
+    collapse: np.ndarray
+    pace: np.ndarray
+    noise: np.ndarray
+
+
+@cache
+def _draws(seed: int) -> _Draws:
+    """The draws that all curves of a quantity share, so no forecast depends on the other mixes.
+
+    The specimens of a mix then depart from their forecasts together, as one batch does.
+    """
+    rng = np.random.default_rng(seed)
+    half = rng.normal(size=(SAMPLES // 2, len(_AHEAD) + 1))
+    normal = np.stack([half, -half], axis=1).reshape(SAMPLES, -1)
+    collapse = (rng.permutation(SAMPLES) + 0.5) / SAMPLES
+    return _Draws(normal[:, 1:], collapse, rng.lognormal(0, 0.5, SAMPLES), normal[:, 0])
+
+
+@cache
+def _tails(degrees: float) -> np.ndarray:
+    """The factors that turn normal draws into Student's."""
+    squares = np.random.default_rng(0).chisquare(degrees, SAMPLES // 2)
+    return np.sqrt(degrees / squares).repeat(2)

@@ -1,0 +1,235 @@
+"""Mixes' chances, grades and calls, read from samples of their curves."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property, partial
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+
+from ftd_ray.data.remarks import Remark, Remarks, remark
+from ftd_ray.durability.forecast.growth import interval_ends
+from ftd_ray.durability.grading.assessment import Assessment, Decision, FrostGrade, Proof, verdict
+from ftd_ray.durability.grading.curves import Curve
+from ftd_ray.durability.grading.grades import grade_columns
+from ftd_ray.durability.grading.mixes import Mix, known_of
+from ftd_ray.durability.grading.remarks import coverage_remarks, specimen_remarks
+from ftd_ray.durability.options import GradeOptions
+from ftd_ray.durability.standards.standard import Standard
+from ftd_ray.wording import NEAR_CERTAIN
+
+_FAIL_CHANCE, _PASS_CHANCE = 0.05, NEAR_CERTAIN
+"""A wrong pass puts bad concrete in a structure, so it takes more evidence than a wrong fail."""
+_LEAST_SHARE = 0.5
+"""The share of a test that must be read before a pass is called, for fear of a late collapse."""
+
+
+class Call(StrEnum):
+    """Whether a test can stop."""
+
+    FAILED = "failed"
+    PASSED = "passed"
+    UNDECIDED = "undecided"
+    LIKELY_TO_FAIL = "very likely to fail"
+    LIKELY_TO_PASS = "very likely to pass"
+    KEEP_TESTING = "keep testing"
+    UNTESTED = "not tested yet"
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the samples say of some mixes that were read alike. Each answer has an entry per mix."""
+
+    standard: Standard
+    mixes: list[Mix]
+    read: Mapping[str, Curve]
+    """The readings (mixes, specimens, cycles), under the names that the standard judges."""
+    curves: Mapping[str, Curve]
+    """The median curve and then the samples, as (1 + samples, mixes, specimens, cycles)."""
+    known_to: Mapping[str, float]
+    """The end of the study, for each curve that has no reading. No grade is given past it."""
+    moment: float | None
+    """The end of the test, if it has one."""
+
+    @cached_property
+    def read_to(self) -> float:
+        return min((float(curve.cycles[-1]) for curve in self.read.values()), default=0.0)
+
+    @cached_property
+    def chances(self) -> np.ndarray:
+        """Each mix's chance of a pass, which only readings make 0 or 1.
+
+        It is NaN without intervals, or if the test has ended undecided.
+        """
+        settled, sampled = self._settled.passed | self._settled.failed, nan
+        if self._has_samples and not (settled.all() or self._has_read(1)):
+            tests, standard = self._samples, self.standard
+            passed = verdict(tests).passed
+            limits = {} if standard.requirements else standard.limits
+            for name, limit in limits.items():
+                if (curve := tests.curves.get(name)) and not curve.irreversible:
+                    passed = curve.margin(tests.value(name, standard.cycles).low, limit) > 0
+            sampled = np.clip(passed.mean(axis=0), 0.001, 0.999)
+        return np.where(settled, ~self._settled.failed, sampled)
+
+    @property
+    def calls(self) -> list[Call]:
+        """Each mix's call. No pass is called early while a specimen is an exception to it."""
+        if not self.read:
+            return [Call.UNTESTED] * len(self.mixes)
+        alike = np.array([not remarks for remarks in self._exceptions])
+        cases = {
+            Call.FAILED: self._settled.failed,
+            Call.PASSED: self._settled.passed,
+            Call.UNDECIDED: np.full(len(self.mixes), self._has_read(1)),
+            Call.LIKELY_TO_FAIL: self.chances <= _FAIL_CHANCE,
+            Call.LIKELY_TO_PASS: (self.chances >= _PASS_CHANCE)
+            & self._has_read(_LEAST_SHARE)
+            & alike,
+        }
+        return list(map(Call, np.select(list(cases.values()), list(cases), Call.KEEP_TESTING)))
+
+    @property
+    def cautions(self) -> list[Remark]:
+        """The remarks that hold for every one of the mixes."""
+        end = min(self.known_to.values(), default=inf)
+        judged = self.standard.measures and self.standard.last_cycle > end
+        return [remark("past-the-study", cycles=end)] if judged else []
+
+    def ending_at(self, cycles: float) -> "Outlook":
+        return replace(self, standard=self.standard.replace(cycles=cycles))
+
+    def grades(self, options: GradeOptions) -> list[dict[str, Any]]:
+        """The columns of `ftd grade`, with 90% ranges, the `basis` that they rest on, and notes."""
+        ended = np.zeros(len(self.mixes), bool)
+        measured: list[dict[str, Any]] = []
+        forecast: list[dict[str, Any]] = []
+        if read := self._measured:
+            ended |= _all_failed(read) | (self.read_to >= self.standard.last_cycle)
+        if read and ended.any():
+            measured = _records(grade_columns(read, options), basis="measured")
+        if not ended.all():
+            forecast = self._forecast_grades(options)
+        found = [measured[n] if over else forecast[n] for n, over in enumerate(ended)]
+        lacking = list(self._lacking())
+        return [
+            each | {"notes": Remarks.of(each.get("notes", Remarks()).each, own, lacking)}
+            for each, own in zip(found, self._exceptions, strict=True)
+        ]
+
+    def _has_read(self, share: float) -> bool:
+        """Whether the readings cover this share of the test."""
+        return bool(self.moment and self.read_to >= share * self.moment)
+
+    def _forecast_grades(self, options: GradeOptions) -> list[dict[str, Any]]:
+        cut = {n: _cut(c, end) for n, end in self.known_to.items() if (c := self.curves.get(n))}
+        known = replace(self, curves={**self.curves, **cut}) if cut else self
+        found = grade_columns(known._central, options)
+        ranges = _ranges(known._samples, found, options)
+        unknown = {name: np.full(len(self.mixes), nan) for name in ranges if name != "notes"}
+        found |= ranges if self._has_samples else unknown
+        if self.standard.requirements:
+            undecided = np.full(len(self.mixes), Decision.UNDECIDED.value)
+            found["result"] = verdict(self._measured).decisions if self._measured else undecided
+        return _records(found, basis="forecast" if self.read else "predicted")
+
+    def _lacking(self) -> Iterator[Remark]:
+        """The quantities that were not read, or not as far as the others."""
+        for gap in coverage_remarks(Mix("", curves=dict(self.read)), self.standard):
+            is_predicted = gap.values["quantity"] in self.known_to
+            if is_predicted and self.read:
+                yield remark("only-predicted", remark=gap)
+            elif not is_predicted and gap.kind != "unjudged":
+                yield gap
+
+    @cached_property
+    def _exceptions(self) -> list[list[Remark]]:
+        """Per mix, the specimens that failed, were lost, or are forecast to fail without it."""
+        found: list[list[Remark]] = [[] for _ in self.mixes]
+        if not self._measured or all(len(c.specimens) == 1 for c in self.read.values()):
+            return found
+        for n, mix in enumerate(self.mixes):
+            own = {name: replace(c, values=c.values[n]) for name, c in self.read.items()}
+            found[n] += specimen_remarks(replace(mix, curves=own), self._measured, n)
+        holds = self._central.failure.at[:, None] == inf
+        for name, failed in self._measured.specimen_failures.items():
+            at = self._central.specimen_failures[name]
+            for n, row in np.argwhere(holds & (failed == inf) & (at <= self.standard.last_cycle)):
+                specimen = self.mixes[n].specimens[self.read[name].specimens[row]]
+                found[n].append(remark("will-fail", specimen=specimen, cycles=at[n, row]))
+        return found
+
+    @cached_property
+    def _measured(self) -> Assessment | None:
+        if not self.read:
+            return None
+        return Assessment(self.standard, self.read, measured=True, known=known_of(self.mixes))
+
+    @cached_property
+    def _settled(self) -> Proof:
+        """What the readings prove."""
+        is_damage = all(curve.irreversible for curve in self.read.values())
+        if self._measured and (is_damage or self.standard.requirements):
+            return verdict(self._measured)
+        return Proof(*np.zeros((2, len(self.mixes)), bool))
+
+    @cached_property
+    def _central(self) -> Assessment:
+        return self._assess(0)
+
+    @cached_property
+    def _samples(self) -> Assessment:
+        return self._assess(slice(1, None))
+
+    @property
+    def _has_samples(self) -> bool:
+        return not any(np.isnan(curve.values[-1]).any() for curve in self.curves.values())
+
+    def _assess(self, which: int | slice) -> Assessment:
+        curves = {name: replace(c, values=c.values[which]) for name, c in self.curves.items()}
+        return Assessment(self.standard, curves, known=known_of(self.mixes))
+
+
+def _all_failed(tests: Assessment) -> np.ndarray:
+    """Whether each test is over, as every specimen has reached a limit that ends it."""
+    ends = (at for name, at in tests.specimen_failures.items() if name in tests.standard.limits)
+    return np.asarray(np.any([np.isfinite(at).all(axis=-1) for at in ends], axis=0))
+
+
+def _records(columns: Mapping[str, np.ndarray], basis: str) -> list[dict[str, Any]]:
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True), basis=basis) for row in rows]
+
+
+def _cut(curve: Curve, end: float) -> Curve:
+    kept = np.searchsorted(curve.cycles, end, side="right")
+    return replace(curve, cycles=curve.cycles[:kept], values=curve.values[..., :kept])
+
+
+def _ranges(
+    tests: Assessment, central: Mapping[str, np.ndarray], options: GradeOptions
+) -> dict[str, np.ndarray]:
+    """The 5th percentile of each index's low bound, and the 95th of its high bound."""
+    standard, failure = tests.standard, tests.failure
+    bounds = {"durability_factor": tests.durability_factor}
+    bounds |= {n: tests.value(n, standard.cycles) for n in standard.measures if n in central}
+    ranges = {n: (interval_ends(b.low)[0], interval_ends(b.high)[1]) for n, b in bounds.items()}
+    lasted, failed = interval_ends(failure.low), interval_ends(failure.high)
+    ranges["cycles_to_failure"] = lasted[0], failed[1]
+    if rate := options.years_per_cycle:
+        ranges["years"] = rate * lasted[0], rate * failed[1]
+    found: dict[str, np.ndarray] = {}
+    for end, side in enumerate(("low", "high")):
+        found |= {f"{n}_{side}": np.where(r[end] < inf, r[end], nan) for n, r in ranges.items()}
+        grades = map(partial(FrostGrade.of, standard), lasted[end], failed[end])
+        found[f"frost_grade_{side}"] = np.array(list(grades), object)
+    found["notes"] = np.full(len(lasted[0]), Remarks(), object)
+    if all(curve.irreversible for curve in tests.curves.values()):
+        shares = np.mean(failure.high < inf, axis=0)
+        last = max(curve.cycles[-1] for curve in tests.curves.values())
+        for n in np.flatnonzero((failed[0] < inf) & np.isnan(central["cycles_to_failure"])):
+            risk = remark("may-fail", start=lasted[0, n], chance=shares[n], end=last)
+            found["notes"][n] = Remarks((risk,))
+    return found

@@ -1,0 +1,344 @@
+"""Samples of each mix's curves: from its readings where it has some, and else from the run.
+
+`RunPrior` is what a run knows about a curve before its own readings. `Sampler` draws the mixes in
+batches that were read alike, so that each batch is judged in one pass.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ftd_ray.concrete.damage import never_healing
+from ftd_ray.data.remarks import Remark, remark
+from ftd_ray.durability.forecast.growth import (
+    NOISE_SAMPLES,
+    SAMPLES,
+    Continuation,
+    History,
+    Series,
+    WeibullPlot,
+    quantiles,
+)
+from ftd_ray.durability.forecast.outlook import Outlook
+from ftd_ray.durability.forecast.running import RunningTests, outcomes_of
+from ftd_ray.durability.grading.curves import Curve
+from ftd_ray.durability.grading.mixes import Mix
+
+if TYPE_CHECKING:
+    from ftd_ray.data import Target
+    from ftd_ray.durability.forecast.running import RunningTests
+    from ftd_ray.predictor import Predictor
+
+_GRID_POINTS = 13
+_POINTS_AT_ONCE = 2000
+_CONTRADICTION = 2.33
+"""A normal score that one honest reading in a hundred exceeds, on each side."""
+_MOST_WIDENING = 10
+
+
+class Contradictions(NamedTuple):
+    """Per mix, the last readings that a run did not expect."""
+
+    remarks: list[list[Remark]]
+    widening: np.ndarray
+    """How much wider the run's interval would have had to be to hold them."""
+
+    @classmethod
+    def none(cls, mixes: int) -> Self:
+        return cls([[] for _ in range(mixes)], np.ones(mixes))
+
+
+def learn_continuation(
+    target: "Target", curves: list[History], finished: float = 0
+) -> Continuation:
+    cycles, values = np.concatenate([each.readings for each in curves], axis=1)
+    return Continuation.learn(WeibullPlot.of(target, cycles, values), curves, finished)
+
+
+class RunPrior:
+    """One model of a run, in the standards' units. `X` has a row of inputs for each mix."""
+
+    def __init__(self, predictor: "Predictor", model: str) -> None:
+        predictor.members(model)
+        self.predictor, self.model, self.axis = predictor, model, str(predictor.spec.cycles)
+        self.outcomes = outcomes_of(predictor.spec.targets)
+        seen = predictor.run.table.inputs[self.axis].to_numpy()
+        self.last = float(seen.max())
+        usual = np.quantile(seen, np.linspace(0, 1, _GRID_POINTS), method="nearest")
+        start = 0 if predictor.knots else seen.min()
+        self.grid = np.unique(
+            [*(predictor.knots or usual), *np.linspace(start, self.last, _GRID_POINTS)]
+        )
+        self._continuations: dict[str, Continuation] = {}
+
+    @cached_property
+    def held_out(self) -> dict[str, list[History]]:
+        """The study's curves, each beside what the model predicted without having seen it."""
+        rows, found = self.predictor.held_out(self.model), {}
+        rows["mix"] = self.predictor.run.table.curves.to_numpy()[rows["row"]]
+        for key, outcome in self.outcomes.items():
+            points = rows[rows["target"] == outcome.name].groupby(["mix", "cycles"])
+            means = points[["measured", "predicted"]].mean().reset_index()
+            cycles, *values = means[["cycles", "measured", "predicted"]].to_numpy().T
+            measured, predicted = map(outcome.to_standard, values)
+            found[key] = [
+                History(Series(cycles[at], measured[at]), Series(cycles[at], predicted[at]))
+                for at in means.groupby("mix").indices.values()
+            ]
+        return found
+
+    def continuation(self, key: str) -> Continuation:
+        if key not in self._continuations:
+            target = self.outcomes[key].standard
+            self._continuations[key] = learn_continuation(target, self.held_out[key])
+        return self._continuations[key]
+
+    def ruin(self, key: str) -> float:
+        """The way that a target of no known quantity goes: along the curves, or else over all."""
+        curves = [each.readings for each in self.held_out[key]]
+        along = sum(values[-1] - values[0] for _, values in curves)
+        return inf if (along or np.cov(np.concatenate(curves, axis=1))[0, 1]) >= 0 else -inf
+
+    def predicted(self, X: pd.DataFrame) -> dict[str, Series]:
+        """Per outcome, the curves (mixes, cycles) over the study's span."""
+        values = self.predictor.values(self._along(X, self.grid), self.model)
+        return {
+            key: Series(self.grid, outcome.to_standard(values[:, t].reshape(len(X), -1)))
+            for t, (key, outcome) in enumerate(self.outcomes.items())
+        }
+
+    def samples(
+        self, X: pd.DataFrame, cycles: np.ndarray, widening: np.ndarray
+    ) -> Iterator[dict[str, Series]]:
+        """Mix by mix and per outcome, the curves (1 + samples, cycles), the predicted one first."""
+        count = max(_POINTS_AT_ONCE // len(cycles), 1)
+        for start in range(0, len(X), count):
+            part = slice(start, start + count)
+            found = self.predictor.distribution(self._along(X[part], cycles), self.model)
+            found = replace(found, widening=widening[part].repeat(len(cycles)))
+            values = np.concatenate([found.predicted[None], found.samples(SAMPLES)])
+            for mix in np.split(values, values.shape[1] // len(cycles), axis=1):
+                curves = {}
+                for t, (key, shown) in enumerate(self.outcomes.items()):
+                    own = mix[..., t]
+                    if shown.quantity and found.physical:
+                        own = shown.from_damage(never_healing(shown.to_damage(own), shown))
+                    curves[key] = Series(cycles, self.outcomes[key].to_standard(own))
+                yield curves
+
+    def contradictions(self, tests: "RunningTests") -> Contradictions:
+        remarks, widening = contradictions = Contradictions.none(len(tests.mixes))
+        means = tests.readings.groupby(["mix", "quantity", "cycles"], as_index=False)[
+            "value"
+        ].mean()
+        last = means[means["cycles"] > 0].drop_duplicates(["mix", "quantity"], keep="last")
+        if last.empty:
+            return contradictions
+        mixes, cycles = tests.positions.get_indexer(last["mix"]), last["cycles"].to_numpy()
+        rows = tests.designs.take(mixes).assign(**{self.axis: cycles}).reset_index(drop=True)
+        found = self.predictor.distribution(rows, self.model)
+        for t, (key, outcome) in enumerate(self.outcomes.items()):
+            values = outcome.from_standard(last["value"].to_numpy(float))
+            scores = found.scores(values[:, None])[:, t]
+            for at in np.flatnonzero(last["quantity"].eq(key) & (np.abs(scores) > _CONTRADICTION)):
+                mix, expected = mixes[at], found.predicted[at, t]
+                read = {"column": outcome.name, "value": values[at], "cycles": cycles[at]}
+                remarks[mix].append(remark("contradiction", **read, expected=expected))
+                miss = abs(values[at] - expected) / found.half_width[at, t]
+                widening[mix] = max(widening[mix], min(miss, _MOST_WIDENING))
+        return contradictions
+
+    def _along(self, X: pd.DataFrame, cycles: np.ndarray) -> pd.DataFrame:
+        rows = X.take(np.arange(len(X)).repeat(len(cycles))).reset_index(drop=True)
+        return rows.assign(**{self.axis: np.tile(cycles, len(X))})
+
+
+_STEPS_PAST_THE_STUDY = 8
+_VALUES_AT_ONCE, _USUAL_AHEAD = 250_000, 10
+
+
+class Batch(NamedTuple):
+    """Mixes that were read alike, and are asked about at the same cycles."""
+
+    positions: list[int]
+    """Where its mixes stand in `RunningTests.mixes`."""
+    continued: dict[str, dict[int, Series]]
+    """Per outcome that was read and specimen's number, the samples (samples, mixes, cycles)."""
+    outlook: Outlook
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Draws the curves of a table's mixes, batch by batch."""
+
+    tests: RunningTests
+    prior: RunPrior | None
+    moments: np.ndarray
+    """The cycles at which chances are asked for."""
+    widening: np.ndarray
+    """Per mix, the factor on the run's spread for outcomes that were not read."""
+
+    def batches(self, asked: list[np.ndarray]) -> Iterator[Batch]:
+        """Each mix is continued at least as far as the rising cycles that are `asked` of it."""
+        groups, designs = list(self._alike(asked)), self.tests.designs
+        drawn: Iterator[dict[str, Series]] = iter(())
+        if prior := self.prior:
+            unread = [position for group in groups for position in group if self._unread(position)]
+            drawn = prior.samples(designs.take(unread), self._grid(prior), self.widening[unread])
+        for group in groups:
+            each = list(islice(drawn, len(group))) if self._unread(group[0]) else []
+            from_run = {key: _stack([m[key] for m in each], 1) for key in self._unread(group[0])}
+            yield self._sample(group, from_run, asked[group[0]][-1])
+
+    def _alike(self, asked: list[np.ndarray]) -> Iterator[list[int]]:
+        """The positions of each batch's mixes."""
+        alike = defaultdict(list)
+        for position, (mix, read) in enumerate(zip(self.tests.mixes, self._readings, strict=True)):
+            alike[asked[position].tobytes(), *_schedule(mix, read)].append(position)
+        for group in alike.values():
+            first, cycles = self.tests.mixes[group[0]], asked[group[0]]
+            samples = NOISE_SAMPLES if self._is_finished(group[0], cycles[-1]) else SAMPLES
+            values = samples * max(len(first.specimens), 1) * (len(cycles) + _USUAL_AHEAD)
+            size = max(_VALUES_AT_ONCE // values, 1)
+            yield from (group[start : start + size] for start in range(0, len(group), size))
+
+    def _unread(self, position: int) -> list[str]:
+        """The outcomes for which a mix has only the run."""
+        predicted = self.prior.outcomes if self.prior else {}
+        return [key for key in predicted if key not in self._readings[position]]
+
+    def _end(self, to: float) -> float:
+        """How far a mix is graded. Rows that are added past it change no grade."""
+        return max(self.tests.moment or to, self._study_end)
+
+    @property
+    def _study_end(self) -> float:
+        return self.prior.last if self.prior else 0.0
+
+    def _is_finished(self, position: int, to: float) -> bool:
+        ends = (each.cycles[-1] for own in self._readings[position].values() for each in own)
+        return not self._unread(position) and min(ends, default=0) >= max(self._end(to), to)
+
+    def _sample(self, group: list[int], from_run: Mapping[str, Series], to: float) -> Batch:
+        tests, end, finished = self.tests, self._end(to), self._is_finished(group[0], to)
+        mixes = [tests.mixes[position] for position in group]
+        continued, read, curves = {}, {}, {}
+        for key in self._readings[group[0]]:
+            run = None if finished else self._predicted.get(key)
+            expected = run and Series(run.cycles, run.values[group])
+            law, specimens = self._continuations[key], (self._readings[n][key] for n in group)
+            histories = [History(_stack(own), expected) for own in zip(*specimens, strict=True)]
+            each = [law.through(own) if finished else law(own, max(end, to)) for own in histories]
+            values = np.stack([mix.curves[key].values for mix in mixes])
+            read[key] = replace(mixes[0].curves[key], values=values)
+            continued[key] = dict(zip(read[key].specimens, each, strict=True))
+            curves[key] = _after_readings(read[key], each, end)
+        known_to: dict[str, float] = {}
+        for key, (cycles, values) in from_run.items():
+            physics = tests.outcomes[key].physics
+            ruin = physics.ruin if physics else inf
+            curves[key] = Curve(cycles, values[:, :, None], ruin, irreversible=physics is not None)
+            known_to |= dict.fromkeys([key, tests.outcomes[key].name], self._study_end)
+        outlook = Outlook(
+            tests.standard, mixes, self._judged(read), self._judged(curves), known_to, tests.moment
+        )
+        return Batch(group, continued, outlook)
+
+    def _judged(self, curves: Mapping[str, Curve]) -> dict[str, Curve]:
+        """The curves under their keys and, where a limit may name a target, in its own unit."""
+        found = {}
+        for key in (key for key in self.tests.judged if key in curves):
+            curve, outcome = curves[key], self.tests.outcomes[key]
+            if not curve.irreversible and key in self._ruins:
+                curve = replace(curve, ruin=self._ruins[key])
+            found[key] = curve
+            if key == "mass_loss":  # a gain in mass is no loss
+                found[key] = replace(curve, values=curve.values.clip(0))
+            if outcome.quantity and (key != outcome.key or not self.tests.standard.measures):
+                ruin = -inf if outcome.falls_with_damage else inf
+                values = outcome.from_standard(curve.values)
+                found[outcome.name] = replace(curve, values=values, ruin=ruin)
+        return found
+
+    @cached_property
+    def _predicted(self) -> dict[str, Series]:
+        return self.prior.predicted(self.tests.designs) if self.prior else {}
+
+    @cached_property
+    def _ruins(self) -> dict[str, float]:
+        """The way that each of the run's targets goes, if it is of no known quantity."""
+        if not (prior := self.prior):
+            return {}
+        return {key: prior.ruin(key) for key, each in prior.outcomes.items() if not each.quantity}
+
+    @cached_property
+    def _readings(self) -> list[dict[str, list[Series]]]:
+        return [_specimen_readings(mix, self.tests.outcomes) for mix in self.tests.mixes]
+
+    @cached_property
+    def _continuations(self) -> dict[str, Continuation]:
+        found = {}
+        for key, outcome in self.tests.outcomes.items():
+            # The specimens of one mix are too alike to count as several curves.
+            curves = [History(mix[key][0]) for mix in self._readings if key in mix]
+            if curves and self.prior and key in self.prior.outcomes:
+                found[key] = self.prior.continuation(key)
+            elif curves:
+                found[key] = learn_continuation(
+                    outcome.standard, curves, self.tests.standard.cycles
+                )
+        return found
+
+    def _grid(self, prior: RunPrior) -> np.ndarray:
+        end = max(self.moments.max(), prior.last)
+        beyond = np.linspace(prior.last, end, _STEPS_PAST_THE_STUDY)
+        return np.unique([*prior.grid, *beyond, *self.moments])
+
+
+def _specimen_readings(mix: Mix, outcomes: Iterable[str]) -> dict[str, list[Series]]:
+    """Per outcome, each specimen's readings, if any of them says something."""
+    found = {}
+    for key in (key for key in outcomes if key in mix.curves):
+        judged, read = mix.curves[key], mix.readings.get(key)
+        curve = read if read and read.specimens == judged.specimens else judged
+        if curve.cycles[-1] > 0:
+            own = [Series(curve.cycles, row).where(~np.isnan(row)) for row in curve.values]
+            # A specimen that was only read before the test can only be like another.
+            like = next(one for one in own if one.cycles[-1] > 0)
+            found[key] = [one if one.cycles[-1] > 0 else like for one in own]
+    return found
+
+
+def _schedule(mix: Mix, read: Mapping[str, list[Series]]) -> Iterator[object]:
+    """What was read on which specimen and when, as parts of a key."""
+    for key, specimens in read.items():
+        curve = mix.curves[key]
+        yield key, curve.specimens, curve.cycles.tobytes(), np.isnan(curve.values).tobytes()
+        yield from (each.cycles.tobytes() for each in specimens)
+
+
+def _stack(curves: Sequence[Series], axis: int = 0) -> Series:
+    return Series(curves[0].cycles, np.stack([each.values for each in curves], axis))
+
+
+def _after_readings(judged: Curve, samples: list[Series], end: float) -> Curve:
+    """Each specimen's readings as they were taken, and then its median and its samples."""
+    later = np.concatenate([each.cycles for each in samples])
+    cycles = np.unique([*judged.cycles, *later[later < end], end])
+    shape = (1 + len(samples[0].values), *judged.values.shape[:-1], len(cycles))
+    values = np.empty(shape, order="F")
+    for specimen, each in enumerate(samples):
+        read = Series(judged.cycles, judged.values[:, specimen])
+        read = read.where(~np.isnan(read.values).any(axis=0))
+        past = np.searchsorted(cycles, read.cycles[-1], side="right")
+        values[:, :, specimen, :past] = read.at(cycles[:past])
+        values[1:, :, specimen, past:] = future = each.at(cycles[past:])
+        values[0, :, specimen, past:] = quantiles(future, np.array(0.5))
+    return replace(judged, cycles=cycles, values=values)

@@ -1,0 +1,1 @@
+"""What curves prove under a standard, and the grades of a laboratory's readings."""

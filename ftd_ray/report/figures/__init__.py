@@ -1,0 +1,1 @@
+"""The look and the page layout that every figure shares."""
