@@ -1,5 +1,5 @@
 # One image for every node. From the project's root:
-#   docker build -f cluster/Dockerfile -t YOUR_REGISTRY/ftd-ray:0.2.0 .
+#   docker build -f cluster/Dockerfile -t YOUR_REGISTRY/ftd-ray:0.3.0 .
 # Ray's image has what the launcher and KubeRay expect; torch brings its own CUDA libraries.
 FROM rayproject/ray:2.61.0-py311
 

@@ -5,7 +5,7 @@ max_workers: 6
 idle_timeout_minutes: 5
 
 docker:
-  image: YOUR_REGISTRY/ftd-ray:0.2.0
+  image: YOUR_REGISTRY/ftd-ray:0.3.0
   container_name: ftd
 
 provider:

@@ -5,6 +5,7 @@ import pytest
 from sklearn.inspection import partial_dependence, permutation_importance
 
 import ftd_ray
+from tests.refusals import refused
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_the_estimator_takes_texts_and_gives_one_target_or_all(text_run):
     run = ftd_ray.load(text_run)
     both = run.as_estimator().predict(run.inputs[:5])
     np.testing.assert_allclose(run.as_estimator(target="rdme").predict(run.inputs[:5]), both[:, 1])
-    with pytest.raises(ftd_ray.UserError, match="no model 'forest'"):
+    with refused("no-model"):
         run.as_estimator("forest")
 
 

@@ -24,7 +24,7 @@ spec:
           containers:
             - &container
               name: ray
-              image: YOUR_REGISTRY/ftd-ray:0.2.0
+              image: YOUR_REGISTRY/ftd-ray:0.3.0
               resources:
                 limits: { cpu: "4", memory: 24Gi }
               ports:

@@ -30,7 +30,7 @@ spec:
           containers:
             - &container
               name: ray
-              image: YOUR_REGISTRY/ftd-ray:0.2.0
+              image: YOUR_REGISTRY/ftd-ray:0.3.0
               env:
                 - name: FTD_TOKEN
                   valueFrom:

@@ -36,9 +36,8 @@ class ModelCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The command's own options, and then a section for each model."""
-        for heading, flags in groupby(
-            self.get_params(ctx), lambda p: self._flags.get(p, "Options")
-        ):
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        for heading, flags in groupby(options, lambda flag: self._flags.get(flag, "Options")):
             if lines := list(filter(None, (flag.get_help_record(ctx) for flag in flags))):
                 with formatter.section(heading):
                     formatter.write_dl(lines)

@@ -147,7 +147,8 @@ class Predictor:
     def members(self, model: str = WINNER) -> dict[str, np.ndarray]:
         """The estimators behind `model`, each with its weight per target."""
         if model not in self.names:
-            raise UserError(f"this run has no model {model!r}; it has {', '.join(self.names)}")
+            message = f"this run has no model {model!r}; it has {', '.join(self.names)}"
+            raise UserError(message, kind="no-model")
         if model != WINNER:
             return {model: np.ones(len(self.spec.targets))}
         weights = [self.run.summary.weights[name] for name in self.spec.target_names]

@@ -89,19 +89,21 @@ class Run:
     @cached_property
     def manifest(self) -> Manifest:
         if not self.folder.exists("run.json"):
-            raise UserError(f"{self.folder} is not a run folder: it has no run.json")
+            raise UserError(f"{self.folder} is not a run folder: it has no run.json", kind="no-run")
         stored = self.folder.load("run.json", lambda data: int(json.loads(data)["format"]))
         if stored > FORMAT:
             raise UserError(
                 f"{self.folder} has format {stored}, but this ftd-ray reads up to {FORMAT}: "
-                "upgrade ftd-ray"
+                "upgrade ftd-ray",
+                kind="newer-format",
             )
         return self.folder.load("run.json", Manifest.model_validate_json)
 
     @cached_property
     def summary(self) -> Summary:
         if self.manifest and not self.folder.exists("summary.json"):
-            raise UserError(f"the study in {self.folder} has not finished: run it again to resume")
+            message = f"the study in {self.folder} has not finished: run it again to resume"
+            raise UserError(message, kind="unfinished-run")
         return self.folder.load(
             "summary.json", lambda data: Summary(**{"format": 1} | json.loads(data))
         )

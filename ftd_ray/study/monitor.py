@@ -53,7 +53,9 @@ class Monitor:
                 self._server, _ = start_http_server(self._port, self._host, self.registry)
             except (OSError, OverflowError) as error:
                 message = f"cannot serve metrics on {self._host}:{self._port} ({error})"
-                raise UserError(message, Remedy("use another port", "metrics_port")) from error
+                raise UserError(
+                    message, Remedy("use another port", "metrics_port"), kind="bad-option"
+                ) from error
         return self
 
     def __exit__(self, *_: object) -> None:

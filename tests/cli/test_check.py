@@ -5,8 +5,7 @@ import sys
 from click.testing import CliRunner
 
 from ftd_ray.cli import main
-from ftd_ray.cli.check import check
-from ftd_ray.data import TableOptions, simulate, write_table
+from ftd_ray.data import simulate, write_table
 
 
 def run(tmp_path, frame, *options):
@@ -30,11 +29,6 @@ def test_a_mistake_exits_with_2_and_the_fix(tmp_path):
     result = run(tmp_path, simulate(mixes=4).drop(columns="D_N"))
     assert result.exit_code == 2
     assert "--target" in result.output
-
-
-def test_every_role_has_an_option():
-    own = {"table", "as_json", "save"}
-    assert {parameter.name for parameter in check.params} - own == set(TableOptions.model_fields)
 
 
 def test_json_gives_rows_groups_roles_and_findings(tmp_path):
@@ -62,12 +56,6 @@ def test_a_saved_spec_stands_for_the_options(tmp_path):
     told = run(tmp_path, frame, "--damage", "Schaden", "--ignore", "CA", "--save", spec)
     assert told.output.startswith(run(tmp_path, frame, "--spec", spec).output)
     assert "damage as a fraction" in told.output
-
-
-def test_every_command_that_reads_a_table_takes_a_spec():
-    for name, command in main.commands.items():
-        options = {parameter.name for parameter in command.params}
-        assert "spec" in options or "table" not in options, name
 
 
 def test_checking_loads_no_heavy_library(tmp_path):

@@ -8,9 +8,9 @@ import httpx
 import pytest
 from prometheus_client import generate_latest
 
-from ftd_ray.data import UserError
 from ftd_ray.serving.metrics import Tally
 from ftd_ray.study.monitor import Monitor
+from tests.refusals import refused
 
 MONITORING = Path(__file__).parents[2] / "cluster" / "monitoring"
 
@@ -43,7 +43,7 @@ def test_the_best_score_is_the_lowest_and_an_estimate_is_not_progress():
 def test_metrics_are_served_only_while_the_study_runs_and_on_a_free_port():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
-        with pytest.raises(UserError, match="`metrics_port`"), Monitor(port):
+        with refused("bad-option"), Monitor(port):
             pass
     with Monitor(port) as monitor:
         monitor.stage("search")

@@ -7,8 +7,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from ftd_ray.data import ReadOptions, RowError, TableOptions, Upload, UserError, cells
+from ftd_ray.data import ReadOptions, RowError, TableOptions, Upload, cells
 from ftd_ray.data.layout.sheets import read_sheet
+from tests.refusals import refused
 
 MIXES, CYCLES = ("AE", "Plain"), (0, 30, 60, 90)
 QUANTITIES = ("Frequency (Hz)", "Mass (g)")
@@ -127,7 +128,7 @@ def test_a_short_sheet_is_not_passed_over_and_notes_are():
 
 def test_sheets_that_may_not_be_mixes_are_asked_about():
     rows = [["Cycles", "Beam 1", "Beam 2"], [0, 2000, 2010], [50, 1900, 1800]]
-    with pytest.raises(UserError, match="all hold tables"):
+    with refused("sheet"):
         read_sheet(workbook({"Frequency": rows, "Mass": rows}), ReadOptions(wide="Frequency (Hz)"))
 
 

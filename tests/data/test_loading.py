@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from ftd_ray.data import RowError, TableOptions, UserError, headers, load_table, simulate
+from tests.refusals import refused
 
 CYCLES = np.array([0.0, 50, 100, 150])
 
@@ -166,7 +167,7 @@ def test_ingredients_and_conditions_are_settled_in_the_spec(frame):
 
 
 def test_a_constant_target_is_refused_or_left_out(frame):
-    with pytest.raises(UserError, match="is 35 in every row"):
+    with refused("constant-target"):
         load_table(frame.assign(y=35), target="y")
     assert load_table(frame.assign(**{"MLR (%)": 0})).spec.target_names == ["D_N"]
 

@@ -18,6 +18,7 @@ from ftd_ray.data import (
     load_table,
     propose,
 )
+from tests.refusals import refused
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 CYCLES = [0, 50, 100, 150, 200]
@@ -174,7 +175,7 @@ def test_a_dip_is_asked_about_only_if_it_decides():
     assert values(lab(RDME=[100, 96, 45, 92, 90]), "modulus", accept="dip")[2] == 45
     shallow = lab(RDME=[100, 96, 70, 92, 90])
     assert [(f.level, f.rows) for f in load_readings(shallow).findings] == [("warning", (2,))]
-    with pytest.raises(UserError, match="70 is worse"):
+    with refused("dip"):
         load_readings(shallow, limits={"modulus": 75})
 
 

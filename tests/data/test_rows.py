@@ -17,6 +17,7 @@ from ftd_ray.data import (
     load_table,
     write_table,
 )
+from tests.refusals import refused
 
 TRAINING = pd.DataFrame(
     {
@@ -115,7 +116,7 @@ def test_residual_strengths_are_the_readings_of_a_strength_loss():
 
 def test_readings_are_never_silently_unused():
     table = running_test(Ping=[2000, 1900, 1500, 1200])
-    with pytest.raises(UserError, match=r"'Ping' changes.*frequency='Ping'"):
+    with refused("unknown-readings", column="Ping"):
         load_rows(table, SCHEMA, targets=True)
     told = load_rows(table, SCHEMA, TableOptions(frequency="Ping"), targets=True)
     assert told.targets["RDME"].iloc[-1] == 0.36
@@ -126,7 +127,7 @@ def test_readings_are_never_silently_unused():
 
 @pytest.mark.parametrize("values", [[1, 0.9, 1.8, 0.8], [1, 0.9, -0.2, -0.3], [1, 0.2, 0.9, 0.9]])
 def test_impossible_readings_are_refused(values):
-    with pytest.raises(UserError, match="A grade hangs on this"):
+    with refused("dip" if 0.2 in values else "out-of-bounds", level="question"):
         load_rows(running_test(RDME=values), SCHEMA, targets=True)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ftd_ray.data import RowError, load_table, simulate
+from ftd_ray.data import load_table, simulate
+from tests.refusals import refused
 
 
 @pytest.fixture
@@ -129,7 +130,7 @@ def test_grades_worked_out_from_the_test_are_no_inputs(frame):
 
 
 def test_cycles_written_as_codes_do_not_become_categories(frame):
-    with pytest.raises(RowError, match="'F0' is not a number"):
+    with refused("not-a-number"):
         load_table(frame.assign(NFTC=frame["NFTC"].map("F{:g}".format)))
 
 
@@ -173,7 +174,7 @@ def test_duplicates_are_counted_but_not_at_zero_cycles(frame):
 def test_a_modulus_on_two_scales_is_refused(frame):
     frame["RDME"] = 100 * (1 - frame.pop("D_N"))
     frame.loc[9:17, "RDME"] /= 100
-    with pytest.raises(RowError, match=r"row 10.*percentages or all as fractions"):
+    with refused("two-scales", rows=(9,)):
         load_table(frame)
 
 

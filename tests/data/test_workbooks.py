@@ -13,6 +13,7 @@ import ftd_ray
 from ftd_ray.data import Upload, UserError, read_table
 from ftd_ray.data.layout.sheets import read_sheet
 from ftd_ray.data.read import workbook
+from tests.refusals import refused
 
 HEADER = ["Mix", "Cycles", "Mass loss (%)", "Air"]
 ROWS = [["A", 0, 0.0, 4.5], ["A", 100, 0.02, 4.5], ["A", 200, 0.08, 4.5]]
@@ -118,5 +119,5 @@ def test_a_large_workbook_is_refused_before_its_cells_are_loaded(
         sheet.write_row(0, 0, HEADER)
         sheet.write(row, column, 1)
     monkeypatch.delattr(workbook, "_page")
-    with pytest.raises(UserError, match="which is the limit"):
+    with refused("too-large"):
         read_table(Upload("a.xlsx", buffer.getvalue(), most_rows))

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,9 @@ from scipy.spatial.distance import pdist
 
 import ftd_ray
 from benchmarks.design import FACTORS, Lab
-from ftd_ray import UserError
 from ftd_ray.design import design
-from ftd_ray.design.chances import after_search
 from ftd_ray.design.options import EXAMPLE_FACTORS
+from tests.refusals import refused
 
 AMOUNTS = ["Cement", "Fly ash", "Slag", "Water", "Fine aggregate", "Coarse aggregate"]
 GREEN = {"require": "Strength >= 35", "minimise": "co2", "factors": EXAMPLE_FACTORS}
@@ -107,15 +107,19 @@ def test_the_strongest_mix_within_a_co2_budget(strength_run):
     assert rows["Strength (MPa) predicted"].is_monotonic_decreasing
 
 
-@pytest.mark.parametrize("require", ["F300", "DF >= 70"])
-def test_a_design_for_a_grade_gets_that_grade(frost_run, require):
+# The table loses 5% of its mass where the modulus is 65%.
+@pytest.mark.parametrize(("require", "least_modulus"), [("F300", 65), ("DF >= 70", 70)])
+def test_a_design_for_a_grade_gets_that_grade(frost_run, require, least_modulus):
     rows = frost_run.design(**GREEN | {"require": require})
     assert (rows["chance"] >= 0.9).all()
     assert (rows["Cycles"] == 300).all()
     volume = (rows[AMOUNTS] / FACTORS["density"][AMOUNTS]).sum(axis=1) + rows["Air (%)"] / 100
     np.testing.assert_allclose(volume, 1, atol=0.005)
     graded = frost_run.grade(rows[frost_run.spec.design_names], require=require)
-    np.testing.assert_allclose(after_search(graded["chance_to_pass"]), rows["chance"], atol=0.04)
+    normal = NormalDist()  # the manual's allowance: 0.15 off the chance's normal score
+    allowed = [normal.cdf(normal.inv_cdf(chance) - 0.15) for chance in graded["chance_to_pass"]]
+    np.testing.assert_allclose(rows["chance"], allowed, atol=0.04)
+    assert (Lab(3).truth(rows) >= least_modulus).all()
 
 
 def test_a_mix_that_failed_its_test_is_never_promised(study, strength_table):
@@ -166,41 +170,41 @@ def test_simulated_data_is_named_in_the_file(numeric_run):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
+    ("options", "kind"),
     [
-        ({"require": ()}, "must reach"),
-        ({"require": "Strenght >= 30"}, "Did you mean"),
-        ({"require": "F300"}, "no F grades"),
-        ({"require": "each Strength >= 30"}, "as a whole"),
-        ({"require": ["Strength >= 30", "co2 <= 5"]}, "no mix near"),
-        ({"require": ["Strength >= 40", "Strength <= 30"]}, "meet both"),
-        ({"minimise": "Curing temperature"}, "`minimise`.*never optimised"),
-        ({"minimise": "Cement", "fix": "Cement=300"}, "is fixed"),
-        ({"at": 365}, "has seen 7 to 28"),
-        ({"fix": "Curing temperature (C)=60"}, "only from 20 to 40"),
-        ({"range": "Cement=:40"}, "this far out"),
-        ({"factors": None}, "your own factor"),
-        ({"maximise": "Slag"}, "one thing"),
-        ({"chance": 90}, "less than 1"),
-        ({"fix": "Cement"}, "'=' and its value"),
-        ({"fix": "Cement=lots"}, "takes an amount"),
-        ({"fix": "Cement=-5"}, "takes an amount"),
-        ({"fix": "Cement type=slow"}, "no mix has 'slow'"),
-        ({"fix": ["Water=150", "Cement=300", "Slag=0", "Fly ash=0", "W/B=0.3"]}, "batched"),
-        ({"range": "Cement=400:300"}, "above its high"),
-        ({"range": "Cement=300"}, "LOW:HIGH"),
-        ({"range": "Curing temperature (C)=20:40"}, "never optimised"),
+        ({"require": ()}, "no-requirement"),
+        ({"require": "Strenght >= 30"}, "no-column"),
+        ({"require": "F300"}, "bad-requirement"),
+        ({"require": "each Strength >= 30"}, "bad-requirement"),
+        ({"require": ["Strength >= 30", "co2 <= 5"]}, "no-mix"),
+        ({"require": ["Strength >= 40", "Strength <= 30"]}, "bad-requirement"),
+        ({"minimise": "Curing temperature"}, "held-objective"),
+        ({"minimise": "Cement", "fix": "Cement=300"}, "held-objective"),
+        ({"at": 365}, "untested-moment"),
+        ({"fix": "Curing temperature (C)=60"}, "untested-value"),
+        ({"range": "Cement=:40"}, "untested-value"),
+        ({"factors": None}, "no-factors"),
+        ({"maximise": "Slag"}, "bad-option"),
+        ({"chance": 90}, "bad-option"),
+        ({"fix": "Cement"}, "bad-option"),
+        ({"fix": "Cement=lots"}, "bad-fix"),
+        ({"fix": "Cement=-5"}, "bad-fix"),
+        ({"fix": "Cement type=slow"}, "bad-fix"),
+        ({"fix": ["Water=150", "Cement=300", "Slag=0", "Fly ash=0", "W/B=0.3"]}, "no-mix"),
+        ({"range": "Cement=400:300"}, "bad-range"),
+        ({"range": "Cement=300"}, "bad-option"),
+        ({"range": "Curing temperature (C)=20:40"}, "bad-range"),
     ],
 )
-def test_mistakes_are_named(strength_run, options, words):
-    with pytest.raises(UserError, match=words):
+def test_mistakes_are_named(strength_run, options, kind):
+    with refused(kind):
         strength_run.design(**GREEN | options)
 
 
 def test_a_limit_on_the_wrong_scale_is_refused(frost_run, numeric_run):
-    with pytest.raises(UserError, match="is in %"):
+    with refused("unit"):
         frost_run.design(require="RDME >= 0.8")
-    with pytest.raises(UserError, match="is a fraction"):
+    with refused("unit"):
         ftd_ray.load(numeric_run).design(require="D_N <= 40")
 
 

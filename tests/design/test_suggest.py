@@ -8,6 +8,7 @@ from benchmarks.design import FACTORS, Lab
 from ftd_ray import UserError, suggest
 from ftd_ray.design import next_tests
 from ftd_ray.design.options import EXAMPLE_FACTORS
+from tests.refusals import refused
 
 LAB, STRENGTH = Lab(2), "Strength (MPa)"
 POOL = LAB.mixes(200, np.random.default_rng(0))
@@ -141,7 +142,7 @@ def test_frost_tests_that_ended_early_still_count(frost_table):
 def test_readings_with_no_ingredients_are_refused():
     table = pd.DataFrame({"Mix": np.repeat(list("ABCDE"), 3), "Cycles": [0, 150, 300] * 5})
     table["RDME (%)"] = 100 - table["Cycles"] * (1 + table.index // 3) / 50
-    with pytest.raises(UserError, match="describes a mix"):
+    with refused("no-input"):
         suggest(table, require="DF >= 80")
 
 

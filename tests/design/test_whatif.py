@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.design import Lab, compare
-from ftd_ray import UserError
 from ftd_ray.design.options import EXAMPLE_FACTORS
+from tests.refusals import refused
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_a_run_with_no_skill_ranks_nothing(blind_run, strength_table):
 
 
 def test_one_mix_is_no_comparison(frost_run, mixes):
-    with pytest.raises(UserError, match="from 2 to"):
+    with refused("row-count"):
         frost_run.whatif(mixes[:1])
 
 

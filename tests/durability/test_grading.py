@@ -4,6 +4,7 @@ import pytest
 
 from ftd_ray.data import UserError, simulate
 from ftd_ray.durability import grade
+from tests.refusals import refused
 
 
 def one_mix(cycles, modulus=None, mass_loss=None, **options):
@@ -125,7 +126,7 @@ def test_every_form_of_mass_gives_the_same_grade(header, values, options):
     table = pd.DataFrame({"Cycles": [0, 50, 100, 200], header: values})
     assert grade(table, **options)["cycles_to_failure"].item() == pytest.approx(125)
     if options:
-        with pytest.raises(UserError, match=r"gain in mass of 8%.*mass_loss.*mass_change"):
+        with refused("mass-sign"):
             grade(table)
 
 

@@ -8,6 +8,7 @@ from ftd_ray.data import Upload, UserError
 from ftd_ray.durability import grade, grade_readings
 from ftd_ray.durability.grading.curves import combine
 from ftd_ray.durability.standards.standard import STANDARDS, load_standard
+from tests.refusals import refused
 
 
 def sheet(header, *specimens):
@@ -216,7 +217,7 @@ def test_a_mistake_in_an_own_standard_is_named(text, message):
 
 
 def test_readings_of_another_method_are_refused():
-    with pytest.raises(UserError, match="cdf judges scaling"):
+    with refused("wrong-standard"):
         grade(sheet("RDME (%)", {0: 100, 28: 90}), standard="cdf")
 
 
@@ -242,5 +243,5 @@ def test_a_shorter_test_earns_no_slab_class():
 def test_frozen_cubes_without_controls_are_not_graded_by_their_mass_alone():
     table = cubes({50: ([40] * 3, [37, 38, 39]), 100: ([40] * 3, [19, 20, 21])})
     table = table.drop(columns="Control strength (MPa)")
-    with pytest.raises(UserError, match="control cubes"):
+    with refused("no-controls"):
         grade(table, standard="gb-slow")

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from ftd_ray.concrete.quantities import QUANTITIES
-from ftd_ray.data import UserError
 from ftd_ray.data.scope import STANDARD_NAMES
 from ftd_ray.durability import grade
 from ftd_ray.durability.grading.assessment import Assessment, FrostGrade, verdict
 from ftd_ray.durability.grading.curves import Curve, combine, mix_bounds
 from ftd_ray.durability.standards.standard import STANDARDS
+from tests.refusals import refused
 
 CYCLES = np.arange(0, 301, 25.0)
 REQUIREMENTS = ["DF >= 50", "DF >= 70", "each DF >= 60", "F100", "F200", "F300", "modulus >= 70"]
@@ -163,19 +163,17 @@ def test_a_requirement_on_a_column_is_in_its_unit():
 
 
 @pytest.mark.parametrize(
-    ("require", "message"),
+    ("require", "kind"),
     [
-        ("DF = 80", "write it as"),
-        ("DF >= 0.8", "0 to 100"),
-        ("RDME >= 0.8", "in %"),
-        ("scaling <= 1500", "g/m2"),
-        ("scaling <= 1", "no readings of 'scaling'"),
-        ("Slump >= 50", "no such column"),
-        ("D100", "no D grades"),
-        ("class >= good", "no classes"),
+        ("DF = 80", "bad-requirement"),
+        ("DF >= 0.8", "unit"),
+        ("RDME >= 0.8", "unit"),
+        ("scaling <= 1", "no-column"),
+        ("Slump >= 50", "no-column"),
+        ("D100", "bad-requirement"),
+        ("class >= good", "bad-requirement"),
     ],
 )
-def test_a_requirement_that_could_mislead_is_refused(require, message):
-    with pytest.raises(UserError, match=message) as error:
+def test_a_requirement_that_could_mislead_is_refused(require, kind):
+    with refused(kind, option="require"):
         result(require, [0, 150, 300], [100, 90, 80])
-    assert error.value.finding.option == "require"

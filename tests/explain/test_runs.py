@@ -6,10 +6,11 @@ import pytest
 from click.testing import CliRunner
 
 from ftd_ray.cli import main
-from ftd_ray.data import UserError, simulate, write_table
+from ftd_ray.data import simulate, write_table
 from ftd_ray.explain import BASE, explain, token_weights
 from ftd_ray.explain.words import occlusion
 from ftd_ray.predictor import Predictor
+from tests.refusals import refused
 
 
 @pytest.mark.parametrize("run", ["numeric_run", "text_run"])
@@ -57,5 +58,5 @@ def test_a_words_effect_is_what_the_prediction_loses_without_it():
 
 def test_token_weights_need_a_text_model(numeric_run):
     predictor = Predictor(numeric_run)
-    with pytest.raises(UserError, match="no text model"):
+    with refused("no-text-model"):
         token_weights(predictor, predictor.run.table.inputs[:1])

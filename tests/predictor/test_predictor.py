@@ -10,6 +10,7 @@ import pytest
 
 import ftd_ray
 from ftd_ray import UserError
+from tests.refusals import refused
 
 
 @pytest.fixture(scope="module")
@@ -77,12 +78,12 @@ def test_unseen_category_is_flagged_and_few_mixes_get_no_interval(study_in_proce
 def test_mistakes_are_named(run, new, numeric_run, tmp_path):
     with pytest.raises(UserError, match=r"no model 'oracle'.*ridge"):
         run.predict(new, "oracle")
-    with pytest.raises(UserError, match="not a run folder"):
+    with refused("no-run"):
         ftd_ray.load(tmp_path)
     newer = shutil.copytree(numeric_run, tmp_path / "newer")
     manifest = json.loads((newer / "run.json").read_text())
     (newer / "run.json").write_text(json.dumps(manifest | {"format": 99}))
-    with pytest.raises(UserError, match="upgrade"):
+    with refused("newer-format"):
         ftd_ray.load(newer)
 
 

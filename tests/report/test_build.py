@@ -21,6 +21,7 @@ from ftd_ray.report.study import drawing
 from ftd_ray.report.study.blocks import Omission, Paragraph
 from ftd_ray.report.study.build import write_report
 from ftd_ray.report.study.sections import SECTIONS, data
+from tests.refusals import refused
 
 AWKWARD = {
     "W": "用水量 (kg/m³)",
@@ -207,7 +208,7 @@ def test_a_missing_model_file_is_named(awkward, tmp_path):
 
 
 def test_an_unknown_option_is_refused(awkward):
-    with pytest.raises(UserError, match="no such option"):
+    with refused("bad-option"):
         write_report(Predictor(awkward.folder), everything=True)
 
 

@@ -14,7 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from ftd_ray.cli import main
-from ftd_ray.data import Upload, UserError
+from ftd_ray.concrete.quantities import INDICES, QUANTITIES
+from ftd_ray.data import Upload
 from ftd_ray.data.remarks import GRADE_WORDING
 from ftd_ray.durability import grade_readings
 from ftd_ray.durability.standards.standard import STANDARDS
@@ -22,7 +23,7 @@ from ftd_ray.durability.standards.template import template
 from ftd_ray.report import lab
 from ftd_ray.report.lab import lab_report
 from ftd_ray.report.lab.phrases import CHINESE
-from ftd_ray.report.lab.wording import NAMES
+from tests.refusals import refused
 
 READINGS = {
     "Frequency (Hz)": lambda beam, n: (2000 + 10 * beam) * (1 - n / 2000) ** 0.5,
@@ -101,7 +102,7 @@ def test_a_half_filled_template_is_undecided():
 
 
 def test_an_empty_template_is_no_result():
-    with pytest.raises(UserError, match="no readings"):
+    with refused("no-readings"):
         grade_readings(Upload("empty.xlsx", template("gb-rapid")))
 
 
@@ -159,7 +160,7 @@ def test_a_template_never_replaces_a_file(tmp_path):
 
 
 def test_every_phrase_has_its_chinese_with_the_same_gaps():
-    phrases = {*GRADE_WORDING.values(), *NAMES.values()}
+    phrases = {*GRADE_WORDING.values(), *(each.words for each in (QUANTITIES | INDICES).values())}
     for file in Path(lab.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             said = isinstance(node, ast.Call) and ast.unparse(node.func) in (

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ftd_ray.data import csv_bytes, simulate
+from ftd_ray.durability.grading.assessment import FrostGrade
 from ftd_ray.predictor import Predictor, verdict_lines
 from ftd_ray.serving.api.description import typical_row
 from ftd_ray.serving.pages.cards import grade_grid
@@ -83,8 +84,15 @@ def test_a_bad_entry_is_named_by_its_control_and_stays_text(page, predictor):
 def test_drivers_show_inputs_and_the_effects_of_words(run_client, predictor):
     part = Page.open(run_client, "/drivers", data={"model": "mdl-gru"})
     assert len(part.charts()) == 4 and "Words that matter" in part.text("h2")
-    lacking = [v.headline for v in predictor.verdicts.values() if not v.has_skill]
-    assert all(headline in part.text(".notice") for headline in lacking)
+
+
+def test_the_drivers_of_a_run_with_no_skill_say_so(workbench, folder, study_in_process):
+    table = simulate("b", mixes=20, cycles=(100,)).drop(columns="NFTC")
+    table["D_N"] = np.random.default_rng(0).permutation(table["D_N"])
+    run = study_in_process(table, folder / "runs" / "blind", models="ridge", trials=1, target="D_N")
+    (verdict,) = run.verdicts.values()
+    assert not verdict.has_skill
+    assert verdict.headline in Page.open(workbench, "/runs/blind/drivers", data={}).text(".notice")
 
 
 def test_compare_takes_only_what_differs(run_client, predictor):
@@ -101,10 +109,11 @@ def test_one_reading_in_percent_among_fractions_is_asked_about(page, predictor):
 
 
 def test_a_forecast_grade_is_not_promised_where_its_range_reaches_lower():
-    top = {"frost_grade": "at least F300", "frost_grade_high": "at least F300"}
-    grades = pd.DataFrame([top | {"frost_grade_low": low} for low in ("F250", "at least F300")])
-    texts = [row[0].text for row in grade_grid(grades).rows]
-    assert texts == ["probably at least F300", "at least F300"]
+    best, lower = FrostGrade("at least", "F", 300), FrostGrade("exactly", "F", 250)
+    top = {"frost_grade": best, "frost_grade_high": best}
+    grades = pd.DataFrame([top | {"frost_grade_low": low} for low in (lower, best)])
+    cells = [(row[0].text, row[0].note) for row in grade_grid(grades).rows]
+    assert cells == [("probably at least F300", "F250 or more"), ("at least F300", "")]
 
 
 def test_the_sheets_to_fill_in_are_understood(run_client):
@@ -161,7 +170,6 @@ def test_a_bad_file_is_called_by_its_own_name(run_client):
 
 
 def test_open_ranges_and_extreme_chances_are_english():
-    assert span(20.3, np.nan) == "20.3 or more"
-    assert (span(np.nan, 5), span(1, 2), span(0, 0)) == ("up to 5", "1 to 2", "0")
-    assert span("F250", "at least F300") == "F250 or more"
+    assert span("20.3", "") == "20.3 or more"
+    assert (span("", "5"), span("1", "2"), span("0", "0")) == ("up to 5", "1 to 2", "0")
     assert (chance(0.9999), chance(0.5)) == ("over 99%", "50%")

@@ -17,6 +17,7 @@ from ftd_ray.predictor import Predictor
 from ftd_ray.report.study import build
 from ftd_ray.study import search, stages
 from ftd_ray.study.ownership import own
+from tests.refusals import refused
 
 TABLE = ftd_ray.simulate("b", mixes=12, cycles=(0, 100, 200, 300))
 OPTIONS = {"models": "ridge,svm", "trials": 10, "folds": 3}
@@ -56,7 +57,7 @@ def test_interrupted_study_repeats_nothing(study_in_process, unbroken, tmp_path,
     with mock.patch.object(stages, "work", work):
         with pytest.raises(KeyboardInterrupt):
             study_in_process(TABLE, tmp_path, **OPTIONS)
-        with pytest.raises(UserError, match="has not finished"):
+        with refused("unfinished-run"):
             ftd_ray.load(tmp_path)
         assert_same(study_in_process(TABLE, tmp_path, **OPTIONS).run, unbroken)
     assert len(calls) == total + 1
@@ -131,7 +132,7 @@ def test_damaged_and_foreign_files_are_named_and_made_again(
 def test_a_format_1_run_is_refused_and_left_as_it_is(study_in_process, tmp_path):
     out = shutil.copytree(Path(__file__).parents[1] / "predictor/format-1/run", tmp_path / "run")
     before = {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
-    with pytest.raises(UserError, match=r"earlier ftd-ray\. It still opens"):
+    with refused("another-study"):
         study_in_process(TABLE, out, **OPTIONS)
     assert before == {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
 
@@ -176,7 +177,7 @@ def test_second_writer_and_foreign_files_are_refused(study_in_process, tmp_path)
     with own(Folder(tmp_path)), pytest.raises(UserError, match="another study is writing"):
         study_in_process(TABLE, tmp_path, **OPTIONS)
     (tmp_path / "report.html").write_text("mine")
-    with pytest.raises(UserError, match=r"already has a report\.html"):
+    with refused("another-study"):
         study_in_process(TABLE, tmp_path, **OPTIONS)
     assert (tmp_path / "report.html").read_text() == "mine"
 
@@ -194,3 +195,20 @@ def test_new_results_remove_the_old_report_but_no_file_of_the_user(study_in_proc
     study_in_process(TABLE, tmp_path, models="equation,ridge", **options)
     assert not any(path.exists() for path in old)
     assert Folder(tmp_path).names("tables") == ["mine.docx"]
+
+
+def test_a_half_finished_run_of_format_2_keeps_its_trials_and_resumes(study_in_process, tmp_path):
+    """A release made it, and took its scaling for a plain number. Never regenerate it."""
+    saved = shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "saved")
+    before = stored(saved / "run")
+    options = {"target": "Scaling (g/m2)", "models": "ridge,svm", "trials": 12, "folds": 3}
+    run = study_in_process(saved / "slabs.csv", saved / "run", **options)
+    assert len(before) == 18 and before.items() <= stored(saved / "run").items()
+    searched = {
+        tuple(path.name.split(".")[:3]) for path in saved.glob("run/ledger/*.mix.*.all.npz")
+    }
+    assert len(searched) == len(run.trials) == 26
+    assert run.spec.targets[0].quantity is None
+    mixes = pd.read_csv(saved / "slabs.csv").query("Cycles == 56")
+    compared = run.whatif(mixes, require="scaling <= 800 g/m2")
+    assert (compared["chance"] > 0.5).equals(compared["Scaling (g/m2) predicted"] < 800)

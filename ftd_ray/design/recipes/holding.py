@@ -3,7 +3,6 @@
 from collections.abc import Container
 from dataclasses import dataclass
 from math import inf, isfinite
-from textwrap import shorten
 
 import numpy as np
 import pandas as pd
@@ -80,9 +79,9 @@ def hold_conditions(
     values = dict(zip(free, usual, strict=True))
     if not (varied := [name for name in free if tested[name].nunique(dropna=False) > 1]):
         return values, []
-    shown = ", ".join(
-        f"{name} = {shorten(cell_value(values[name]), 40, placeholder='...')}" for name in varied
-    )
+    words = {name: cell_value(values[name]) for name in varied}
+    words |= {n: cells.show(values[n]) for n in varied if isinstance(values[n], str) and values[n]}
+    shown = ", ".join(f"{name} = {value}" for name, value in words.items())
     finding = Finding(
         level="note",
         kind="held-conditions",

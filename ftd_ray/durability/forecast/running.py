@@ -297,9 +297,12 @@ def _read_outcomes(readings: Readings) -> dict[str, Target]:
     keys = list(readings.targets)
     if {*CUBES} <= {*keys}:
         keys = ["strength_loss", *(key for key in keys if key not in CUBES)]
-    return {
-        key: readings.written.get(key) or Target.of(key, QUANTITIES[key].header)
-        if key in QUANTITIES
-        else readings.targets[key]
-        for key in keys
-    }
+    outcomes = {}
+    for key in keys:
+        if key not in QUANTITIES:
+            outcomes[key] = readings.targets[key]
+        elif key in readings.written and QUANTITIES[key].has_total_loss:
+            outcomes[key] = readings.written[key]
+        else:
+            outcomes[key] = Target.of(key, QUANTITIES[key].header)
+    return outcomes

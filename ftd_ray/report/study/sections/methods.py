@@ -32,7 +32,7 @@ _ENCODER_UPDATES = {
 
 def blocks(predictor: Predictor) -> Iterator[Block]:
     run, models = predictor.run, _models(predictor.run)
-    topics = (_data, _protocol, _search, _winner, _scoring, _comparing, _software)
+    topics = (_data, _formulas, _protocol, _search, _winner, _scoring, _comparing, _software)
     texts = [text for sentences in topics if (text := " ".join(sentences(run)))]
     yield from map(Paragraph, texts)
     yield models
@@ -168,6 +168,12 @@ def _winner(run: Run) -> Iterator[str]:
             "Predicted damage curves were constrained to start undamaged, to stay within physical "
             f"bounds and never to heal{but}."
         )
+
+
+def _formulas(run: Run) -> Iterator[str]:
+    if definitions := run.table.spec.definitions:
+        formulas = "; ".join(f"{each.name} = {each.formula}" for each in definitions)
+        yield f"These columns were worked out from others: {formulas}."
 
 
 def _scoring(run: Run) -> Iterator[str]:
