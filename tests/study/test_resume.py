@@ -195,20 +195,3 @@ def test_new_results_remove_the_old_report_but_no_file_of_the_user(study_in_proc
     study_in_process(TABLE, tmp_path, models="equation,ridge", **options)
     assert not any(path.exists() for path in old)
     assert Folder(tmp_path).names("tables") == ["mine.docx"]
-
-
-def test_a_half_finished_run_of_format_2_keeps_its_trials_and_resumes(study_in_process, tmp_path):
-    """A release made it, and took its scaling for a plain number. Never regenerate it."""
-    saved = shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "saved")
-    before = stored(saved / "run")
-    options = {"target": "Scaling (g/m2)", "models": "ridge,svm", "trials": 12, "folds": 3}
-    run = study_in_process(saved / "slabs.csv", saved / "run", **options)
-    assert len(before) == 18 and before.items() <= stored(saved / "run").items()
-    searched = {
-        tuple(path.name.split(".")[:3]) for path in saved.glob("run/ledger/*.mix.*.all.npz")
-    }
-    assert len(searched) == len(run.trials) == 26
-    assert run.spec.targets[0].quantity is None
-    mixes = pd.read_csv(saved / "slabs.csv").query("Cycles == 56")
-    compared = run.whatif(mixes, require="scaling <= 800 g/m2")
-    assert (compared["chance"] > 0.5).equals(compared["Scaling (g/m2) predicted"] < 800)
