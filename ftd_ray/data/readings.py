@@ -1,25 +1,58 @@
 """A laboratory's readings, in any of the usual forms, as each specimen's curves."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
 from ftd_ray.concrete.quantities import Target
-from ftd_ray.data import headers
+from ftd_ray.data import cells, headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.draft import EMPTY, Draft
 from ftd_ray.data.infer.given import chosen
+from ftd_ray.data.infer.implausible import blank_non_readings
 from ftd_ray.data.infer.scales import describe_target, headed_target
 from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.spec import ColumnRole
+from ftd_ray.wording import count, plural
 
 USUAL_LIMITS = {"modulus": 60.0, "mass_loss": 5.0}
+_NOUN = re.compile("beam|prism|slab|cube|core|paver|block", re.I)
 _ABOUT_STUDIES = ("left-out", "after-test", "joined", "giveaway", "changing-input")
+
+
+class Extent(NamedTuple):
+    """How much was read, which an answer states first so that a misreading shows."""
+
+    mixes: int
+    specimens: int
+    noun: str
+    """What the sheet calls a specimen, such as "beam"."""
+    cycles: float
+    """The count at the last reading."""
+
+    def __str__(self) -> str:
+        parts = [count(self.mixes, "mix", "mixes")]
+        if self.specimens:
+            parts.append(count(self.specimens, self.noun))
+        return ", ".join(
+            [*parts, f"last read at {self.cycles:g} {plural(int(self.cycles), 'cycle')}"]
+        )
+
+
+class CellNote(NamedTuple):
+    """A note that is attached to a cell, or a word such as "broken" in place of a reading."""
+
+    mix: str
+    specimen: str
+    cycles: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -53,8 +86,39 @@ class Readings:
 
     @property
     def facts(self) -> dict[str, dict[str, str]]:
-        """The names and values above the table, by mix. Those under "" hold for every mix."""
-        return self.sheet.facts
+        """The visible names and values above the table, by mix. Those under "" hold for all."""
+        hidden = self.sheet.hidden_facts
+        return {
+            mix: {name: value for name, value in facts.items() if name not in hidden}
+            for mix, facts in self.sheet.facts.items()
+        }
+
+    @property
+    def extent(self) -> Extent:
+        """What `frame` holds. Specimens are counted only where they are told apart."""
+        named = self.frame[self.frame["specimen"] != ""].drop_duplicates(["mix", "specimen"])
+        words = [c.name for c in self.columns if c.role == "specimen"] + [*named["specimen"][:1]]
+        found = _NOUN.search(" ".join(words))
+        noun = found[0].lower() if found else "specimen"
+        return Extent(self.frame["mix"].nunique(), len(named), noun, self.frame["cycles"].max())
+
+    @property
+    def notes(self) -> list[CellNote]:
+        """What was written on or in place of the readings, in the cells that the sheet shows."""
+        sheet, read, found = self.sheet, set(self.frame["column"].unique()), []
+        has_notes = any(page.notes for page in sheet.pages.values())
+        for name in sheet.columns if has_notes else read & set(sheet.columns):
+            for row, cell in enumerate(sheet.columns[name]):
+                word = (
+                    cell
+                    if name in read and type(cell) is str and cells.number(cell) is None
+                    else ""
+                )
+                for text in filter(None, (word, sheet.note(row, name) if has_notes else "")):
+                    if not sheet.is_hidden(row, name):
+                        mix, specimen, cycles = self.places.iloc[row]
+                        found.append(CellNote(mix, specimen, cycles, cells.tidy(text)))
+        return sorted(dict.fromkeys(found), key=lambda note: note.cycles)
 
 
 def load_readings(
@@ -71,6 +135,7 @@ def load_readings(
     """
     draft = steps.start_from(source, options or TableOptions())
     with draft.sheet.placing_errors():
+        blank_non_readings(draft)
         steps.finish(draft)
         if not draft.one("cycles"):
             message = f"cannot tell which of {headers.listed(draft.cells, 30)} counts the cycles"

@@ -10,7 +10,7 @@ import xlsxwriter
 import xlwt
 
 import ftd_ray
-from ftd_ray.data import Upload, UserError, read_table
+from ftd_ray.data import Upload, UserError, load_readings, read_table
 from ftd_ray.data.layout.sheets import read_sheet
 from ftd_ray.data.read import workbook
 from tests.refusals import refused
@@ -121,3 +121,59 @@ def test_a_large_workbook_is_refused_before_its_cells_are_loaded(
     monkeypatch.delattr(workbook, "_page")
     with refused("too-large"):
         read_table(Upload("a.xlsx", buffer.getvalue(), most_rows))
+
+
+def lab_book(rows, dress=lambda sheet: None):
+    """A workbook of one sheet. A pair in `rows` is a formula and the value that it shows."""
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet("M1")
+        for line, row in enumerate(rows):
+            for column, cell in enumerate(row):
+                formula = (cell[0], None, cell[1]) if isinstance(cell, tuple) else (cell,)
+                sheet.write(line, column, *formula)
+        dress(sheet)
+    return Upload("lab.xlsx", buffer.getvalue())
+
+
+def test_notes_and_remarks_are_kept_and_what_is_hidden_is_known():
+    def dress(sheet):
+        sheet.write_comment("B5", "chamber down")
+        sheet.write_comment("D5", "too cheap")
+        sheet.set_row(1, options={"hidden": True})
+        sheet.set_column("D:D", options={"hidden": True})
+
+    rows = [
+        ["Client", "Roads"],
+        ["Internal", "pays late"],
+        ["Cycles", "Beam 1 (Hz)", "Beam 2 (Hz)", "Cost"],
+        *([0, 2000, 2010, 9], [30, 1990, 2000, 9], [60, 1980, "broken", 9], [90, 1970, None, 9]),
+    ]
+    readings = load_readings(lab_book(rows, dress))
+    assert [note[1:] for note in readings.notes] == [
+        ("Beam 1", 30, "chamber down"),
+        ("Beam 2", 60, "broken"),
+    ]
+    assert [*readings.facts.values()] == [{"Client": "Roads"}]
+    assert readings.sheet.is_hidden(0, "Cost") and not readings.sheet.is_hidden(0, "Cycles")
+    assert str(readings.extent) == "1 mix, 2 beams, last read at 90 cycles"
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [
+        ("=SUM(B$2:B{row})/C{row}", [1, 2, 3, 3]),
+        ("=SUM($B$2:B{row})", [1, 2, 3, 3]),
+        ("=D{above}+B{row}", [1, 2, 3, 3]),
+        ("=B{row}-C{row}", [1, 2, 3, -1]),
+        ("=IFERROR(B{row}/$C$2,0)", [1, 2, 3, 0]),
+        ('=IF(B{row}="",0,B{row})', [1, 2, 3, 0]),
+    ],
+)
+def test_a_formula_whose_inputs_are_blank_is_no_reading(formula, shown):
+    rows = [["Cycles", "x", "y", "Cumulative scaling (kg/m2)"]] + [
+        [7 * n, 1 if n < 4 else None, 1, (formula.format(row=n + 1, above=n), value)]
+        for n, value in enumerate(shown, 1)
+    ]
+    rows[1][3] = 1
+    assert load_readings(lab_book(rows)).frame["value"].tolist() == [1, 2, 3]

@@ -178,7 +178,7 @@ def test_a_threshold_gives_cycles_and_no_grade(values):
     [
         ({"Cycles": [25, 50], "Frequency": [2000, 1900]}, {}, "at 0 cycles"),
         ({"Cycles": [0, 50], "RDME": [2000, 1900]}, {}, "modulus that is not possible"),
-        ({"Cycles": [0, 50], "RDME": [100, "broken"]}, {}, "row 2.*not a number"),
+        ({"Cycles": [0, 50], "RDME": [100, "9O"]}, {}, "row 2.*not a number"),
         ({"Cycles": [0, 50], "Mass loss": [0, 0.06]}, {}, "in % or a fraction"),
         ({"Cycles": [0, 50], "Depth (mm)": [0, 9]}, {"target": "Depth"}, "`threshold`"),
         ({"Step": [0, 50], "RDME": [100, 90]}, {}, "`cycles="),

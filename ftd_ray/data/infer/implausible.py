@@ -1,5 +1,6 @@
 """Cells that are probably not what was measured, and whether a grade hangs on them."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -14,6 +15,8 @@ from ftd_ray.wording import row_ranges
 
 _SENTINELS = (-1, -9, -99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
 _SIGNED = ("mass_loss", "mass_change", "strength_loss", "expansion")
+_REMARK = re.compile(r"[^\W\d_]{2}\D*")
+"""Words with no digit, which cannot be a mistyped number or a spreadsheet's error."""
 _MOST_NAMED = 5
 _SLIPPED = "is far from its neighbours, as if its decimal point had slipped"
 
@@ -34,6 +37,27 @@ def cell_finding(draft: Draft, kind: str, name: str, rows: np.ndarray, says: str
         rows=tuple(rows.tolist()),
         remedies=(Remedy("take such values as they are", "accept", kind),),
     )
+
+
+def blank_non_readings(draft: Draft) -> None:
+    """Read as blank a formula whose inputs are blank, and a remark in place of a reading."""
+    sheet = draft.sheet
+    has_formulas = any(page.blank_formulas for page in sheet.pages.values())
+    for name in draft.holding(*FORMS):
+        column = np.array(draft.cells[name], object)
+        unread = np.flatnonzero(np.isnan(draft.numbers(name))).tolist()
+        rows = [
+            row
+            for row in unread
+            if _REMARK.fullmatch(str(column[row]).strip()) and cells.number(column[row]) is None
+        ]
+        if has_formulas:
+            origins = enumerate(sheet.origin(row, name) for row in range(len(sheet)))
+            rows += [row for row, at in origins if at and at[1:] in sheet.page(row).blank_formulas]
+        if rows:
+            column[rows] = None
+            draft.replace_cells(name, column.tolist())
+            draft.update(name, kind="number")
 
 
 def blank_sentinels(draft: Draft) -> None:

@@ -187,7 +187,8 @@ def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Fin
     """Columns are matched by meaning and unit, since each worksheet is typed apart."""
     total = sum(map(len, sheets.values()))
     limits.check_shape(total, len(next(iter(sheets.values())).columns))
-    joined = Sheet({"Mix": []}, [], findings=notes)
+    hidden = frozenset[str]().union(*(sheet.hidden_facts for sheet in sheets.values()))
+    joined = Sheet({"Mix": []}, [], findings=notes, hidden_facts=hidden)
     spelling: dict[Any, str] = {_column_key("Mix"): "Mix"}
     for worksheet, sheet in sheets.items():
         rows = slice(len(joined), len(joined) + len(sheet))
@@ -196,12 +197,13 @@ def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Fin
             alone = list(keys.values()).count(keys[name]) == 1
             own = spelling.setdefault(keys[name], name) if alone else name
             joined.columns.setdefault(own, [None] * total)[rows] = column
-            origins = sheet.origins.get(name, [name] * len(sheet))
-            joined.origins.setdefault(own, [own] * total)[rows] = origins
+            origins = [sheet.origin(row, name) for row in range(len(sheet))]
+            joined.origins.setdefault(own, [None] * total)[rows] = origins
         joined.columns["Mix"][rows] = mixes[worksheet]
         joined.facts.update({mix: sheet.facts[""] for mix in mixes[worksheet] if sheet.facts})
         joined.hidden.extend(rows.start + row for row in sheet.hidden)
         joined.findings.extend(f for f in sheet.findings if f not in joined.findings)
+        joined.pages.update(sheet.pages)
         joined.lines.extend(sheet.lines)
         joined.worksheets.extend([worksheet] * len(sheet))
     return joined

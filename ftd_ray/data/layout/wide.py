@@ -64,7 +64,9 @@ def stack(sheet: Sheet, key_names: tuple[str, ...], keys: list[Any], series: Ser
         own = f"{name} reading" if name in long.columns else name
         parts = [sheet.columns.get(places.get(key, ""), [None] * len(sheet)) for key in keys]
         long.columns[own] = [cell for row in zip(*parts, strict=True) for cell in row]
-        long.origins[own] = [places.get(key, name) for key in keys] * len(sheet)
+        long.origins[own] = [
+            sheet.origin(row, places.get(key, "")) for row in range(len(sheet)) for key in keys
+        ]
     message = f"Read the columns of {headers.listed(series)} as one row per reading."
     return long.noting("wide", message)
 

@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 
 from ftd_ray.data import limits
 from ftd_ray.data.files import Upload
+from ftd_ray.data.read.addresses import Position, address, position
+from ftd_ray.data.read.blank_formulas import Formula
 
 _LITERALS = re.compile(r'"[^"]*"|\\.')
 _BUILT_IN_PERCENT = ("9", "10")
@@ -20,11 +22,14 @@ _WORTH_PARSING = re.compile(rb'hidden="(1|true)"|<(\w+:)?f[ >]')
 
 @dataclass
 class Marks:
-    """Rows and columns count from 0."""
+    """What one worksheet has besides its values. Rows and columns count from 0."""
 
-    percentages: list[tuple[int, int]] = field(default_factory=list)
+    percentages: list[Position] = field(default_factory=list)
     """Cells that hold a fraction and show a percentage."""
-    hidden: list[int] = field(default_factory=list)
+    hidden_rows: list[int] = field(default_factory=list)
+    hidden_columns: list[int] = field(default_factory=list)
+    notes: dict[Position, str] = field(default_factory=dict)
+    formulas: dict[Position, Formula] = field(default_factory=dict)
     uncalculated: str = ""
     """The first formula that has no stored value."""
 
@@ -51,7 +56,9 @@ class XlsFormatting:
         )
         return Marks(
             percentages=[(r, c) for r, c, cell in cells if percent[cell.xf_index]],
-            hidden=[row for row, about in sheet.rowinfo_map.items() if about.hidden],
+            hidden_rows=[row for row, about in sheet.rowinfo_map.items() if about.hidden],
+            hidden_columns=[at for at, about in sheet.colinfo_map.items() if about.hidden],
+            notes={cell: note.text for cell, note in sheet.cell_note_map.items()},
         )
 
 
@@ -77,7 +84,7 @@ class XlsxFormatting:
         """
         with self._zip.open(self._parts[name]) as part:
             stated = _STATED_SIZE.search(part.read(4096))
-        if stated and limits.fits(*_position(stated[1].decode()), self._most_rows):
+        if stated and limits.fits(*position(stated[1].decode()), self._most_rows):
             return
         width = 0
         for row, column in self._last_values(name):
@@ -85,27 +92,50 @@ class XlsxFormatting:
             limits.check_shape(row - limits.HEADER_ALLOWANCE, width, self._most_rows)
 
     def marks(self, name: str) -> Marks:
-        xml, marks = self._zip.read(self._parts[name]), Marks()
+        xml, marks = self._zip.read(self._parts[name]), Marks(notes=self._notes(name))
         if not self._percent_styles and not _WORTH_PARSING.search(xml):
             return marks
-        formulas, row = {}, -1
+        stored, shared, row = {}, dict[str | None, Formula](), -1
         for _, element in ElementTree.iterparse(io.BytesIO(xml)):
+            is_hidden = element.get("hidden") in ("1", "true")
+            if element.tag.endswith("}col") and is_hidden:
+                last = min(int(element.attrib["max"]), limits.MOST_COLUMNS)
+                marks.hidden_columns += range(int(element.attrib["min"]) - 1, last)
             if not element.tag.endswith("}row"):
                 continue
             row, column = int(element.get("r", row + 2)) - 1, -1
-            if element.get("hidden") in ("1", "true"):
-                marks.hidden.append(row)
+            if is_hidden:
+                marks.hidden_rows.append(row)
             for cell in element:
-                column = _position(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
+                column = position(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
                 if cell.get("s", "0") in self._percent_styles:
                     marks.percentages.append((row, column))
                 if len(cell) and cell[0].tag.endswith("}f") and cell.get("t") != "str":
-                    formulas[cell.get("r", f"in row {row + 1}")] = cell.findtext("{*}v", "")
+                    if cell[0].text:  # the cells that it was filled into only give its number
+                        shared[cell[0].get("si")] = Formula(cell[0].text, (row, column))
+                    if formula := shared.get(cell[0].get("si")):
+                        marks.formulas[row, column] = formula
+                    stored[address(row, column)] = cell.findtext("{*}v", "")
             element.clear()
         # Some programs store 0 for every formula, and leave the rest to Excel.
-        missing = ("", "0") if self._never_calculated and {*formulas.values()} == {"0"} else ("",)
-        marks.uncalculated = next((at for at, value in formulas.items() if value in missing), "")
+        missing = ("", "0") if self._never_calculated and {*stored.values()} == {"0"} else ("",)
+        marks.uncalculated = next((at for at, value in stored.items() if value in missing), "")
         return marks
+
+    def _notes(self, name: str) -> dict[Position, str]:
+        folder, file = posixpath.split(self._parts[name])
+        if (links := f"{folder}/_rels/{file}.rels") not in self._zip.namelist():
+            return {}
+        targets = (
+            e.attrib["Target"] for e in self._xml(links) if e.get("Type", "").endswith("/comments")
+        )
+        return {
+            position(note.attrib["ref"]): "".join(t.text or "" for t in note.iterfind(".//{*}t"))
+            for target in targets
+            for note in self._xml(
+                posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+            ).iterfind("{*}commentList/{*}comment")
+        }
 
     def _last_values(self, name: str) -> Iterator[tuple[int, int]]:
         """The position of each row's last value, without parsing the rest of the row."""
@@ -117,7 +147,7 @@ class XlsxFormatting:
                     count += 1
                     if (end := max(row.rfind(b"</v>"), row.rfind(b"</is>"))) >= 0:
                         cell = _CELL.match(row, max(row.rfind(b"<c ", 0, end), 0))
-                        yield _position(cell[1].decode()) if cell else (count, row.count(b"</c>"))
+                        yield position(cell[1].decode()) if cell else (count, row.count(b"</c>"))
 
     def _find_percent_styles(self) -> set[str]:
         if "xl/styles.xml" not in self._zip.namelist():
@@ -137,11 +167,3 @@ class XlsxFormatting:
 
 def _shows_percent(number_format: str) -> bool:
     return "%" in _LITERALS.sub("", number_format)
-
-
-def _position(reference: str) -> tuple[int, int]:
-    """A cell's row and column from 0, such as (1, 2) for "C2"."""
-    letters, column = reference.rstrip("0123456789"), 0
-    for letter in letters:
-        column = 26 * column + ord(letter) - ord("A") + 1
-    return int(reference[len(letters) :] or 1) - 1, column - 1

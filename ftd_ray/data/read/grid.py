@@ -53,10 +53,13 @@ def find_table(page: Page, layout: ReadOptions) -> Sheet:
     paths = _paths([cells.strings(row) + [""] * (width - len(row)) for row in header])
     columns = zip_longest(paths, *(grid[number][:width] for number in body), fillvalue="")
     sheet = name_columns(paths, [column for _, *column in columns], [n + 1 for n in body])
+    facts, shown = _facts(grid[:first]), _facts(_shown(page, first))
     return replace(
         sheet,
-        hidden=[row for row, number in enumerate(body) if number in page.hidden],
-        facts={"": facts} if (facts := _facts(grid[:first])) else {},
+        hidden=[row for row, number in enumerate(body) if number in page.hidden_rows],
+        facts={"": facts} if facts else {},
+        hidden_facts=frozenset(name for name in facts if shown.get(name) != facts[name]),
+        pages={page.name: page},
         findings=findings + sheet.findings,
     )
 
@@ -85,7 +88,7 @@ def name_columns(paths: list[Path], columns: list[list[Any]], lines: list[int]) 
         uses = Counter(names)
         depths = [depth + (uses[name] > 1) for name, depth in zip(names, depths, strict=True)]
     named: Columns = {}
-    headings, findings, seen = {}, [], Counter[str]()
+    headings, positions, findings, seen = {}, {}, [], Counter[str]()
     for position, (name, path, column) in enumerate(zip(names, paths, columns, strict=True), 1):
         if not name and all(map(cells.is_empty, column)):
             continue
@@ -96,10 +99,10 @@ def name_columns(paths: list[Path], columns: list[list[Any]], lines: list[int]) 
         if name and own != name:
             message = f"Two columns are named {name!r}, so column {position} is called {own!r}."
             findings.append(_note("repeated-header", message, column=name))
-        named[own] = column
+        named[own], positions[own] = column, position - 1
         if len(path) > 1:
             headings[own] = path
-    return Sheet(named, lines, findings=findings, headings=headings)
+    return Sheet(named, lines, findings=findings, headings=headings, positions=positions)
 
 
 def _paths(header: list[list[str]]) -> list[Path]:
@@ -117,6 +120,15 @@ def _paths(header: list[list[str]]) -> list[Path]:
             path[-1] += f" ({unit})"
         paths.append(tuple(path))
     return paths
+
+
+def _shown(page: Page, rows: int) -> Grid:
+    """The first rows of a page, without what it hides."""
+    return [
+        [cell for column, cell in enumerate(row) if column not in page.hidden_columns]
+        for number, row in enumerate(page.grid[:rows])
+        if number not in page.hidden_rows
+    ]
 
 
 def _facts(rows: Grid) -> dict[str, str]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ftd_ray.data.errors import Finding, RowError
+from ftd_ray.data.read.addresses import Position
 from ftd_ray.data.spec import Definition
 
 Columns = dict[str, list[Any]]
@@ -18,9 +19,22 @@ class Page:
 
     grid: Grid
     name: str = ""
-    hidden: frozenset[int] = frozenset()
+    hidden_rows: frozenset[int] = frozenset()
+    hidden_columns: frozenset[int] = frozenset()
+    notes: dict[Position, str] = field(default_factory=dict)
+    """The notes that are attached to cells."""
+    blank_formulas: frozenset[Position] = frozenset()
+    """The cells that show the result of a formula whose inputs are blank."""
     uncalculated: str = ""
     """The first cell whose formula has no stored value, such as "C2"."""
+
+
+class Origin(NamedTuple):
+    """The cell of a page that a value came from, and the header that it stood under."""
+
+    header: str
+    row: int
+    column: int
 
 
 @dataclass(frozen=True)
@@ -34,11 +48,17 @@ class Sheet:
     """The rows that the spreadsheet hides."""
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
     """The names and values above the table, by mix. Those under "" hold for every mix."""
+    hidden_facts: frozenset[str] = frozenset()
+    """The names of those facts that the spreadsheet hides."""
     findings: list[Finding] = field(default_factory=list)
     headings: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Per column under a header of several rows, the texts above it, from the top."""
-    origins: dict[str, list[str]] = field(default_factory=dict)
-    """Per column that was gathered from several, each cell's header in the file."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """Per column that stands in the file as it does here, its position there."""
+    origins: dict[str, list[Origin | None]] = field(default_factory=dict)
+    """Per column that was gathered from several places, where each cell came from."""
+    pages: dict[str, Page] = field(default_factory=dict)
+    """The pages that were read, by name."""
     worksheets: list[str] = field(default_factory=list)
     """Per row, the name of its worksheet, if several were read."""
     definitions: tuple[Definition, ...] = ()
@@ -68,11 +88,37 @@ class Sheet:
         note = Finding(level="note", kind=kind, message=message)
         return replace(self, findings=[*self.findings, note])
 
+    def origin(self, row: int, column: str) -> Origin | None:
+        """The cell that a value came from; None for one that was worked out."""
+        if column in self.origins:
+            return self.origins[column][row]
+        if column in self.positions:
+            return Origin(column, self.lines[row] - 1, self.positions[column])
+        return None
+
+    def page(self, row: int) -> Page:
+        """The page that a row came from. The rows of a DataFrame have an empty one."""
+        if self.worksheets:
+            return self.pages[self.worksheets[row]]
+        return next(iter(self.pages.values()), Page([]))
+
+    def is_hidden(self, row: int, column: str) -> bool:
+        """Whether the spreadsheet hides the row or the column that a value came from."""
+        page, origin = self.page(row), self.origin(row, column)
+        if origin is None:
+            return self.lines[row] - 1 in page.hidden_rows
+        return origin.row in page.hidden_rows or origin.column in page.hidden_columns
+
+    def note(self, row: int, column: str) -> str:
+        """The note that is attached to a cell, if it has one."""
+        origin = self.origin(row, column)
+        return self.page(row).notes.get(origin[1:], "") if origin else ""
+
     def place(self, row: int, column: str) -> str:
         """Where a cell is in the user's file, such as "row 14, column 'RDME'"."""
-        header = self.origins[column][row] if column in self.origins else column
+        origin = self.origin(row, column) or Origin(column, self.lines[row] - 1, 0)
         worksheet = f"sheet {self.worksheets[row]!r}, " if self.worksheets else ""
-        return f"{worksheet}row {self.lines[row]}, column {header!r}"
+        return f"{worksheet}row {origin.row + 1}, column {origin.header!r}"
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ from ftd_ray.data import limits
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.files import Upload
 from ftd_ray.data.headers import listed, match
+from ftd_ray.data.read.blank_formulas import without_inputs
 from ftd_ray.data.read.formatting import XlsFormatting, XlsxFormatting
 from ftd_ray.data.read.sheet import Grid, Page
 
@@ -91,4 +92,12 @@ def _page(
         for row in grid[top : bottom + 1]:
             for column in range(left, min(right + 1, len(row))):
                 row[column] = grid[top][left]
-    return Page(grid, name, frozenset(marks.hidden), marks.uncalculated)
+    return Page(
+        grid,
+        name,
+        hidden_rows=frozenset(marks.hidden_rows),
+        hidden_columns=frozenset(marks.hidden_columns),
+        notes=marks.notes,
+        blank_formulas=without_inputs(marks.formulas, grid),
+        uncalculated=marks.uncalculated,
+    )
