@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -11,14 +12,14 @@ from prometheus_client import generate_latest
 from ftd_ray.serving.metrics import Tally
 from ftd_ray.study.monitor import Monitor
 from tests.refusals import refused
+from tests.serving.server import client_for, free_port, metric, until
 
 MONITORING = Path(__file__).parents[2] / "cluster" / "monitoring"
 
 
 def test_every_metric_in_the_dashboard_and_the_alerts_is_exported():
     monitor, tally = Monitor(None), Tally()
-    monitor.stage("search")
-    monitor.trial("svm", "complete", 1.0, 0.5)
+    monitor.run("a").trial("svm", "complete", 1.0, 0.5)
     asyncio.run(tally.add([("/predict", 500, 0.01, 1)]))
     exported = (generate_latest(monitor.registry) + asyncio.run(tally.render())).decode()
     panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
@@ -29,26 +30,45 @@ def test_every_metric_in_the_dashboard_and_the_alerts_is_exported():
 
 def test_the_best_score_is_the_lowest_and_an_estimate_is_not_progress():
     monitor = Monitor(None)
-    value = monitor.registry.get_sample_value
+    run, value = monitor.run("a"), monitor.registry.get_sample_value
     for state, score in [("complete", 0.5), ("complete", 0.3), ("failed", None), ("complete", 0.4)]:
-        monitor.trial("svm", state, 1.0, score)
-    progressed = value("ftd_study_last_progress_timestamp_seconds")
-    monitor.progress(12)
-    assert value("ftd_study_best_score", {"model": "svm"}) == 0.3
-    assert value("ftd_study_trials_total", {"model": "svm", "state": "complete"}) == 3
-    assert value("ftd_study_seconds_left") == 12
-    assert value("ftd_study_last_progress_timestamp_seconds") == progressed
+        run.trial("svm", state, 1.0, score)
+    monitor.run("b").trial("svm", "complete", 1.0, 0.1)
+    own = {"run": "a"}
+    progressed = value("ftd_study_last_progress_timestamp_seconds", own)
+    run.progress(12)
+    assert value("ftd_study_best_score", own | {"model": "svm"}) == 0.3
+    assert value("ftd_study_trials_total", own | {"model": "svm", "state": "complete"}) == 3
+    assert value("ftd_study_seconds_left", own) == 12
+    assert value("ftd_study_last_progress_timestamp_seconds", own) == progressed
 
 
-def test_metrics_are_served_only_while_the_study_runs_and_on_a_free_port():
+def test_a_busy_port_is_refused():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         with refused("bad-option"), Monitor(port):
             pass
-    with Monitor(port) as monitor:
-        monitor.stage("search")
-        monitor.stage("refit")
-        metrics = httpx.get(f"http://127.0.0.1:{port}/metrics").text
-    assert re.findall(r'stage="(\w+)"', metrics) == ["refit"]
+
+
+def test_one_port_serves_each_run_until_its_final_state_has_been_scraped():
+    client, monitor = client_for(port := free_port()), Monitor(port)
+    monitor.__enter__()
+    first, second = monitor.run("a"), monitor.run("b")
+    first.stage("search")
+    first.stage("refit")
+    monitor.cpus(8, 6, 20)
+    stages = re.findall(r'run="(\w)",stage="(\w+)"', client.get("/metrics").text)
+    assert sorted(stages) == [("a", "refit"), ("b", "starting")]
+    assert metric(client, "ftd_study_cpus_waiting") == 20
+    first.ended("finished")
+    second.ended("failed")
+    with ThreadPoolExecutor(1) as pool:
+        leaving = pool.submit(monitor.__exit__)
+        with pytest.raises(TimeoutError):
+            leaving.result(0.6)
+        last = client.get("/metrics").text
+        until(leaving.done)
+    states = re.findall(r'ftd_study_state{run="(\w)",state="(\w+)"} 1', last)
+    assert states == [("a", "finished"), ("b", "failed")] and "stage=" not in last
     with pytest.raises(httpx.ConnectError):
-        httpx.get(f"http://127.0.0.1:{port}/metrics")
+        client.get("/metrics")

@@ -36,6 +36,7 @@ def test_mlflow_gets_each_trials_parameters_and_score(tmp_path, monkeypatch):
     run = ftd_ray.run_study(ftd_ray.simulate(mixes=9), out=tmp_path, track="mlflow", **options).run
     client = mlflow.MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
     logged = client.search_runs([client.get_experiment_by_name(tmp_path.name).experiment_id])
+    logged = [r for r in logged if "mlflow.parentRunId" in r.data.tags]
     scores = {(r.data.params["model"], r.data.params["trial"]): r.data.metrics for r in logged}
     for trial in run.trials.itertuples():
         assert scores[trial.model, str(trial.trial)]["score"] == pytest.approx(trial.score)
