@@ -34,17 +34,6 @@ def brief(value: float, digits: int = 3) -> str:
     return f"{round(float(value), 6) + 0:.{digits}g}"
 
 
-def fixed(value: float, decimals: int) -> str:
-    """A number to so many places, with a half rounded up."""
-    return MISSING if math.isnan(value) else f"{value + 1e-9:z.{decimals}f}"
-
-
-def to_step(value: float, step: float) -> str:
-    """A number to a multiple of `step`, as a standard reports its result."""
-    decimals = len(f"{step:f}".rstrip("0").partition(".")[2])
-    return fixed(round(value / step + 1e-9) * step, decimals)
-
-
 def with_deviation(mean: float, deviation: float) -> str:
     """A mean ± its deviation to the same places, or the mean alone if the deviation is NaN."""
     text = figure(mean)

@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_SHOWN = 20
-_REPORT_OPTIONS = ("language", "fact")
+_REPORT_OPTIONS = ("language", "fact", "template")
+_LAB_OPTIONS = ("only", "exclude", "rounding")
 
 
 @click.command(
     cls=ModelCommand,
-    models=["report.lab.options:LabReportOptions", "durability.options:GradeOptions"],
+    models=["report.lab.options:LabReportOptions", "durability.options:LabOptions"],
     rare=["InputOptions", "source"],
 )
 @click.argument("table")
@@ -39,6 +40,8 @@ def grade(
     from ftd_ray import durability
     from ftd_ray.cli.tables import print_findings
     from ftd_ray.data import write_table
+    from ftd_ray.data.remarks import in_words
+    from ftd_ray.report import lab
 
     options = given(options)
     of_report = {name: options.pop(name) for name in _REPORT_OPTIONS if name in options}
@@ -49,16 +52,19 @@ def grade(
             raise click.UsageError("--model needs --run")
         graded = durability.grade_readings(table, **options)
         print_findings(graded.findings)
-        grades = graded.grades
+        grades, lines = graded.grades, lab.statements(graded, _MOST_SHOWN if out else None)
+        shown = in_words(graded.standard.rounding.table(graded.exact))
     else:
-        if specimens or report:
-            raise click.UsageError("--specimens and --report are for readings: leave out --run")
+        of_readings = {"specimens": specimens, "report": report} | options
+        for name in ("specimens", "report", *_LAB_OPTIONS):
+            if of_readings.get(name):
+                raise click.UsageError(f"--{name} is for readings alone: leave out --run")
         from ftd_ray.predictor import Predictor
 
         found = durability.Forecaster(Predictor(run)).graded(table, **options)
         print_findings(found.findings)
-        grades = found.mixes
-    _print_grades(grades.head(_MOST_SHOWN if out else len(grades)))
+        grades, shown, lines = found.mixes, found.mixes, []
+    _print_grades(shown.head(_MOST_SHOWN if out else len(shown)), lines)
     if out:
         write_table(grades, out)
         click.echo(f"Wrote the grades of {len(grades):,} mixes to {out}")
@@ -66,9 +72,7 @@ def grade(
         write_table(graded.specimens, specimens)
         click.echo(f"Wrote {len(graded.specimens):,} specimens to {specimens}")
     if report:
-        from ftd_ray.report.lab import write_lab_report
-
-        write_lab_report(graded, report, **of_report)
+        lab.write_lab_report(graded, report, **of_report)
         click.echo(f"Wrote the test report to {report}")
 
 
@@ -86,18 +90,22 @@ def template(standard: str, out: str) -> None:
     click.echo(f"Wrote {out}. Once it is filled in: ftd grade {out} --report report.html")
 
 
-def _print_grades(grades: "pd.DataFrame") -> None:
-    """The columns that say something, and each mix's notes below them."""
+def _print_grades(grades: "pd.DataFrame", statements: list[str]) -> None:
+    """The columns that say something, with the `statements` and each mix's notes below them."""
+    from ftd_ray.durability.rounding import usual_places
+
     unsettled = grades.filter(["durability_factor", "scaling"]).isna().any()
     ranged = ("frost_grade", *unsettled.index[unsettled])
     bounds = [name for name in grades.filter(regex="_(low|high)$") if not name.startswith(ranged)]
     shown = grades.drop(columns=[*bounds, "notes", "standard"], errors="ignore")
     shown = shown.loc[:, (shown.notna() & shown.ne("")).any()]
     places = {
-        name: 3 if name.startswith(("scaling", "chance_to")) else 1
+        name: 3 if name.startswith("chance_to") else usual_places(name, otherwise=1)
         for name in shown.select_dtypes(float)
     }
     formats = {name: f"{{:.{count}f}}".format for name, count in places.items()}
     click.echo(shown.to_string(index=False, na_rep="-", formatters=formats))
+    for line in statements:
+        click.echo(line)
     for notes, mixes in grades[grades["notes"] != ""].groupby("notes", sort=False)["mix"]:
         click.echo(f"{'All above' if len(mixes) == len(grades) > 1 else ', '.join(mixes)}: {notes}")

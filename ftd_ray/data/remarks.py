@@ -11,6 +11,7 @@ GRADE_WORDING = {
     "failed": "specimen {specimen} failed at {cycles:.0f} cycles ({quantity})",
     "lost": "specimen {specimen} was not read after {cycles:g} cycles, "
     "so the last {quantity} reading has {left} of {count} specimens",
+    "excluded": "specimen {specimen} was excluded: {reason}",
     "unmeasured": "{quantity} not measured",
     "short": "{quantity} measured only to {cycles:g} cycles",
     "unjudged": "{quantity} was read, but the standard sets no limit on it",

@@ -2,7 +2,7 @@ from .forecast.forecaster import Forecast, Forecaster
 from .forecast.skill import forecast_skill
 from .grading.grades import GradedTests, grade, grade_readings
 from .laws import compare_laws
-from .options import ForecastOptions, GradeOptions
+from .options import ForecastOptions, GradeOptions, LabOptions
 
 __all__ = [
     "Forecast",
@@ -10,6 +10,7 @@ __all__ = [
     "Forecaster",
     "GradeOptions",
     "GradedTests",
+    "LabOptions",
     "compare_laws",
     "forecast_skill",
     "grade",

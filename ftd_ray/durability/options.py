@@ -1,6 +1,6 @@
 """What a user can set for grades and forecasts, in flags, Python or a request."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
@@ -75,6 +75,22 @@ class ServiceLifeOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=F
 
 class GradeOptions(LimitOptions, ServiceLifeOptions, TableOptions, frozen=True):
     """All that a grade can be told."""
+
+
+class LabOptions(GradeOptions, frozen=True):
+    """Which readings count, and how their results are rounded."""
+
+    only: Annotated[Names, Placeholder("MIX")] = Field(
+        (), title="Only", description="A mix or a job to grade alone, by name or as COLUMN=VALUE."
+    )
+    exclude: Annotated[Names, Placeholder('"SPECIMEN=REASON"')] = Field(
+        (),
+        title="Exclude",
+        description="A specimen to leave out, as SPECIMEN=REASON or MIX/SPECIMEN=REASON.",
+    )
+    rounding: Literal["half-up", "half-even"] | None = Field(
+        None, title="Rounding", description="Where an exact half goes; usually half-up."
+    )
 
 
 class ForecastOptions(GradeOptions, frozen=True):

@@ -44,6 +44,7 @@ _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "μ": r"$\mu$",
 }
 _LONGEST_CELL, _LINE_LETTERS, _PAGE_ROWS = 48, 100, 40
+_CHINESE_FONT = "Microsoft YaHei"
 _CAPTION_SIZE = '<w:rPr><w:sz w:val="20"/></w:rPr>'
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
 _PACKAGE = {
@@ -69,15 +70,25 @@ def new_document(title: str = "") -> Document:
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(18)
     style = document.styles["Normal"]
     style.font.name, style.font.size = "Calibri", Pt(10)
-    style.element.rPr.rFonts.set(qn("w:eastAsia"), "Microsoft YaHei")
+    set_chinese_font(document)
     about = document.core_properties
     about.title, about.author, about.comments = plain(title)[:255], "", ""
     return document
 
 
+def set_chinese_font(document: Document) -> None:
+    """Set Chinese text in a Chinese font in every style. Word would choose a Japanese one."""
+    for fonts in document.styles.element.iter(qn("w:rFonts")):
+        fonts.attrib.pop(qn("w:eastAsiaTheme"), None)  # it would outrank the font's name
+        fonts.set(qn("w:eastAsia"), _CHINESE_FONT)
+    for part in (document.styles, document.settings):
+        for language in part.element.iter(qn("w:lang"), qn("w:themeFontLang")):
+            language.set(qn("w:eastAsia"), "zh-CN")
+
+
 def add_table(document: Document, rows: Cells, numeric: Sequence[bool]) -> None:
     """Append a table with three rules, whose headings repeat on every page."""
-    document.add_paragraph()._element.addprevious(parse_xml(_word_table(rows, numeric)))
+    document.add_paragraph()._element.addprevious(parse_xml(table_xml(rows, numeric)))
 
 
 def word_bytes(document: Document) -> bytes:
@@ -90,8 +101,8 @@ def word_table(caption: str, rows: Cells, numeric: Sequence[bool]) -> bytes:
     """A `.docx` file that holds one table under its caption."""
     # Without python-docx's template, the file is 2 kB in place of 37 and a hundred times quicker.
     body = (
-        f"<w:p><w:pPr><w:keepNext/></w:pPr><w:r>{_CAPTION_SIZE}{_word_text(caption)}</w:r></w:p>"
-        f'{_word_table(rows, numeric)}<w:p/><w:sectPr><w:pgSz w:w="11906" w:h="16838"/>'
+        f"<w:p><w:pPr><w:keepNext/></w:pPr><w:r>{_CAPTION_SIZE}{text_xml(caption)}</w:r></w:p>"
+        f'{table_xml(rows, numeric)}<w:p/><w:sectPr><w:pgSz w:w="11906" w:h="16838"/>'
         '<w:pgMar w:top="1020" w:right="1020" w:bottom="1020" w:left="1020" w:header="0" '
         'w:footer="0" w:gutter="0"/></w:sectPr>'
     )
@@ -146,10 +157,13 @@ def _shares(rows: Cells) -> list[float]:
     return [width / sum(widths) for width in widths]
 
 
-def _word_table(rows: Cells, numeric: Sequence[bool]) -> str:
-    """A Word table as XML, because python-docx takes a millisecond to format each cell."""
+def table_xml(rows: Cells, numeric: Sequence[bool], width: int = 9860) -> str:
+    """A Word table as XML, because python-docx takes a millisecond to format each cell.
+
+    `width` is that of the page's text, in twentieths of a point.
+    """
     widths = _shares(rows)
-    grid = "".join(f'<w:gridCol w:w="{9860 * share:.0f}"/>' for share in widths)
+    grid = "".join(f'<w:gridCol w:w="{width * share:.0f}"/>' for share in widths)
     body = "".join(
         f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' if at == 0 else ''}</w:trPr>"
         + "".join(_word_cell(*cell, at == 0) for cell in zip(row, numeric, strict=True))
@@ -164,7 +178,8 @@ def _word_table(rows: Cells, numeric: Sequence[bool]) -> str:
     )
 
 
-def _word_text(text: str) -> str:
+def text_xml(text: str) -> str:
+    """The content of a Word run that holds this text."""
     lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in plain(text).split("\n"))
     return "<w:br/>".join(lines)
 
@@ -176,7 +191,7 @@ def _word_cell(text: str, right: bool, heading: bool) -> str:
         '<w:spacing w:before="30" w:after="30" w:line="240" w:lineRule="auto"/>'
         f'<w:jc w:val="{"right" if right else "left"}"/></w:pPr>'
         f'<w:r><w:rPr>{"<w:b/>" if heading else ""}<w:sz w:val="17"/></w:rPr>'
-        f"{_word_text(text)}</w:r></w:p></w:tc>"
+        f"{text_xml(text)}</w:r></w:p></w:tc>"
     )
 
 

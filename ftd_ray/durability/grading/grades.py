@@ -22,23 +22,35 @@ from ftd_ray.durability.grading.assessment import (
     classes,
     verdict,
 )
-from ftd_ray.durability.grading.mixes import Mix, batches
+from ftd_ray.durability.grading.mixes import Mix, batches, gather_mixes
 from ftd_ray.durability.grading.reading import read_test
 from ftd_ray.durability.grading.remarks import coverage_remarks, method_remarks, specimen_remarks
-from ftd_ray.durability.options import GradeOptions
+from ftd_ray.durability.grading.selection import Exclusion, select
+from ftd_ray.durability.options import GradeOptions, LabOptions
+from ftd_ray.durability.rounding import Rounding
 from ftd_ray.durability.standards.standard import STANDARDS, Standard
+
+_FILE_PLACES = 4
 
 
 def grade(table: Source, **options: Any) -> pd.DataFrame:
-    """One row per mix, from its readings. `options` are the fields of `GradeOptions`."""
+    """One row per mix, from its readings. `options` are the fields of `LabOptions`."""
     return grade_readings(table, **options).grades
 
 
 def grade_readings(table: Source, **options: Any) -> "GradedTests":
     """Grade a table, and keep each specimen's results and all that a test report needs."""
-    settings = checked(GradeOptions, options)
+    settings = checked(LabOptions, options)
     readings, standard, named, mixes = read_test(table, settings)
-    return GradedTests(standard, named, readings, mixes, settings)
+    if settings.only or settings.exclude:
+        known = pd.DataFrame([mix.known for mix in mixes], readings.mixes)
+        readings, excluded = select(readings, settings)
+        mixes = gather_mixes(readings.frame, readings.mixes, readings.targets, standard, known)
+    else:
+        excluded = []
+    if settings.rounding:
+        standard = standard.replace(rounding=Rounding(settings.rounding))
+    return GradedTests(standard, named, readings, mixes, settings, excluded)
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,14 @@ class GradedTests:
     """Whether the user or the sheet named the standard. If not, the readings chose it."""
     readings: Readings
     mixes: list[Mix]
-    options: GradeOptions
+    options: LabOptions
+    excluded: list[Exclusion]
+
+    @property
+    def borrows_grade(self) -> bool:
+        """Whether another standard lends a grade: if one is required, or no method was named."""
+        asked = any(each.subject == "frost_grade" for each in self.standard.requirements)
+        return bool(self.standard.graded_by) and (asked or not self.named)
 
     @property
     def findings(self) -> list[Finding]:
@@ -74,6 +93,11 @@ class GradedTests:
     @cached_property
     def values(self) -> pd.DataFrame:
         """One row per mix, with its `FrostGrade` and its `Remarks` still as values."""
+        return self.standard.rounding.table(self.exact, _FILE_PLACES)
+
+    @cached_property
+    def exact(self) -> pd.DataFrame:
+        """One row per mix before any rounding, from which each printed number is rounded once."""
         columns = [
             {"mix": [mix.name for mix in batch]} | grade_columns(tests, self.options)
             for batch, tests in self._batches
@@ -83,14 +107,21 @@ class GradedTests:
         frame["result"] = frame["result"].fillna(
             Decision.UNDECIDED.value if self.standard.requirements else ""
         )
+        if self.standard.graded_by and not self.borrows_grade:
+            frame = frame.assign(frost_grade=NO_GRADE)
         # A table that names no standard, and asks for no pass, has no method to deviate from.
         strict = self.named or bool(self.standard.requirements)
         notes = [Remarks.of(self.remarks(mix, strict)) for mix in self.mixes]
-        return grade_frame(frame.assign(notes=notes))
+        return _in_order(frame.assign(notes=notes))
 
     @cached_property
     def specimens(self) -> pd.DataFrame:
         """One row per specimen, with its last readings. Crushed cubes have one for each check."""
+        return self.standard.rounding.table(self.exact_specimens, _FILE_PLACES)
+
+    @cached_property
+    def exact_specimens(self) -> pd.DataFrame:
+        """The rows of `specimens` before any rounding."""
         keys = ["mix", "specimen", "cycles"] if self.standard.destructive else ["mix", "specimen"]
         rows = self.readings.frame.sort_values(["cycles", "row"], kind="stable")
         frame = rows.groupby(keys, as_index=False).agg(cycles=("cycles", "max"), row=("row", "min"))
@@ -101,20 +132,52 @@ class GradedTests:
             frame = frame.drop(columns="scaling", errors="ignore").merge(indices, how="left")
         order = {mix.name: position for position, mix in enumerate(self.mixes)}
         frame = frame.sort_values("mix", key=lambda names: names.map(order), kind="stable")
-        return frame.reset_index(drop=True).round(4)
+        return frame.reset_index(drop=True)
 
     def remarks(self, mix: Mix, on_method: bool = True) -> list[Remark]:
         """All there is to say about a mix beside its grade."""
         if not mix.curves:
             return [remark("empty")]
         label = [remark("simulated")] if self.readings.simulated else []
-        return [
+        found = [
+            *(
+                remark("excluded", specimen=each.specimen, reason=each.reason)
+                for each in self.excluded
+                if each.mix == mix.name
+            ),
             *(r for r in self._outcome_remarks[mix.name] if on_method or r.kind != "unfinished"),
             *coverage_remarks(mix, self.standard),
             *(method_remarks(mix, self.standard) if on_method else ()),
             *self._warnings[mix.name],
             *label,
         ]
+        return [each for each in found if not self._concerns_unused_rule(each)]
+
+    def assessment(self, mix: Mix) -> Assessment:
+        """The assessment of one mix alone, which must have readings."""
+        known = {name: np.array(value) for name, value in mix.known.items()}
+        return Assessment(self.standard, mix.curves, measured=True, known=known)
+
+    @cached_property
+    def unfinished(self) -> list[str]:
+        """The mixes whose tests have not ended, so that their results are interim."""
+        ended = {
+            mix.name
+            for batch, tests in self._batches
+            for mix, has_ended in zip(batch, _has_ended(tests), strict=True)
+            if has_ended
+        }
+        return [mix.name for mix in self.mixes if mix.name not in ended]
+
+    def _concerns_unused_rule(self, each: Remark) -> bool:
+        """Whether a remark is only about the limits behind a grade that is not given."""
+        own = self.standard
+        asks_cycles = any(r.subject == "cycles_to_failure" for r in own.requirements)
+        return (
+            not (self.borrows_grade or asks_cycles)
+            and each.kind in ("unmeasured", "short", "failed")
+            and each.values["quantity"] not in (*own.measures, *own.limits)
+        )
 
     @cached_property
     def _batches(self) -> list[tuple[list[Mix], Assessment]]:
@@ -140,6 +203,22 @@ class GradedTests:
                 for name in about["mix"].unique():
                     found[name].append(remark("finding", message=finding.message.rstrip(".")))
         return found
+
+
+def _has_ended(tests: Assessment) -> np.ndarray:
+    """Whether each test has run its length, or has met its standard's rule for stopping early."""
+    standard = tests.standard
+    end = max(curve.cycles[-1] for curve in tests.curves.values())
+    is_decided = verdict(tests).decisions != Decision.UNDECIDED
+    if not standard.measures:  # no standard sets a length
+        return is_decided if standard.requirements else tests.failure.at < inf
+    if end >= standard.last_cycle:
+        return np.ones(tests.shape, bool)
+    if standard.has_durability_factor and "modulus" in tests.curves:
+        is_read = ~np.isnan(tests.curves["modulus"].values[..., -1])
+        return np.asarray(~(is_read & np.isnan(tests.specimen_factors.settled)).any(axis=-1))
+    is_for_grade = any(each.subject == "frost_grade" for each in standard.requirements)
+    return np.asarray((tests.failure.high < inf) | (is_for_grade & is_decided))
 
 
 def _open_questions(tests: Assessment) -> Iterator[tuple[int, Remark]]:
@@ -207,6 +286,11 @@ def grade_columns(tests: Assessment, options: GradeOptions) -> dict[str, np.ndar
 
 
 def grade_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Grades as a file holds them: in their order, and to four places."""
+    return _in_order(frame).round(_FILE_PLACES)
+
+
+def _in_order(frame: pd.DataFrame) -> pd.DataFrame:
     """The columns in their order: the indices, the result, their bounds, and then any others."""
     indices = [*_INDICES, *_SCALING]
     bounds = [f"{name}_{side}" for name in indices for side in ("low", "high")]
@@ -216,7 +300,7 @@ def grade_frame(frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.assign(
             frost_grade=frame["frost_grade"].astype(object).where(pd.notna, NO_GRADE)
         )
-    return frame.fillna(dict.fromkeys(_WORDS, "")).round(4)
+    return frame.fillna(dict.fromkeys(_WORDS, ""))
 
 
 def specimen_columns(mixes: list[Mix], tests: Assessment) -> dict[str, Any]:

@@ -22,7 +22,8 @@ def specimen_remarks(mix: Mix, tests: Assessment, position: int) -> Iterator[Rem
         for number, at in zip(mix.curves[name].specimens, cycles[position].tolist(), strict=True):
             if at < inf and len(mix.curves[name].specimens) > 1:
                 named.add(number)
-                yield remark("failed", specimen=mix.specimens[number], cycles=at, quantity=name)
+                whole = float(tests.standard.rounding.to_step(at, 1))
+                yield remark("failed", specimen=mix.specimens[number], cycles=whole, quantity=name)
     for name, curve in mix.curves.items():
         gone = np.isnan(curve.values[:, -1]) & curve.irreversible
         for row in np.flatnonzero(gone):

@@ -17,6 +17,7 @@ from ftd_ray.data.files import fetch
 from ftd_ray.data.options import Names
 from ftd_ray.data.scope import STANDARD_NAMES, Scope
 from ftd_ray.durability.options import BUILT_IN
+from ftd_ray.durability.rounding import Rounding
 
 
 class Standard(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -43,6 +44,7 @@ class Standard(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The usual test area in mm², which a template proposes."""
     scaling_step: PositiveFloat = 0.001
     """What a report rounds scaling to."""
+    rounding: Rounding = Rounding.HALF_UP
     limits: dict[str, float] = {}
     """The values at which a specimen, or a mix, has failed."""
     outlier_share: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
@@ -108,6 +110,11 @@ class Standard(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             return self
         lender = STANDARDS[self.graded_by]
         return lender.replace(limits=lender.limits | self.limits, cycles=self.cycles)
+
+    @property
+    def has_durability_factor(self) -> bool:
+        """Whether that is the standard's result. `ftd grade` also gives it where it is not."""
+        return "modulus" in self.limits and not self.grades
 
     @property
     def last_cycle(self) -> float:

@@ -9,7 +9,6 @@ from ftd_ray.report.lab.chart import Chart
 class Heading:
     text: str
     level: int = 1
-    new_page: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,19 @@ Block = Heading | Lines | Facts | TextTable | Figures | Signatures
 
 
 @dataclass(frozen=True)
+class Chapter:
+    """The summary, or one mix. It starts on a new page."""
+
+    blocks: list[Block]
+    running: str
+    """The line that names the report and the mix on each of its pages."""
+
+
+@dataclass(frozen=True)
 class LabReport:
     title: str
     subtitle: str
     language: str
-    blocks: list[Block]
+    chapters: list[Chapter]
+    software: str
+    """The program and its version, for the foot of each page."""

@@ -20,6 +20,8 @@ def lab_report(graded: GradedTests, kind: str = "html", **options: Any) -> bytes
     settings = checked(LabReportOptions, options)
     if kind not in _MOST_MIXES:
         raise UserError(f"a test report is .html or .docx, not .{kind}", option="report")
+    if settings.template is not None and kind != "docx":
+        raise UserError("a Word template needs a report that ends in .docx", option="template")
     limits.check_limit(len(graded.mixes), _MOST_MIXES[kind], f"mixes for one .{kind} report")
     count = sum(len(mix.specimens) for mix in graded.mixes)
     limits.check_limit(count, _MOST_SPECIMENS, "specimens for one report")
@@ -31,7 +33,7 @@ def lab_report(graded: GradedTests, kind: str = "html", **options: Any) -> bytes
         return html_report(report)
     from ftd_ray.report.lab.word import word_report
 
-    return word_report(report)
+    return word_report(report, settings.template)
 
 
 def write_lab_report(graded: GradedTests, location: Location, **options: Any) -> None:

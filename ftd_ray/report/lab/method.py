@@ -1,13 +1,18 @@
 """The standard and its limits, in sentences."""
 
 from collections.abc import Collection, Iterator
-from functools import reduce
 
-from ftd_ray.concrete.quantities import QUANTITIES
-from ftd_ray.concrete.units import typeset
+from ftd_ray.durability.rounding import Rounding
 from ftd_ray.durability.standards.standard import Standard
 from ftd_ray.report.lab.phrases import Phrase
-from ftd_ray.report.lab.wording import as_given, class_words, quantity, requirement_words
+from ftd_ray.report.lab.wording import (
+    as_given,
+    class_words,
+    joined,
+    limit_words,
+    quantity,
+    requirement_words,
+)
 
 
 def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[Phrase]:
@@ -22,11 +27,9 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         yield Phrase("readings are at most {interval:g} cycles apart", interval=standard.interval)
     for name, limit in standard.limits.items():
         if name in measured or name in standard.measures:
-            value = (
-                f"{limit:g} {typeset(QUANTITIES[name].unit) if name in QUANTITIES else ''}".strip()
-            )
+            value = limit_words(name, limit)
             yield Phrase("the limit of {quantity} is {value}", quantity=quantity(name), value=value)
-    if has_durability_factor(standard):
+    if standard.has_durability_factor:
         yield Phrase(
             "each specimen's durability factor is P·N/{cycles:g}, where N is the cycle at which it "
             "reaches a limit, interpolated between readings, or the end of the test, and P is its "
@@ -48,12 +51,13 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         yield Phrase(
             "the frost grade is the most cycles within all limits, rounded down to a grade"
         )
+    yield _rounding(standard.rounding)
     for name, ways in standard.class_ways.items():
         conditions = [
-            _joined("{a} and {b}", [requirement_words(each, standard) for each in way])
+            joined("{a} and {b}", [requirement_words(each, standard) for each in way])
             for way in ways
         ]
-        words = _joined("{a}; or {b}", conditions) if conditions else Phrase("otherwise")
+        words = joined("{a}; or {b}", conditions) if conditions else Phrase("otherwise")
         yield Phrase("{a}: {b}", a=class_words(name), b=words)
     for requirement in standard.requirements:
         yield Phrase(
@@ -61,9 +65,12 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         )
 
 
-def has_durability_factor(standard: Standard) -> bool:
-    """Whether that is the standard's result. `ftd grade` also gives it where it is not."""
-    return "modulus" in standard.limits and not standard.grades
+def _rounding(rule: Rounding) -> Phrase:
+    is_even = rule is Rounding.HALF_EVEN
+    return Phrase(
+        "each value is rounded once, {rule}; verdicts are reached on unrounded values",
+        rule=Phrase("a half to the even digit") if is_even else Phrase("a half away from zero"),
+    )
 
 
 def _outlier_rule(standard: Standard) -> Iterator[Phrase]:
@@ -77,7 +84,3 @@ def _outlier_rule(standard: Standard) -> Iterator[Phrase]:
         yield Phrase(rule, quantity=quantity(name), far=far)
     if "mass_loss" in standard.measures:
         yield Phrase("a gain in mass counts as a loss of 0")
-
-
-def _joined(template: str, phrases: list[Phrase]) -> Phrase:
-    return reduce(lambda a, b: Phrase(template, a=a, b=b), phrases)

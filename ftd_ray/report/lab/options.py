@@ -1,8 +1,8 @@
 """What a user can set for a test report."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, WithJsonSchema
 
 from ftd_ray.data.options import Names, Placeholder
 
@@ -15,4 +15,7 @@ class LabReportOptions(BaseModel, frozen=True, extra="forbid"):
     )
     fact: Annotated[Names, Placeholder("NAME=VALUE")] = Field(
         (), title="Further facts", description="Lines for the top, each as NAME=VALUE."
+    )
+    template: Annotated[Any, WithJsonSchema({"type": "string"}), Placeholder("FILE.docx")] = Field(
+        None, title="Letterhead", description="A Word file on which to set the Word report."
     )

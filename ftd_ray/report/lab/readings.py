@@ -9,14 +9,15 @@ from ftd_ray.concrete.expressions.tree import Bounds
 from ftd_ray.concrete.quantities import CUBES, QUANTITIES
 from ftd_ray.durability.grading.curves import mix_bounds, outliers
 from ftd_ray.durability.grading.mixes import Mix
+from ftd_ray.durability.grading.selection import Exclusion
 from ftd_ray.durability.standards.standard import Standard
 from ftd_ray.report.lab.blocks import Block, Figures, Lines, TextTable
 from ftd_ray.report.lab.chart import Chart, curves_chart
 from ftd_ray.report.lab.phrases import Phrase, Phrases
-from ftd_ray.report.lab.wording import between, reading, with_unit
+from ftd_ray.report.lab.wording import with_unit
 from ftd_ray.wording import MISSING
 
-_SPECIMENS_ACROSS = 5
+_SPECIMENS_ACROSS, _RAW_DIGITS = 5, 7
 
 
 def figures(mix: Mix, standard: Standard, say: Phrases) -> Figures:
@@ -41,7 +42,7 @@ def reading_tables(
         if name not in mix.readings:
             loss = mix.curves[name]
             body = [
-                [f"{n:g}", reading(v, name)]
+                [f"{n:g}", standard.rounding.reading(v, name)]
                 for n, v in zip(loss.cycles, loss.values[0], strict=True)
             ]
             yield TextTable([[say("cycles"), say("result")], *body[1:]], say(with_unit(name)), True)
@@ -51,6 +52,17 @@ def reading_tables(
             yield grid
     if marked:
         yield Lines([say("* Too far from the median, and left out of the result.")], small=True)
+
+
+def excluded_table(excluded: Exclusion, standard: Standard, say: Phrases) -> TextTable:
+    """The readings of a specimen that counts in no result, as they were written."""
+    raw = excluded.readings.pivot_table("raw", "cycles", "column", sort=False).sort_index()
+    body = [
+        [f"{cycles:g}", *(standard.rounding.significant(value, _RAW_DIGITS) for value in values)]
+        for cycles, *values in raw.itertuples()
+    ]
+    caption = say("specimen {specimen}, excluded", specimen=excluded.specimen)
+    return TextTable([[say("cycles"), *raw.columns], *body], caption, numeric=True)
 
 
 def specimen_label(mix: Mix, position: int) -> str:
@@ -80,13 +92,19 @@ def _tables(
         headers = ", ".join(rows["column"].unique()[:_SPECIMENS_ACROSS])
         caption = Phrase("{quantity}; in brackets: {columns}", quantity=caption, columns=headers)
         for specimen, cycles, value in rows[["specimen", "cycles", "raw"]].to_numpy(object):
-            raw.setdefault((specimen, cycles), []).append(f"{value:.6g}")
+            raw.setdefault((specimen, cycles), []).append(
+                standard.rounding.significant(value, _RAW_DIGITS)
+            )
     far = outliers(read.values.clip(0), name, standard)
 
     def cell(row: int, at: int) -> str:
         written = raw.get((mix.specimens[read.specimens[row]], read.cycles[at]))
         brackets = f" ({', '.join(written)})" if written else ""
-        return ("*" if far[row, at] else "") + reading(read.values[row, at], name) + brackets
+        return (
+            ("*" if far[row, at] else "")
+            + standard.rounding.reading(read.values[row, at], name)
+            + brackets
+        )
 
     columns = [
         [specimen_label(mix, specimen), *(cell(row, at) for at in range(len(read.cycles)))]
@@ -105,7 +123,7 @@ def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) ->
     robust = name in standard.outlier_share or name in standard.outlier_points
     combined = _combined(mix, name, standard)
     results = [
-        between(low, high, name) if robust or low == high else MISSING
+        standard.rounding.between(low, high, name) if robust or low == high else MISSING
         for low, high in zip(*combined, strict=True)
     ]
     values = mix.readings[name].values
@@ -114,7 +132,7 @@ def _result_and_spread(mix: Mix, name: str, standard: Standard, say: Phrases) ->
         spreads = pd.DataFrame(values).std().to_numpy()
     return [
         [say("result" if robust else "mean"), *results],
-        [say("SD"), *(reading(spread, name) for spread in spreads)],
+        [say("SD"), *(standard.rounding.reading(spread, name) for spread in spreads)],
     ]
 
 

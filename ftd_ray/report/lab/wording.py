@@ -1,6 +1,6 @@
 """Quantities, values, grades and requirements as a test report words them."""
 
-from math import inf, isnan
+from functools import reduce
 
 from ftd_ray.concrete.expressions.parser import Requirement
 from ftd_ray.concrete.quantities import INDICES, QUANTITIES
@@ -9,7 +9,7 @@ from ftd_ray.data.remarks import GRADE_WORDING, Remark
 from ftd_ray.durability.grading.assessment import FrostGrade
 from ftd_ray.durability.standards.standard import Standard
 from ftd_ray.report.lab.phrases import Phrase
-from ftd_ray.wording import MISSING, fixed
+from ftd_ray.wording import MISSING
 
 _KNOWN = QUANTITIES | INDICES
 _STATISTICS = {
@@ -34,26 +34,6 @@ def with_unit(name: str) -> Phrase:
         return quantity(name)
     return Phrase(
         "{quantity} ({unit})", quantity=quantity(name), unit=typeset(QUANTITIES[name].unit)
-    )
-
-
-def reading(value: float, name: str) -> str:
-    """A value of a quantity, to the places that laboratories report."""
-    if name in _KNOWN:
-        return fixed(value, _KNOWN[name].decimals)
-    return MISSING if isnan(value) else f"{value:.5g}"
-
-
-def between(low: float, high: float, name: str) -> str:
-    """A value, or the bounds of one that the readings leave open."""
-    if reading(low, name) == reading(high, name):
-        return reading(low, name)
-    if isnan(high) or high == inf:
-        return f"≥ {reading(low, name)}"
-    return (
-        f"≤ {reading(high, name)}"
-        if low == -inf
-        else f"{reading(low, name)} – {reading(high, name)}"
     )
 
 
@@ -92,6 +72,26 @@ def requirement_words(requirement: Requirement, standard: Standard) -> Phrase:
     return Phrase(
         "{what} at {cycles:g} cycles", what=words, cycles=requirement.at or standard.cycles
     )
+
+
+def mix_words(name: str) -> Phrase:
+    return Phrase("mix {name}", name=name)
+
+
+def interim_words(mixes: list[str]) -> Phrase:
+    return Phrase(
+        "interim results, since the test has not ended, in: {mixes}", mixes=", ".join(mixes)
+    )
+
+
+def joined(template: str, phrases: list[Phrase]) -> Phrase:
+    """The phrases as one, with each next one added by a template of the gaps `a` and `b`."""
+    return reduce(lambda a, b: Phrase(template, a=a, b=b), phrases)
+
+
+def limit_words(name: str, limit: float) -> str:
+    """A limit with its unit."""
+    return f"{limit:g} {typeset(QUANTITIES[name].unit) if name in QUANTITIES else ''}".strip()
 
 
 def remark_words(remark: Remark) -> Phrase:
