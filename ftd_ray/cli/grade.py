@@ -51,6 +51,7 @@ def grade(
         if "model" in options:
             raise click.UsageError("--model needs --run")
         graded = durability.grade_readings(table, **options)
+        click.echo(graded.readings.extent)
         print_findings(graded.findings)
         grades, lines = graded.grades, lab.statements(graded, _MOST_SHOWN if out else None)
         shown = in_words(graded.standard.rounding.table(graded.exact))

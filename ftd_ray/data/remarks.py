@@ -12,6 +12,8 @@ GRADE_WORDING = {
     "lost": "specimen {specimen} was not read after {cycles:g} cycles, "
     "so the last {quantity} reading has {left} of {count} specimens",
     "excluded": "specimen {specimen} was excluded: {reason}",
+    "noted": "noted at {cycles:g} cycles: {text}",
+    "noted-on-specimen": "noted on specimen {specimen} at {cycles:g} cycles: {text}",
     "unmeasured": "{quantity} not measured",
     "short": "{quantity} measured only to {cycles:g} cycles",
     "unjudged": "{quantity} was read, but the standard sets no limit on it",

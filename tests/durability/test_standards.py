@@ -195,7 +195,7 @@ def test_a_laboratorys_own_standard_is_a_few_lines(tmp_path):
     own = tmp_path / "bridges.toml"
     own.write_text('based_on = "c666"\nrequire = "DF >= 80"\nlimits.modulus = 75\n')
     row = one(sheet("RDME (%)", {0: 100, 200: 80, 300: 70}), standard=str(own))
-    assert row[["durability_factor", "frost_grade", "result"]].tolist() == [62.5, "F250", "fail"]
+    assert row[["durability_factor", "frost_grade", "result"]].tolist() == [62.5, "", "fail"]
     assert load_standard(own).limits == {"modulus": 75, "expansion": 0.1}
 
 

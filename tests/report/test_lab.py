@@ -150,7 +150,7 @@ def test_rounding_never_seems_to_contradict_a_verdict():
     table = pd.DataFrame({"Cycles": [0, 300], "RDME (%)": [100, 79.97]})
     assert (
         "<td>79.97</td><td>Fail</td>"
-        in lab_report(grade_readings(table, require="DF>=80")).decode()
+        in lab_report(grade_readings(table, standard="c666", require="DF>=80")).decode()
     )
 
 
@@ -186,7 +186,8 @@ def test_raw_readings_beside_the_modulus_are_printed_and_the_sheets_mean_is_not(
     table = pd.DataFrame(
         {"Mix": "A", "Cycles": [0, 36], "RDME": [100, 81], "Frequency (Hz)": [2170, 1953]}
     )
-    page = lab_report(grade_readings(table.assign(**{"Average RDME": [100, 81]}))).decode()
+    table["Average RDME"] = [100, 81]
+    page = lab_report(grade_readings(table, standard="c666")).decode()
     assert "1953" in page
     assert "Average RDME" not in page
 

@@ -44,8 +44,9 @@ def test_a_dropped_table_is_drawn_graded_and_reported(upload):
         "&lt;i&gt;sound&lt;/i&gt;",
         "weak",
     }
-    graded = tab(read, "grade").send({"require": "DF >= 80", "fact": "Client=Roads Ltd"})
-    expected = ftd_ray.grade(beams(), require="DF >= 80")
+    entries = {"standard": "c666", "require": "DF >= 80", "fact": "Client=Roads Ltd"}
+    graded = tab(read, "grade").send(entries)
+    expected = ftd_ray.grade(beams(), standard="c666", require="DF >= 80")
     assert list(graded.rows()["durability_factor"]) == pytest.approx(
         list(expected["durability_factor"])
     )
@@ -69,7 +70,7 @@ def test_a_requirement_goes_from_the_grade_to_the_forecast(upload):
 
 
 def test_a_report_that_is_refused_says_why(upload):
-    graded = tab(upload(beams()), "grade").send({"fact": "Client: Roads Ltd"})
+    graded = tab(upload(beams()), "grade").send({"standard": "c666", "fact": "Client: Roads Ltd"})
     link = graded.soup.select_one('a[aria-label="Download Test report"]')
     assert not link.has_attr("download")
     assert "NAME=VALUE" in tab(graded, link["href"]).text("#problem")

@@ -23,7 +23,9 @@ def test_a_wide_report_loses_nothing_on_paper(tmp_path):
     ]
     table = pd.DataFrame(rows, columns=["Mix", "Specimen", "Cycles", "Frequency (Hz)"])
     report = tmp_path / "report.html"
-    write_lab_report(grade_readings(table, require=["F300", "each DF >= 60"]), report)
+    write_lab_report(
+        grade_readings(table, standard="c666", require=["F300", "each DF >= 60"]), report
+    )
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -148,6 +148,7 @@ class GradedTests:
             *(r for r in self._outcome_remarks[mix.name] if on_method or r.kind != "unfinished"),
             *coverage_remarks(mix, self.standard),
             *(method_remarks(mix, self.standard) if on_method else ()),
+            *self._cell_notes[mix.name],
             *self._warnings[mix.name],
             *label,
         ]
@@ -194,11 +195,24 @@ class GradedTests:
         return found
 
     @cached_property
+    def _cell_notes(self) -> dict[str, list[Remark]]:
+        found = defaultdict(list)
+        for mix, specimen, cycles, text in self.readings.notes:
+            kind = "noted-on-specimen" if specimen else "noted"
+            found[mix].append(remark(kind, specimen=specimen, cycles=cycles, text=text))
+        return found
+
+    @cached_property
     def _warnings(self) -> dict[str, list[Remark]]:
-        """What reading the table found, under the mixes whose rows it is about."""
-        frame, found = self.readings.frame, defaultdict(list)
+        """What reading the table found, under the mixes whose rows it is about.
+
+        A finding on hidden cells is left out, since it may quote them.
+        """
+        frame, sheet, found = self.readings.frame, self.readings.sheet, defaultdict(list)
         for finding in self.readings.findings:
-            if finding.level == "warning":
+            column, rows = finding.column or "", finding.rows or range(len(sheet))
+            is_hidden = column in sheet.columns and all(sheet.is_hidden(r, column) for r in rows)
+            if finding.level == "warning" and not is_hidden:
                 about = frame[frame["row"].isin(finding.rows)] if finding.rows else frame
                 for name in about["mix"].unique():
                     found[name].append(remark("finding", message=finding.message.rstrip(".")))

@@ -91,6 +91,7 @@ def _summary(
     return [
         _facts(facts, graded.options.area, say),
         Heading(say.inline("results")),
+        Lines([say(wording.ExtentPhrase(graded.readings.extent))]),
         TextTable([list(results[0]), *(list(row.values()) for row in results)]),
         Lines([*map(say, failures(graded)), *_cautions(graded, say)]),
         Heading(say.inline("method and limits")),
@@ -155,18 +156,17 @@ def _cautions(graded: GradedTests, say: Phrases) -> Iterator[str]:
     """What nobody should sign the first page without knowing."""
     if graded.readings.simulated:
         yield say("simulated data")
-    if not graded.named and graded.standard.title:
-        yield say("this standard was not named, but chosen to suit the readings")
     if graded.unfinished:
         yield say(wording.interim_words(graded.unfinished))
     for each in graded.excluded:
-        words = wording.remark_words(remark("excluded", specimen=each.specimen, reason=each.reason))
-        yield say("{a}: {b}", a=wording.mix_words(each.mix), b=words)
+        why = wording.remark_words(remark("excluded", specimen=each.specimen, reason=each.reason))
+        yield say("{a}: {b}", a=wording.mix_words(each.mix), b=why)
     remarks = {mix.name: {each.kind for each in graded.remarks(mix)} for mix in graded.mixes}
     for kinds, words in (
         (("failed",), "specimens that failed, in: {mixes}"),
         (DEVIATIONS, "deviations from the method, in: {mixes}"),
         (("finding",), "readings to check, in: {mixes}"),
+        (("noted", "noted-on-specimen"), "notes on the readings, in: {mixes}"),
         (("empty",), "no readings, in: {mixes}"),
     ):
         if names := [name for name, found in remarks.items() if not found.isdisjoint(kinds)]:

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ftd_ray.data import cells, headers
+from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.durability import GradedTests
 from ftd_ray.durability.grading.mixes import Mix
 from ftd_ray.report.lab.blocks import TextTable
 from ftd_ray.report.lab.phrases import Phrases
 
-_PLACING_ROLES = ("cycles", "mix", "specimen")
+PLACING_ROLES = ("cycles", "mix", "specimen")
 
 
 class Entries:
-    """The cells that grading does not use. Columns that the user left out stay out."""
+    """The cells that grading does not use. What the user left out or hid stays out."""
 
     def __init__(self, graded: GradedTests) -> None:
         readings, columns = graded.readings, graded.readings.sheet.columns
@@ -22,9 +23,9 @@ class Entries:
         # A sheet's own mean drops the specimens that were taken out.
         left_out |= {n for n in columns if headers.hints(n, "mean") and not headers.is_condition(n)}
         self._texts = {
-            column.name: cells.strings(columns[column.name])
+            column.name: _shown(readings.sheet, column.name)
             for column in readings.columns
-            if column.role not in _PLACING_ROLES and column.name in columns.keys() - left_out
+            if column.role not in PLACING_ROLES and column.name in columns.keys() - left_out
         }
         facts = readings.facts
         self._above = {
@@ -73,3 +74,9 @@ class Entries:
             for text, names in specimens.items()
             if text
         )
+
+
+def _shown(sheet: Sheet, column: str) -> list[str]:
+    """A column's texts, with a blank for each cell that the workbook hides."""
+    texts = enumerate(cells.strings(sheet.columns[column]))
+    return [text if text and not sheet.is_hidden(row, column) else "" for row, text in texts]

@@ -86,25 +86,19 @@ def _combined(mix: Mix, name: str, standard: Standard) -> Bounds:
 def _tables(
     mix: Mix, name: str, rows: pd.DataFrame, standard: Standard, say: Phrases
 ) -> Iterator[TextTable]:
-    read, caption = mix.readings[name], with_unit(name)
+    read, caption, rule = mix.readings[name], with_unit(name), standard.rounding
     raw: dict[tuple[str, float], list[str]] = {}
     if not np.allclose(rows["raw"], rows["value"]):
         headers = ", ".join(rows["column"].unique()[:_SPECIMENS_ACROSS])
         caption = Phrase("{quantity}; in brackets: {columns}", quantity=caption, columns=headers)
         for specimen, cycles, value in rows[["specimen", "cycles", "raw"]].to_numpy(object):
-            raw.setdefault((specimen, cycles), []).append(
-                standard.rounding.significant(value, _RAW_DIGITS)
-            )
+            raw.setdefault((specimen, cycles), []).append(rule.significant(value, _RAW_DIGITS))
     far = outliers(read.values.clip(0), name, standard)
 
     def cell(row: int, at: int) -> str:
         written = raw.get((mix.specimens[read.specimens[row]], read.cycles[at]))
         brackets = f" ({', '.join(written)})" if written else ""
-        return (
-            ("*" if far[row, at] else "")
-            + standard.rounding.reading(read.values[row, at], name)
-            + brackets
-        )
+        return ("*" if far[row, at] else "") + rule.reading(read.values[row, at], name) + brackets
 
     columns = [
         [specimen_label(mix, specimen), *(cell(row, at) for at in range(len(read.cycles)))]

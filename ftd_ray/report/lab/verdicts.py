@@ -68,10 +68,8 @@ def _causes(shortfall: Shortfall, tests: Assessment) -> Iterator[Phrase]:
         )
     for name, value in islice(shortfall.specimens.items(), _MOST_SPECIMENS):
         if shortfall.limits:
-            whole = rule.text(float(value.low), 1)
-            yield Phrase(
-                "specimen {specimen} failed at {cycles} cycles", specimen=name, cycles=whole
-            )
+            at = rule.text(float(value.low), 1)
+            yield Phrase("specimen {specimen} failed at {cycles} cycles", specimen=name, cycles=at)
         else:
             text = _beside_limit(value, requirement, rule)
             yield Phrase("specimen {specimen} has {value}", specimen=name, value=text)

@@ -5,6 +5,7 @@ from functools import reduce
 from ftd_ray.concrete.expressions.parser import Requirement
 from ftd_ray.concrete.quantities import INDICES, QUANTITIES
 from ftd_ray.concrete.units import typeset
+from ftd_ray.data.readings import Extent
 from ftd_ray.data.remarks import GRADE_WORDING, Remark
 from ftd_ray.durability.grading.assessment import FrostGrade
 from ftd_ray.durability.standards.standard import Standard
@@ -19,6 +20,18 @@ _STATISTICS = {
 }
 _USUAL_CLASSES = ("very good", "good", "acceptable", "unacceptable")
 _SIGNS = {">=": "≥", "<=": "≤"}
+
+
+class ExtentPhrase(Phrase):
+    """What was read. Its English has the plurals and the sheet's own word for a specimen."""
+
+    def __init__(self, extent: Extent) -> None:
+        counted = "{mixes} mixes, {specimens} specimens" if extent.specimens else "{mixes} mixes"
+        super().__init__(counted + ", last read at {cycles:g} cycles", **extent._asdict())
+        self._extent = extent
+
+    def written(self, language: str) -> str:
+        return str(self._extent) if language == "en" else super().written(language)
 
 
 def as_given(text: str) -> Phrase:

@@ -43,12 +43,15 @@ class Visit:
     pairs: tuple[tuple[str, str], ...]
     """The fields of the query or of the posted form."""
     files: dict[str, Upload] = field(default_factory=dict)
+    is_foreign: bool = False
+    """Whether it followed a link on another site, so that nothing in it may be kept."""
 
     @classmethod
     def of(cls, request: Request) -> Self:
         """The visit that a request makes, without its body."""
         state, pairs = request.state, tuple(request.query_params.multi_items())
-        return cls(state.path, state.workbench, request.method == "POST", pairs)
+        is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        return cls(state.path, state.workbench, request.method == "POST", pairs, {}, is_foreign)
 
     @property
     def root(self) -> str:

@@ -20,7 +20,7 @@ from ftd_ray.serving.pages.visit import Visit, read_visit
 from ftd_ray.serving.run_site import run_app
 from ftd_ray.serving.served import Served
 from ftd_ray.serving.workbench.studies import Studies
-from ftd_ray.serving.workbench.workspace import SUFFIXES, Workspace
+from ftd_ray.serving.workbench.workspace import LETTERHEAD, SUFFIXES, Workspace
 from ftd_ray.serving.workers import Workers, unless_abandoned
 
 _TABLE_PAGES = {
@@ -28,6 +28,8 @@ _TABLE_PAGES = {
     "settle": "workbench.reading:settle",
     "grade": "workbench.lab:grade_page",
     "forecast": "workbench.lab:forecast_page",
+    "entries": "workbench.lab:keep_entries",
+    "earlier-settings": "workbench.tables:earlier_settings",
     "next-tests": "workbench.planning:suggest_page",
     "study": "workbench.planning:study_page",
 }
@@ -88,7 +90,8 @@ def _add_home(app: FastAPI, workspace: Workspace, studies: Studies, workers: Wor
             runs={name: path.stat().st_mtime for name, path in runs.items()},
             studies=unfinished,
             standards=STANDARD_TITLES,
-            suffixes=SUFFIXES,
+            suffixes=(*SUFFIXES, LETTERHEAD),
+            letterheads=workspace.letterheads(),
             **context,
         )
 
@@ -105,6 +108,9 @@ def _add_home(app: FastAPI, workspace: Workspace, studies: Studies, workers: Wor
             name = await run_in_threadpool(workspace.add, visit.files["file"])
         except UserError as error:
             return home_page(visit, 422, problem=error.finding)
+        if name.endswith(LETTERHEAD):
+            return visit.redirect("")
+        await workers.run("workbench.tables:take_over", workspace, name, visit.get("corrects"))
         return visit.redirect(f"tables/{name}/")
 
     @app.post("/demo")

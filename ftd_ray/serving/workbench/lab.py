@@ -1,18 +1,20 @@
 """The pages that need no study: grades with their test report, and forecasts."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from starlette.responses import Response
 
+from ftd_ray.data import Finding
 from ftd_ray.durability import Forecaster, GradedTests, grade_readings
-from ftd_ray.durability.options import ForecastOptions, GradeOptions
+from ftd_ray.durability.options import ForecastOptions, LabOptions
 from ftd_ray.durability.standards.template import template
-from ftd_ray.report.lab import LabReportOptions, lab_report
+from ftd_ray.report.lab import LabReportOptions, lab_report, statements
 from ftd_ray.serving.api.bodies import EXCEL
 from ftd_ray.serving.pages.cards import forecast_cards, grade_grid, reading_charts
 from ftd_ray.serving.pages.forms import Form, own_options
-from ftd_ray.serving.pages.results import Card, Download, Result
+from ftd_ray.serving.pages.results import MOST_SHOWN, Card, Download, Result
 from ftd_ray.serving.pages.visit import Visit, attachment
 from ftd_ray.serving.workbench.tables import OpenTable
 from ftd_ray.serving.workbench.workspace import Workspace
@@ -20,13 +22,26 @@ from ftd_ray.serving.workbench.workspace import Workspace
 _WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _REPORTS = {"html": ("Test report", "text/html"), "docx": ("Test report in Word", _WORD)}
 _LANGUAGES = {"": "Automatic", "en": "English", "zh": "Chinese", "both": "Both"}
+_ROUNDINGS = {"half-up": "A half away from zero", "half-even": "A half to even"}
+_GRADE_FIELDS = own_options(LabOptions) | LabReportOptions.model_fields.keys()
+_FORECAST_FIELDS = own_options(ForecastOptions) - {"model"}
+_ALL_DIGITS = 9
+"""The grades come rounded by their own rule, and a page must not round them again."""
 
 
 def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
-    table = OpenTable(workspace, name)
-    form = Form(visit, GradeOptions, own_options(GradeOptions))
-    form |= Form(visit, LabReportOptions, LabReportOptions.model_fields, language=_LANGUAGES)
+    table, letterheads = OpenTable(workspace, name), workspace.letterheads()
+    visit = table.remembering(visit, _GRADE_FIELDS)
+    form = Form(visit, LabOptions, own_options(LabOptions), rounding=_ROUNDINGS)
+    form |= Form(
+        visit,
+        LabReportOptions,
+        LabReportOptions.model_fields,
+        language=_LANGUAGES,
+        template={"": "None"} | {each: each for each in letterheads},
+    )
     form["fact"].label, form["fact"].placeholder = "For the test report", "such as Client=Roads Ltd"
+    form["template"].hint = "For the report in Word. To add one, drop a .docx on the first page."
 
     def ask() -> Result:
         options = form.options()
@@ -34,7 +49,8 @@ def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
             key: options.pop(key) for key in LabReportOptions.model_fields if key in options
         }
         graded = grade_readings(table.file, **table.roles, **options)
-        documents = _documents(table.stem, graded, of_report)
+        letterhead = letterheads.get(of_report.pop("template", ""))
+        documents = _documents(table.stem, graded, of_report, letterhead)
         cards, simulated = _grade_cards(graded), graded.readings.simulated
         return Result(f"{table.stem}-grades", graded.grades, cards, documents, simulated)
 
@@ -43,7 +59,8 @@ def grade_page(workspace: Workspace, name: str, visit: Visit) -> Response:
 
 def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
-    form = Form(visit, ForecastOptions, own_options(ForecastOptions) - {"model"})
+    visit = table.remembering(visit, _FORECAST_FIELDS)
+    form = Form(visit, ForecastOptions, _FORECAST_FIELDS)
 
     def ask() -> Result:
         found = Forecaster().in_full(table.file, **table.roles, **form.options())
@@ -54,15 +71,24 @@ def forecast_page(workspace: Workspace, name: str, visit: Visit) -> Response:
     return table.page(visit, "forecast.html", ask, form=form)
 
 
+def keep_entries(workspace: Workspace, name: str, visit: Visit) -> Response:
+    """Keep what has been typed in either form, though its button has not been pressed."""
+    OpenTable(workspace, name).remembering(visit, _GRADE_FIELDS | _FORECAST_FIELDS)
+    return Response(status_code=204)
+
+
 def template_file(standard: str) -> Response:
     return attachment(f"{standard}-readings.xlsx", template(standard), EXCEL)
 
 
-def _documents(stem: str, graded: GradedTests, options: dict[str, Any]) -> dict[str, Download]:
+def _documents(
+    stem: str, graded: GradedTests, options: dict[str, Any], letterhead: Path | None
+) -> dict[str, Download]:
     """The test report in each format, and every specimen's results."""
     found = {}
     for kind, (label, media_type) in _REPORTS.items():
-        write = partial(lab_report, graded, kind, **options)
+        own = letterhead if kind == "docx" else None
+        write = partial(lab_report, graded, kind, template=own, **options)
         found[kind] = Download(label, f"{stem}-test-report.{kind}", media_type, write)
     found["specimens"] = Download.of("Specimens", f"{stem}-specimens", "xlsx", graded.specimens)
     return found
@@ -70,10 +96,17 @@ def _documents(stem: str, graded: GradedTests, options: dict[str, Any]) -> dict[
 
 def _grade_cards(graded: GradedTests) -> list[Card]:
     standard = graded.standard
-    lead = f"By {standard.title}: {standard.method}." if standard.method else standard.title
-    grades = grade_grid(graded.values, digits=4)
+    method = f"By {standard.title}: {standard.method}." if standard.method else standard.title
+    lead, rounded = f"{graded.readings.extent}. {method}", standard.rounding.table
+    said = [Finding(level="warning", message=line) for line in statements(graded, MOST_SHOWN)]
+    grades = grade_grid(rounded(graded.exact), _ALL_DIGITS)
     charts = reading_charts(graded.readings.frame, standard.grading.limits)
-    cards = [Card("Grades", lead, graded.findings, grid=grades), Card("Readings", charts=charts)]
+    note = f"Rounding: {_ROUNDINGS[standard.rounding].lower()}. Verdicts use unrounded values."
+    cards = [
+        Card("Grades", lead, [*graded.findings, *said], grid=grades, note=note),
+        Card("Readings", charts=charts),
+    ]
     if len(graded.specimens) > len(graded.grades):
-        cards.append(Card("Specimens", grid=grade_grid(graded.specimens, digits=4)))
+        specimens = grade_grid(rounded(graded.exact_specimens), _ALL_DIGITS)
+        cards.append(Card("Specimens", grid=specimens))
     return cards

@@ -1,12 +1,13 @@
 """A table of the workspace, with what the user has said about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_origin
 
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from ftd_ray.data import Finding, Proposal, TableOptions, Upload, UserError, propose, sheet_names
@@ -15,6 +16,7 @@ from ftd_ray.data.files import fetch
 from ftd_ray.serving.pages.forms import READING_OPTIONS
 from ftd_ray.serving.pages.results import Result, answer_page
 from ftd_ray.serving.pages.visit import Visit
+from ftd_ray.serving.workbench.settings import TableSettings
 from ftd_ray.serving.workbench.workspace import Workspace
 
 COLUMN_OPTIONS = TableOptions.model_fields.keys() - {*READING_OPTIONS, "spec", "unit"}
@@ -35,8 +37,20 @@ class OpenTable:
         return fetch(self.path)
 
     @cached_property
+    def settings(self) -> TableSettings:
+        """The table's settings. If another file has taken its place, they are set aside."""
+        saved = self.workspace.settings(self.name)
+        if saved.is_empty:
+            return saved
+        is_other = saved.digest and not saved.fits(self.file)
+        current = saved.set_aside() if is_other else saved.tied_to(self.file)
+        if current != saved:
+            self.workspace.keep(self.name, current)
+        return current
+
+    @property
     def roles(self) -> dict[str, Any]:
-        return self.workspace.roles(self.name)
+        return self.settings.roles
 
     @cached_property
     def proposal(self) -> Proposal:
@@ -48,7 +62,22 @@ class OpenTable:
 
     def keep(self, roles: dict[str, Any]) -> None:
         given = checked(TableOptions, roles).model_dump(mode="json", exclude_defaults=True)
-        self.workspace.keep_roles(self.name, given)
+        self.change(roles=given, taken_from="", earlier=None)
+
+    def change(self, **fields: Any) -> None:
+        """Replace some fields of the table's settings."""
+        self.settings = self.settings.model_copy(update=fields).tied_to(self.file)
+        self.workspace.keep(self.name, self.settings)
+
+    def remembering(self, visit: Visit, names: Collection[str]) -> Visit:
+        """Keep what a visit has entered under `names`. One with no entries gets those kept."""
+        kept = self.settings.entries
+        if not visit.pairs:
+            return visit.filled({name: kept[name] for name in kept if name in names})
+        entered = {name: visit.all(name) for name, _ in visit.pairs if name in names}
+        if kept | entered != kept and not (visit.is_foreign or visit.get("download")):
+            self.change(entries=kept | entered)
+        return visit
 
     def keeps(self, option: str) -> bool:
         """Whether `option` is one of the table's own settings."""
@@ -79,6 +108,33 @@ class OpenTable:
         self, visit: Visit, template: str, ask: Callable[[], Result] | None, **context: Any
     ) -> Response:
         return answer_page(visit, template, ask, table=self, **context)
+
+
+def take_over(workspace: Workspace, name: str, corrected: str) -> None:
+    """Give an upload the settings of the table that it corrects.
+
+    That is the one that the user named, or else one of the same name and nearly the same cells.
+    """
+    table, source = OpenTable(workspace, name), corrected or workspace.earlier_copy(name)
+    if source == name or source not in workspace.tables() or not table.settings.is_empty:
+        return
+    if (other := OpenTable(workspace, source).settings).is_empty:
+        return
+    if corrected or other.fits(table.file):
+        table.change(roles=other.roles, entries=other.entries, taken_from=source, earlier=None)
+    else:
+        table.change(earlier=other.set_aside().earlier)
+
+
+def earlier_settings(workspace: Workspace, name: str, visit: Visit) -> Response:
+    """Use the settings that were set aside, or drop them."""
+    if not visit.posted:
+        raise HTTPException(404)
+    table = OpenTable(workspace, name)
+    if (earlier := table.settings.earlier) and visit.get("use"):
+        table.change(roles=earlier.roles, entries=earlier.entries)
+    table.change(earlier=None)
+    return visit.redirect(f"tables/{name}/")
 
 
 def with_option(roles: dict[str, Any], option: str, value: Any) -> dict[str, Any]:

@@ -78,6 +78,8 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("change", ({ target }) => {
   remember(target.form);
+  const address = target.form?.dataset.keep; // the server keeps these entries for the other tabs
+  if (address) navigator.sendBeacon(address, new URLSearchParams(new FormData(target.form)));
   if (target.matches(".drop input") && target.files.length) target.form.requestSubmit();
 });
 
