@@ -1,4 +1,4 @@
-"""What a test report says, in its order: facts, results, method, signatures, and each mix."""
+"""What a test report says, in its order: facts, results, signatures, method, and each mix."""
 
 import re
 from collections.abc import Iterator
@@ -62,9 +62,12 @@ def contents(graded: GradedTests, facts: dict[str, str], say: Phrases) -> LabRep
 
     def running(mixes: list[str]) -> str:
         number = ", ".join(dict.fromkeys(filter(None, (numbers[name] for name in mixes))))
+        names = f"{say.inline('mix')}: {_short(', '.join(mixes))}"
+        if len(mixes) > 1 and names.endswith("…"):
+            names = say.inline("{count} mixes", count=len(mixes))
         parts = [
             f"{say.inline('report number')}: {_short(number)}" if number else f"ID {checksum}",
-            f"{say.inline('mix')}: {_short(', '.join(mixes))}",
+            names,
         ]
         return " · ".join(
             parts if unfinished.isdisjoint(mixes) else [*parts, say.inline("interim")]
@@ -94,10 +97,10 @@ def _summary(
         Lines([say(wording.ExtentPhrase(graded.readings.extent))]),
         TextTable([list(results[0]), *(list(row.values()) for row in results)]),
         Lines([*map(say, failures(graded)), *_cautions(graded, say)]),
-        Heading(say.inline("method and limits")),
-        Lines([say(sentence) for sentence in sentences]),
         Signatures(roles, say.inline("date")),
         Lines([say(_DISCLAIMER)], small=True),
+        Heading(say.inline("method and limits")),
+        Lines([say(sentence) for sentence in sentences]),
     ]
 
 
