@@ -22,7 +22,7 @@ import yaml
 from ftd_ray.study.cluster import PRIVATE_RAY, token_file
 
 HOST = "127.0.0.1"
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -5,6 +5,7 @@ from .design.suggest.suggestions import suggest
 from .durability import grade
 from .durability.forecast.forecaster import forecast
 from .study.api import run_study
+from .study.sweep import run_sweep
 
 __all__ = [
     "UserError",
@@ -17,6 +18,7 @@ __all__ = [
     "load_table",
     "models",
     "run_study",
+    "run_sweep",
     "simulate",
     "suggest",
 ]

@@ -6,7 +6,18 @@ from typing import Any
 
 import click
 
-from ftd_ray.cli import check, design, explain, forecast, grade, predict, report, serve, study
+from ftd_ray.cli import (
+    check,
+    design,
+    explain,
+    forecast,
+    grade,
+    predict,
+    report,
+    serve,
+    study,
+    sweep,
+)
 
 
 class _Commands(click.Group):
@@ -45,7 +56,7 @@ main = _Commands(
     help="Compare, explain and serve models of concrete freeze-thaw damage.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (check, study, predict, explain, forecast, grade, design, report, serve):
+for module in (check, study, sweep, predict, explain, forecast, grade, design, report, serve):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

@@ -1,6 +1,7 @@
 """`ftd study`, `ftd demo` and `ftd trust`."""
 
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,8 +11,15 @@ from ftd_ray.cli.flags import ModelCommand, given
 
 if TYPE_CHECKING:
     from ftd_ray.predictor import Run
+    from ftd_ray.study.workload import Workload
 
-_STARTED = time.time()
+STARTED = time.time()
+DRY_RUN = click.option(
+    "--dry-run",
+    is_flag=True,
+    default=None,
+    help="Only estimate the fits and CPU hours. Nothing is written.",
+)
 _HEADINGS = {"mix": "Unseen mixes", "source": "Unseen sources", "rows": "Random rows"}
 
 
@@ -19,11 +27,16 @@ _HEADINGS = {"mix": "Unseen mixes", "source": "Unseen sources", "rows": "Random 
     cls=ModelCommand, models=["study.settings:StudyOptions"], rare=["MeasurementOptions"]
 )
 @click.argument("table")
-def study(table: str, **options: Any) -> None:
+@DRY_RUN
+def study(table: str, dry_run: bool, **options: Any) -> None:
     """Compare models on TABLE (or a STUDY.toml), and save the best."""
     from ftd_ray.study.api import run_study
 
-    print_results(run_study(table, on_table=print_table, started=_STARTED, **given(options)).run)
+    options = given(options) | {"on_table": print_table, "started": STARTED}
+    if dry_run:
+        print_workloads("Model", run_study(table, dry_run=True, **options).parts)
+    else:
+        print_results(run_study(table, **options).run)
 
 
 @click.command(
@@ -35,7 +48,7 @@ def demo(**options: Any) -> None:
     """Run a short study on simulated data, into runs/demo."""
     from ftd_ray.study.api import run_demo
 
-    print_results(run_demo(on_table=print_table, started=_STARTED, **given(options)).run)
+    print_results(run_demo(on_table=print_table, started=STARTED, **given(options)).run)
 
 
 @click.command()
@@ -79,8 +92,43 @@ def print_results(run: "Run") -> None:
             ]
         print_grid(str(target), columns)
     skipped = [f"Skipped {model}: {why}." for model, why in summary.skipped.items()]
-    console.print("", *conclusions(run), *skipped, *summary.notes, sep="\n", soft_wrap=True)
+    remarks = [*conclusions(run), *skipped, *_failures(run), *summary.notes]
+    console.print("", *remarks, sep="\n", soft_wrap=True)
     if run.folder.exists("report.html"):
         console.print(f"\nReport: {run.folder}/report.html", soft_wrap=True)
     else:
         console.print(f"\nSaved. For the report, run: ftd report {run.folder}", soft_wrap=True)
+
+
+def print_workloads(heading: str, parts: "Mapping[str, Workload]") -> None:
+    """Print what a dry run found, for each model or each run, and in all."""
+    from ftd_ray.cli.tables import console, print_grid
+    from ftd_ray.study.workload import Workload
+    from ftd_ray.wording import brief, count, duration
+
+    columns = [
+        (heading, list(parts)),
+        ("Trials", [f"{part.trials:,}" for part in parts.values()]),
+        ("Fits", [f"{part.fits:,}" for part in parts.values()]),
+        ("CPU hours", [brief(part.cpu_hours, 2) for part in parts.values()]),
+    ]
+    print_grid("Still to do", columns)
+    total = Workload.of_parts(parts)
+    console.print(
+        f"\nAbout {count(total.fits, 'fit')} and {brief(total.cpu_hours, 2)} CPU hours "
+        f"({duration(3600 * total.cpu_hours)}) on cores like this one, with no time limit. "
+        "Starting and the report are not counted. Nothing was written.",
+        soft_wrap=True,
+    )
+
+
+def _failures(run: "Run") -> list[str]:
+    """A line on the failed trials, if there were any."""
+    trials = run.trials
+    if (failed := trials[trials["state"] == "failed"]).empty:
+        return []
+    first = failed.iloc[0]
+    return [
+        f"{len(failed):,} of {len(trials):,} trials failed. The first, of {first['model']}: "
+        f"{first['error']}"
+    ]

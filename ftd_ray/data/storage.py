@@ -38,6 +38,11 @@ class Folder:
         return self.uri.partition("?")[0]
 
     @property
+    def name(self) -> str:
+        """The last part of its path."""
+        return Path(self.path).name
+
+    @property
     def is_local(self) -> bool:
         return isinstance(self.filesystem, fs.LocalFileSystem)
 

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from ftd_ray.data import UserError
 from ftd_ray.models.backend import Backend
@@ -91,7 +92,8 @@ class OwnRegressor(PerTarget):
             params = estimator.get_params()
             unseeded = [n for n, v in params.items() if n.endswith("random_state") and v is None]
             estimator.set_params(**dict.fromkeys(unseeded, self.random_state))
-            estimator.fit(task.Z, task.y * self.y_scale_[t] + self.y_mean_[t])
+            given = {"groups": task.groups} if has_fit_parameter(estimator, "groups") else {}
+            estimator.fit(task.Z, task.y * self.y_scale_[t] + self.y_mean_[t], **given)
             self.estimators_.append(estimator)
             self.fits_.append({"trend": task.trend})
 

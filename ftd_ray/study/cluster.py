@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import IO
 
 from ftd_ray.data import Folder, UserError
-from ftd_ray.study.fits import TUNE_VARIABLES
 
 PRIVATE_RAY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds loopback only, on Linux too
@@ -39,20 +38,24 @@ def connect(
     """
     import ray
 
+    if ray.util.client.ray.is_connected():
+        raise _no_ray_client()
     if ray.is_initialized():
         yield
         return
     with ExitStack() as stack:
-        variables = TUNE_VARIABLES
+        variables = {}
         if is_embedded(address):
             address = (embedded or stack.enter_context(start_embedded(cpus)))()
-            variables = variables | _home(Path.home())
+            variables = _home(Path.home())
         address = address or os.environ["RAY_ADDRESS"]
+        if address.startswith("ray://"):
+            raise _no_ray_client()
         stack.callback(ray.shutdown)
         try:
             ray.init(
                 address,
-                runtime_env={"env_vars": variables},
+                runtime_env={"env_vars": variables} if variables else None,
                 logging_level=logging.WARNING,
                 log_to_driver=False,
             )
@@ -135,6 +138,14 @@ def start_embedded(cpus: int | None) -> Iterator[Embedded]:
             stderr=log,
         ) as head:
             yield partial(_await_address, head, log)
+
+
+def _no_ray_client() -> UserError:
+    message = (
+        "Ray Client (ray://) cannot carry this work. From another machine, submit it with `ray job "
+        "submit`; on one of the cluster's nodes, give the head's address, such as 10.0.0.1:6379"
+    )
+    return UserError(message, kind="ray-client", option="address")
 
 
 def _await_address(head: subprocess.Popen[bytes], log: IO[bytes]) -> str:

@@ -1,23 +1,19 @@
-"""The unit of a study's work, and its result. Tune's trials import this, so it stays light."""
+"""The unit of a study's work, and its result."""
 
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 FINAL, PAPER = "final", "paper"
 """The splits besides the holdouts: the fit on all rows, and a paper's own train and test rows."""
-CONFIG_KEYS = ("model", "trial", "repeat", "deadline")
-"""What a trial's config holds besides its hyperparameters. `deadline` needs a time limit."""
-TUNE_VARIABLES = {"PL_DISABLE_FORK": "1"}
-"""The environment that Tune gives its trials, and so their tasks.
-
-Ray pools workers by environment. Other tasks name the same one, or they would load torch anew.
-"""
+CONFIG_KEYS = ("model", "trial", "repeat", "run")
+"""What a trial's config holds besides its hyperparameters. Only a sweep's trials have `run`."""
 
 
 def as_json(arguments: Any) -> str:
@@ -80,3 +76,16 @@ class FitResult:
     finished_at: str = field(
         default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds")
     )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The result of a fit whose folds were fitted in several `parts`."""
+        seconds = sum(part.seconds for part in parts)
+        if failure := next((part for part in parts if part.state != "complete"), None):
+            return replace(failure, seconds=seconds)
+        return replace(
+            max(parts, key=lambda part: part.finished_at),
+            seconds=seconds,
+            predictions=[fold for part in parts for fold in part.predictions],
+            histories=[history for part in parts for history in part.histories],
+        )

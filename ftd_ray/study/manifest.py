@@ -12,8 +12,8 @@ from ftd_ray.study.ownership import ANOTHER_FOLDER
 from ftd_ray.study.plan import Plan
 from ftd_ray.study.settings import StudyOptions
 
-_FIRST_RESUMABLE = 2
-_SHAPES_RESULTS = "preset holdout folds seed in_flight encoder_update fewer_inputs"
+_FIRST_RESUMABLE, _FIRST_SLIDING = 2, 3
+_SHAPES_RESULTS = "preset holdout folds folds_from seed in_flight encoder_update fewer_inputs"
 _UNSTORED = {"out", "address", "spec"}  # these may hold credentials, and change no result
 _OURS = {"ledger", "models", "figures", "tables", "leaderboard.csv", "trials.csv", "report.html"}
 _OURS |= {"progress.json", "table.json", "summary.json", "equation.xlsx", "equation.tex"}
@@ -47,23 +47,40 @@ def as_first_read(folder: Folder, table: Table, settings: StudyOptions) -> Table
 
 def begin_run(folder: Folder, plan: Plan) -> None:
     """Start a run in `folder`, or continue the one there; refuse if it is another study's."""
-    run = Run(folder)
-    settings = plan.settings.model_dump(mode="json", exclude=_UNSTORED)
-    settings["models"] = list(plan.models)
+    run, settings = Run(folder), _stored_settings(plan)
+    refuse_another_study(folder, plan)
     versions = {"python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES.split()}
     if folder.exists("run.json"):
-        _refuse_another_study(run, plan, settings)
         versions = run.manifest.versions
-    elif taken := sorted(_OURS.intersection(folder.names())):
-        raise _refusal(f"{folder} has no run.json, but already has a {taken[0]}")
     manifest = Manifest(settings=settings, fingerprint=plan.table.fingerprint, versions=versions)
     folder.write_json("run.json", manifest.model_dump())
     if _stored_table(run) is None:
         run.write_table(plan.table)
 
 
-def _refuse_another_study(run: Run, plan: Plan, now: dict[str, Any]) -> None:
+def searches_in_rounds(folder: Folder) -> bool:
+    """Whether the run in `folder` was begun in format 2, whose stored trials need that order."""
+    if not folder.exists("run.json"):
+        return False
+    manifest = Run(folder).manifest
+    return manifest.format < _FIRST_SLIDING or bool(manifest.settings.get("in_rounds"))
+
+
+def refuse_another_study(folder: Folder, plan: Plan) -> None:
+    """Raise a `UserError` if `folder` holds results that `plan` would not give."""
+    if folder.exists("run.json"):
+        _refuse_another_run(Run(folder), plan, _stored_settings(plan))
+    elif taken := sorted(_OURS.intersection(folder.names())):
+        raise _refusal(f"{folder} has no run.json, but already has a {taken[0]}")
+
+
+def _stored_settings(plan: Plan) -> dict[str, Any]:
+    settings = plan.settings.model_dump(mode="json", exclude=_UNSTORED)
+    return settings | {"models": list(plan.models), "in_rounds": plan.in_rounds}
+
+
+def _refuse_another_run(run: Run, plan: Plan, now: dict[str, Any]) -> None:
     folder, before = run.folder, run.manifest.settings
     if folder.read_json("run.json")["format"] < _FIRST_RESUMABLE:
         raise _refusal(

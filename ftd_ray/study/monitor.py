@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from contextlib import suppress
-from functools import cached_property
 from typing import Self
 from wsgiref.simple_server import WSGIServer
 
@@ -93,19 +92,6 @@ class Monitor:
     def cpus(self, total: float, busy: float, waiting: float) -> None:
         for gauge, value in zip(self._cpus, (total, busy, waiting), strict=True):
             gauge.set(value)
-
-    @cached_property
-    def _only(self) -> "RunMonitor":
-        return self.run("")
-
-    def stage(self, name: str) -> None:
-        self._only.stage(name)
-
-    def trial(self, model: str, state: str, seconds: float, score: float | None) -> None:
-        self._only.trial(model, state, seconds, score)
-
-    def progress(self, seconds_left: float | None) -> None:
-        self._only.progress(seconds_left)
 
 
 class RunMonitor:

@@ -20,6 +20,7 @@ from ftd_ray.data import UserError
 from ftd_ray.models.base import Params
 from ftd_ray.models.own import OwnRegressor, import_source, search_working_folder
 from ftd_ray.study.fits import CONFIG_KEYS
+from ftd_ray.study.helpers import Helpers, is_installed
 from ftd_ray.study.spaces import Distributions, distributions
 
 
@@ -35,6 +36,7 @@ class OwnModel:
     """Changes with the estimator's arguments and code, so that stale trials are not reused."""
     in_script: bool
     """Whether its class is defined where no other process can import it."""
+    helpers: Helpers
 
     @classmethod
     def of(cls, name: str, given: Any) -> Self:
@@ -48,13 +50,19 @@ class OwnModel:
             space = distributions(getattr(estimator, "space", {}) if space is None else space)
             _check(estimator, space)
             classes = {type(part) for part in (estimator, *estimator.get_params().values())}
-            pickled, code = _pickle(estimator, classes)
+            local = _local_modules(classes)
+            code = _sources(local)
+            packages = [module.__package__ for module in local if module.__package__]
+            helpers = Helpers.imported_by([*code.values(), source], packages)
+            pickled = _pickle(estimator, local)
         except Exception as error:  # the user's own code may raise anything
             message = f"cannot use {name}: {type(error).__name__}: {error}"
             raise UserError(message, kind="own-model", option="models") from error
-        about = f"{type(estimator)} {sorted(estimator.get_params().items())} {code}"
+        texts = [*code.values(), *(t for t in helpers.files.values() if t not in code.values())]
+        about = f"{type(estimator)} {sorted(estimator.get_params().items())} {texts}"
+        version = hashlib.sha256(about.encode()).hexdigest()
         in_script = any(kind.__module__ == "__main__" for kind in classes)
-        return cls(pickled, source, space, hashlib.sha256(about.encode()).hexdigest(), in_script)
+        return cls(pickled, source, space, version, in_script, helpers)
 
     def build(self, point: Params) -> OwnRegressor:
         return OwnRegressor(pickle.loads(self.pickled).set_params(**point), self.source)
@@ -91,26 +99,30 @@ def _check(estimator: Any, space: Mapping[str, Any]) -> None:
         raise ValueError(f"an argument called {reserved[0]!r} cannot be searched")
 
 
-def _pickle(estimator: Any, classes: set[type]) -> tuple[bytes, list[str]]:
-    """The estimator with those of its modules that workers may lack, and those modules' text."""
+def _local_modules(classes: set[type]) -> list[ModuleType]:
+    """Those of the classes' modules that workers may lack."""
+    modules = [sys.modules[name] for name in sorted({kind.__module__ for kind in classes})]
+    return [module for module in modules if not _is_installed(module)]
+
+
+def _sources(modules: list[ModuleType]) -> dict[str, str]:
+    found = {}
+    for module in modules:
+        with suppress(OSError, TypeError):  # a notebook has no file
+            found[module.__name__] = inspect.getsource(module)
+    return found
+
+
+def _pickle(estimator: Any, local: list[ModuleType]) -> bytes:
+    """The estimator, with the classes and functions that it uses from its `local` modules."""
     from ray import cloudpickle
 
-    modules = [sys.modules[name] for name in sorted({kind.__module__ for kind in classes})]
-    local = [module for module in modules if not _is_installed(module)]
-    code = []
-    for module in local:
-        with suppress(OSError, TypeError):  # a notebook has no file
-            code.append(inspect.getsource(module))
     with ExitStack() as stack:
         for package in {sys.modules.get(m.__name__.partition(".")[0], m) for m in local}:
             cloudpickle.register_pickle_by_value(package)
             stack.callback(cloudpickle.unregister_pickle_by_value, package)
-        return cloudpickle.dumps(estimator), code
+        return bytes(cloudpickle.dumps(estimator))
 
 
 def _is_installed(module: ModuleType) -> bool:
-    if module.__name__.partition(".")[0] in (*sys.stdlib_module_names, "ftd_ray"):
-        return True
-    return bool(
-        {"site-packages", "dist-packages"} & set(Path(getattr(module, "__file__", "")).parts)
-    )
+    return is_installed(module.__name__, getattr(module, "__file__", None))

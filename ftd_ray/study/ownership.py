@@ -5,19 +5,31 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from ftd_ray.data import Folder, Remedy, UserError
 from ftd_ray.data.storage import Location
-from ftd_ray.study.progress import PROGRESS_FILE, Progress
+from ftd_ray.study.progress import PROGRESS_FILE, Display, Progress
 
 HEARTBEAT_SECONDS = 2.0
 ANOTHER_FOLDER = Remedy("use another folder", "out")
 _LOCK, _CANCEL = ".lock", ".cancel"
 _CHECK_SECONDS = 0.5
+
+
+class Place(NamedTuple):
+    """A run folder that is ready for its study."""
+
+    folder: Folder
+    display: Display
+    check: Callable[[], None]
+    """Raises once the study must stop."""
+    held: ExitStack
+    """The folder's lock, its display and its tracker, which are let go when the study ends."""
 
 
 def status(run: Location) -> Progress | None:

@@ -15,6 +15,7 @@ from ftd_ray.models.base import Model, Params
 from ftd_ray.predictor.curves import choose_knots
 from ftd_ray.study import presets
 from ftd_ray.study.fits import FINAL, PAPER, FitSpec
+from ftd_ray.study.given_folds import GivenFolds
 from ftd_ray.study.own import OwnModel
 from ftd_ray.study.settings import StudyOptions
 from ftd_ray.study.spaces import Distributions, distributions, grid
@@ -43,16 +44,23 @@ class Plan:
     fewer_inputs: list[str]
     """The inputs of the rerun on fewer, if the user named them."""
     repeat: int = 0
+    in_rounds: bool = False
+    """Whether TPE is told of trials a round at a time, as in a run that was begun in format 2."""
 
     @classmethod
-    def of(cls, table: Table, settings: StudyOptions) -> Self:
+    def of(cls, table: Table, settings: StudyOptions, given: GivenFolds | None = None) -> Self:
         holdout, models = _holdout(table, settings), _models(table, settings)
-        given = settings.models.items()
-        own = {name: OwnModel.of(name, model) for name, model in given if model is not None}
+        if given:
+            holdout = given.holdout(table, [holdout] if settings.holdout else [holdout, "mix"])
+        named = settings.models.items()
+        own = {name: OwnModel.of(name, model) for name, model in named if model is not None}
         splits = {FINAL: [Fold(np.arange(len(table)), np.arange(0))]}
         for name in dict.fromkeys([holdout, "mix" if holdout == "rows" else "rows"]):
             if _group_count(table, name) >= LEAST_GROUPS:
                 splits[name] = _folds(table, settings, name, name == holdout)
+        if given:
+            splits[holdout] = given.folds
+            settings = settings.model_copy(update={"folds_from": given.title})
         search, knots = holdout, choose_knots(table.spec, table.inputs)
         if settings.preset in presets.PAPER_MODELS:
             splits[PAPER], knots = [_paper_split(table, settings)], []

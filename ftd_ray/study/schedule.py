@@ -1,8 +1,7 @@
-"""Which trial runs next. The order changes no result, unless time runs out."""
+"""Which trial and which fit of a study run next. The order changes no result, unless time ends."""
 
 import math
 import time
-from collections.abc import Callable
 
 from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.study.fits import FitResult, FitSpec
@@ -12,7 +11,8 @@ from ftd_ray.study.search import ModelSearch, Trial
 
 _FINISHING_FOLDS = 2.5
 """Folds' worth of work that a model needs after its search: the refit, and a fold of rows."""
-_HANDOVER_SECONDS = 1.0  # for Tune to stop, and for choosing what to refit
+_HANDOVER_SECONDS = 1.0  # for choosing what to refit
+_RESTART_SECONDS = 5.0  # for a worker that takes the place of one that was stopped by force
 _SECONDS_PER_TASK = 0.05
 _LIKELY_MEMBERS = 7
 
@@ -32,9 +32,11 @@ class Schedule:
             for plan in plans
             for model in plan.models
         }
-        self.cpus = 1
-        self.on_trial: Callable[[Trial], None] = lambda trial: None
+        self.cpus = 1.0
+        """This study's share of the cluster."""
         self.running: set[Trial] = set()
+        self._unsent: dict[Trial, list[int]] = {}
+        self._has_own_models = bool(plans[0].own)
         for search in self.searches.values():
             search.advance()
 
@@ -46,39 +48,74 @@ class Schedule:
     def finished(self) -> bool:
         return not self.running and self.peek() is None
 
+    @property
+    def unsent_fits(self) -> int:
+        """How many fits are sure to be needed, and have not been taken."""
+        begun = sum(p < trial.needed for trial, unsent in self._unsent.items() for p in unsent)
+        return begun + sum(t.needed for search in self.searches.values() for t in search.waiting)
+
     def peek(self) -> Trial | None:
-        """The trial to run next. A model's trials start in the order of their numbers."""
-        firsts = (
-            next((t for t in search.round if t.remaining and t not in self.running), None)
-            for search in self.searches.values()
-        )
-        ready = [trial for trial in firsts if trial]
+        """The trial to start next. A model's trials start in the order of their numbers."""
+        ready = [search.waiting[0] for search in self.searches.values() if search.waiting]
         if self.deadline == math.inf:  # longest first, so that no core idles at the end
             return max(ready, key=self._trial_seconds, default=None)
-        spare = self._search_deadline() - time.time()
-        return min((t for t in ready if self._has_time(t, spare)), key=self._urgency, default=None)
+        spare = self.search_deadline() - time.time()
+        return min((t for t in ready if self._has_time(t, spare)), key=self.urgency, default=None)
 
-    def take(self) -> Trial | None:
-        if trial := self.peek():
-            self.running.add(trial)
-        return trial
+    def start(self, trial: Trial) -> None:
+        self._search(trial.fits[0]).waiting.remove(trial)
+        self.running.add(trial)
+        self._unsent[trial] = trial.missing
 
-    def record(self, trial: Trial, outcome: FitResult) -> None:
-        """Take in the outcome of the trial's next fit. It stops running once it needs no more."""
-        if trial.remaining:  # or it was pruned meanwhile
-            trial.outcomes.append(self.ledger.add(trial.remaining[0], outcome))
-            for ended in self._search(trial.fits[0]).advance():
-                self.on_trial(ended)
-        if not trial.remaining:
-            self.running.discard(trial)
+    def take_fit(self, on_spec: bool = False) -> tuple[Trial, int] | None:
+        """A running trial and the position of its next fit, the oldest trial's first.
 
-    def trial_deadline(self, trial: Trial) -> float:
-        return math.inf if self._is_essential(trial) else self._search_deadline()
+        A fit that is taken `on_spec` will be wasted if its trial is pruned.
+        """
+        for trial, positions in self._unsent.items():
+            if positions[0] < trial.needed or (on_spec and not self._may_hang(trial)):
+                position = positions.pop(0)
+                if not positions:
+                    del self._unsent[trial]
+                return trial, position
+        return None
+
+    def record(self, trial: Trial, position: int, outcome: FitResult) -> list[Trial]:
+        """Store the outcome of a trial's fit, and return the trials that end with it."""
+        if trial.state != "open":
+            return []
+        fit = trial.fits[position]
+        search = self._search(fit)
+        ended = search.record(trial, position, self.ledger.add(fit, outcome))
+        for each in ended:
+            self.running.discard(each)
+            self._unsent.pop(each, None)
+            if each in search.waiting:  # it was pruned on fits that an earlier study stored
+                search.waiting.remove(each)
+        return ended
+
+    def search_deadline(self) -> float:
+        """When the search must stop, to leave time for finishing the winner's likely members."""
+        if self.deadline == math.inf:
+            return math.inf
+        folds = [seconds for _, seconds in self._ranked()[:_LIKELY_MEMBERS]]
+        reserve = max(_FINISHING_FOLDS * sum(folds) / self.cpus, 1.5 * max(folds, default=0))
+        reserve += _RESTART_SECONDS if self._has_own_models else 0
+        return self.deadline - _HANDOVER_SECONDS - reserve
 
     def seconds(self, fit: FitSpec) -> float:
         """An estimate for a fit of any trial that has been proposed."""
         search = self._search(fit)
         return _SECONDS_PER_TASK + len(fit.folds) * search.fold_seconds(search.trials[fit.trial])
+
+    def is_worth_splitting(self, fit: FitSpec) -> bool:
+        """Whether each of a fit's folds should be a task, so that they can run side by side."""
+        search = self._search(fit)
+        if len(fit.folds) == 1 or not search.fits_folds_apart:
+            return False
+        if fit.model in search.plan.own and not search.timed:
+            return self.deadline == math.inf
+        return search.fold_seconds(search.trials[fit.trial]) > 4 * _SECONDS_PER_TASK
 
     def work_left(self) -> float:
         """An estimate of the processor seconds for the search and the fits that follow it."""
@@ -86,40 +123,12 @@ class Schedule:
         for search in self.searches.values():
             last = search.trials[-1]
             whole = sum(map(self.seconds, last.fits))
-            work += sum(map(self._trial_seconds, search.round))
+            work += sum(map(self._trial_seconds, search.open))
             work += whole * (search.budget - len(search.trials))
             work += 0 if search.plan.repeat else whole + search.fold_seconds(last)
         return work
 
-    def _search(self, fit: FitSpec) -> ModelSearch:
-        return self.searches[fit.model, fit.repeat]
-
-    def _trial_seconds(self, trial: Trial) -> float:
-        return sum(map(self.seconds, trial.remaining))
-
-    def _is_essential(self, trial: Trial) -> bool:
-        return trial.number == 0 and is_essential(trial.fits[0])
-
-    def _ranked(self) -> list[tuple[float, float]]:
-        """Each model's best score so far and its seconds per fold, best first."""
-        first = (search for search in self.searches.values() if not search.plan.repeat)
-        return sorted((best.score or 0.0, s.fold_seconds(best)) for s in first if (best := s.best))
-
-    def _search_deadline(self) -> float:
-        """When the search must stop, to leave time for finishing the winner's likely members."""
-        folds = [seconds for _, seconds in self._ranked()[:_LIKELY_MEMBERS]]
-        reserve = max(_FINISHING_FOLDS * sum(folds) / self.cpus, 1.5 * max(folds, default=0))
-        return self.deadline - _HANDOVER_SECONDS - reserve
-
-    def _has_time(self, trial: Trial, spare: float) -> bool:
-        """Whether the trial can end in `spare` seconds, and its model then be finished."""
-        search = self._search(trial.fits[0])
-        first, *rest = map(self.seconds, trial.remaining)
-        if not search.best:
-            rest.append(_FINISHING_FOLDS * search.fold_seconds(trial))
-        return self._is_essential(trial) or first + sum(rest) / self.cpus < spare
-
-    def _urgency(self, trial: Trial) -> tuple[int, bool, float]:
+    def urgency(self, trial: Trial) -> tuple[int, bool, float]:
         """Lowest first: each model's first trial, then the models that pay off, then repeats."""
         search, seconds = self._search(trial.fits[0]), self._trial_seconds(trial)
         if trial.number == 0:
@@ -129,3 +138,33 @@ class Schedule:
         behind = min(own / least, 10) if own and least > 0 else 2
         spent = sum(each.seconds for each in search.trials)
         return search.plan.repeat, True, (spent + seconds) * behind**8
+
+    def _search(self, fit: FitSpec) -> ModelSearch:
+        return self.searches[fit.model, fit.repeat]
+
+    def _trial_seconds(self, trial: Trial) -> float:
+        folds = sum(len(trial.fits[position].folds) for position in trial.missing)
+        return _SECONDS_PER_TASK + folds * self._search(trial.fits[0]).fold_seconds(trial)
+
+    def _ranked(self) -> list[tuple[float, float]]:
+        """Each model's best score so far and its seconds per fold, best first."""
+        first = (search for search in self.searches.values() if not search.plan.repeat)
+        return sorted((best.score or 0.0, s.fold_seconds(best)) for s in first if (best := s.best))
+
+    def _may_hang(self, trial: Trial) -> bool:
+        """Whether this is an untried model of the user's, which could use up the time limit."""
+        search = self._search(trial.fits[0])
+        is_untried = not any(each.outcomes for each in search.trials)
+        return self.deadline < math.inf and search.model in search.plan.own and is_untried
+
+    def _has_time(self, trial: Trial, spare: float) -> bool:
+        """Whether the trial can end in `spare` seconds, and its model then be finished."""
+        if trial.number == 0 and is_essential(trial.fits[0]):
+            return True
+        search = self._search(trial.fits[0])
+        first, *rest = (self.seconds(trial.fits[position]) for position in trial.missing)
+        if not search.best:
+            rest.append(_FINISHING_FOLDS * search.fold_seconds(trial))
+        return first + sum(rest) / self.cpus < spare and not (
+            trial.number and self._may_hang(trial)
+        )

@@ -68,6 +68,9 @@ class StudyOptions(ClusterOptions, TableOptions, frozen=True):
     folds: Annotated[int | Literal["all"] | None, Placeholder("N|all")] = Field(
         None, title="Folds", description="How many; all leaves out one source or mix at a time."
     )
+    folds_from: Annotated[str | None, Placeholder("RUN|COLUMN")] = Field(
+        None, description="Take the folds of a run on the same rows, or from a column."
+    )
     repeats: int = Field(
         1, ge=1, le=20, title="Repeats", description="Whole searches, each on new folds."
     )
@@ -77,7 +80,7 @@ class StudyOptions(ClusterOptions, TableOptions, frozen=True):
     )
     seed: int = Field(0, ge=0, lt=2**31, title="Seed", description="Fixes folds and search.")
     in_flight: PositiveInt | None = Field(
-        None, description="How many of a model's trials TPE proposes before it sees their results."
+        None, description="The most trials of one model that may be under way at once."
     )
     encoder_update: Literal["epoch", "step"] = Field(
         "epoch", description="How often text encoders learn. The paper's every step takes hours."
@@ -87,7 +90,7 @@ class StudyOptions(ClusterOptions, TableOptions, frozen=True):
     )
     report: bool = Field(True, description="Write report.html.")
 
-    @field_validator("out", mode="before")
+    @field_validator("out", "folds_from", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -127,7 +130,9 @@ class StudyOptions(ClusterOptions, TableOptions, frozen=True):
     def gather(cls, source: Any, options: dict[str, Any]) -> tuple[Any, Self]:
         """The table and the settings, from a table or a study file and the options beside it."""
         if isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".toml"):
-            stored = _read_study_file(Path(source))
+            stored = located(read_study_file(Path(source)), Path(source))
+            if "matrix" in stored:
+                raise UserError(f"{source} has a [matrix]: run it with `ftd sweep`", kind="sweep")
             source, options = stored.pop("table"), stored | options
         return source, checked(cls, options)
 
@@ -148,15 +153,23 @@ def _named_models(given: Any) -> Iterator[tuple[str, Any]]:
         yield getattr(given, "__name__", type(given).__name__), given
 
 
-def _read_study_file(path: Path) -> dict[str, Any]:
-    """Its options, with `table`, `out` and `spec` relative to the file's own folder."""
+def read_study_file(path: Path) -> dict[str, Any]:
+    """The options in a study file or a sweep file, as they are written there."""
     try:
         stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(f"cannot read the study file {path}: {error}") from error
-    if "table" not in stored:
-        raise UserError(f'{path} names no table: add a line such as table = "mixes.csv"')
-    for key in ("table", "out", "spec"):
-        if key in stored and "://" not in str(stored[key]):
-            stored[key] = str(path.parent / Path(str(stored[key])).expanduser())
     return {key.replace("-", "_"): value for key, value in stored.items()}
+
+
+def located(options: Mapping[str, Any], file: Path) -> dict[str, Any]:
+    """The options of a study `file`, with their paths taken to be relative to its folder."""
+    if "table" not in options and "matrix" not in options:
+        raise UserError(f'{file} names no table: add a line such as table = "mixes.csv"')
+    found = dict(options)
+    for key in ("table", "out", "spec", "folds_from"):
+        if key in found and "://" not in str(found[key]):
+            path = file.parent / Path(str(found[key])).expanduser()
+            if key != "folds_from" or path.is_dir():  # or else it names a column
+                found[key] = str(path)
+    return found

@@ -1,21 +1,27 @@
-"""The search on Ray Tune: one Tuner, fed by each model's `OptunaSearch`."""
+"""The search on Ray Tune: one Tuner, fed by the `OptunaSearch` of each model of each study.
+
+A trial that Tune has been given stays paused, and so holds no process, while its folds run as Ray
+tasks. When they have decided its fate the scheduler runs it, and it reports them.
+"""
 
 import math
 import tempfile
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import ray
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from ftd_ray.study.cluster import environment
+from ftd_ray.study.fit_queue import POLL_SECONDS, FitQueue
 from ftd_ray.study.fits import FitResult, file_stem
-from ftd_ray.study.schedule import Schedule
 from ftd_ray.study.search import Trial
-from ftd_ray.study.trainable import CrossValidation, Folds
-from ftd_ray.study.workers import ClusterWorkers
+from ftd_ray.study.stages import Study
+from ftd_ray.study.trainable import REPORTS, CrossValidation
 
 _ENVIRONMENT = {
     # The ledger is the record: Tune's own logs and snapshots would only cost time.
@@ -23,40 +29,29 @@ _ENVIRONMENT = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000",
+    "TUNE_RESULT_BUFFER_LENGTH": "1000",  # a trial's reports come in one message
+    "TUNE_RESULT_BUFFER_MIN_TIME_S": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
+_HEAD = "node:__internal_head__"
 
 
 def tune_search(
-    schedule: Schedule,
-    workers: ClusterWorkers,
-    callbacks: Sequence[tune.Callback],
-    tick: Callable[[], None],
+    queue: FitQueue, callbacks: Sequence[tune.Callback], names: Mapping[Study, str]
 ) -> None:
-    """Run the schedule's trials until it has no more. `tick` is called often, and may raise."""
-    folds = {
-        key: Folds(
-            search.trials[0].fits[0],
-            search.parts,
-            len(search.presets),
-            search.held_out,
-            {trial.number: list(trial.outcomes) for trial in search.round if trial.remaining},
-        )
-        for key, search in schedule.searches.items()
-    }
-    trainable = tune.with_parameters(CrossValidation, workers=workers, folds=folds)
-    router = Router(schedule)
+    """Run the studies' trials until there are no more. `names` are those of a sweep's runs."""
+    router = Router(queue, names)
+    # A bundle cannot be empty. On the head, the trials' process keeps no worker node alive.
+    bundle = {_HEAD: 0.001} if _HEAD in ray.cluster_resources() else {"memory": 1e6}
     with tempfile.TemporaryDirectory() as scratch, environment(_ENVIRONMENT):
         tuner = tune.Tuner(
-            # A trial only waits for its tasks, but a bundle cannot be empty.
-            tune.with_resources(trainable, tune.PlacementGroupFactory([{"memory": 1e6}])),
+            tune.with_resources(CrossValidation, tune.PlacementGroupFactory([bundle])),
             tune_config=tune.TuneConfig(
                 metric="score",
                 mode="min",
                 search_alg=router,
-                scheduler=MedianPruner(router),
+                scheduler=FoldScheduler(router),
                 num_samples=-1,
-                max_concurrent_trials=workers.at_once,
                 reuse_actors=True,
                 trial_name_creator=_trial_name,
                 trial_dirname_creator=_trial_name,
@@ -65,14 +60,15 @@ def tune_search(
                 name="search",
                 storage_path=scratch,
                 verbose=0,
-                callbacks=[_Housekeeping(tick), *callbacks],
+                # Given any callback, Tune takes a second to import every tracker that it knows.
+                callbacks=[_HideReports(), *callbacks] if callbacks else None,
                 failure_config=tune.FailureConfig(max_failures=5),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         try:
             tuner.fit()
-        except tune.TuneError as error:  # Tune wraps what a scheduler raises, such as a full disk
+        except tune.TuneError as error:  # Tune wraps what a callback raises
             raise _first_cause(error) from None
 
 
@@ -89,83 +85,119 @@ class _Unsaved:
 class Router(_Unsaved, Searcher):
     """Gives Tune the next suggestion of the `OptunaSearch` whose model is due."""
 
-    def __init__(self, schedule: Schedule) -> None:
+    def __init__(self, queue: FitQueue, names: Mapping[Study, str]) -> None:
         super().__init__(metric="score", mode="min")
-        self.schedule = schedule
-        self.trials: dict[str, Trial] = {}
+        self.queue, self._names = queue, names
+        self.trials: dict[str, tuple[Study, Trial]] = {}
+        """The trials that Tune has not yet completed, by their ids."""
 
     def suggest(self, trial_id: str) -> Any:
-        if not (trial := self.schedule.take()):
-            return Searcher.FINISHED if self.schedule.finished else None
-        self.trials[trial_id] = trial
-        fit, deadline = trial.fits[0], self.schedule.trial_deadline(trial)
+        # With no trial of its own to wait for, Tune would ask only once a second.
+        while not (started := self.queue.start_trial()):
+            if self.trials:
+                return None
+            if not self.queue.is_searching:
+                return Searcher.FINISHED
+            self.queue.step(POLL_SECONDS)
+        study, trial = self.trials[trial_id] = started
+        fit = trial.fits[0]
         config = {"model": fit.model, "trial": fit.trial, "repeat": fit.repeat} | fit.point
-        return config | ({"deadline": deadline} if deadline < math.inf else {})
+        return config | ({"run": self._names[study]} if self._names else {})
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        trial = self.trials.pop(trial_id)
-        if error:
-            self.schedule.record(trial, FitResult("failed", error="its worker was lost"))
+        del self.trials[trial_id]
 
 
-class MedianPruner(_Unsaved, FIFOScheduler):
-    """Records each report, and stops a trial that is done or that `search.is_pruned` rejects.
-
-    A stop is put off until there is a next trial for the same actor. Tune discards idle actors,
-    and cancels one that is still starting as soon as another comes free: either way, short trials
-    would end up running one at a time.
-    """
+class FoldScheduler(_Unsaved, FIFOScheduler):
+    """Keeps each trial paused while the queue works through its folds, and then runs it."""
 
     def __init__(self, router: Router) -> None:
         super().__init__()
-        self._router, self._schedule = router, router.schedule
-        self._ended: list[TuneTrial] = []
-        self._starting: list[TuneTrial] = []
-        self._actor_is_free = False
+        self._router, self._queue = router, router.queue
+        self._paused: dict[Trial, TuneTrial] = {}
+        self._ready: deque[TuneTrial] = deque()
+        self._reporting: TuneTrial | None = None
+        self._searching = list(self._queue.studies)
+        for study in self._searching:
+            study.on_trial = self._release
 
     def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
-        self._starting += [] if self._actor_is_free else [trial]
-        self._actor_is_free = False
-
-    def on_trial_result(
-        self, tune_controller: Any, trial: TuneTrial, result: dict[str, Any]
-    ) -> str:
-        own = self._router.trials[trial.trial_id]
-        # A trial whose actor was lost starts over, and reports folds that are recorded already.
-        if result["position"] >= len(own.outcomes) or not own.remaining:
-            self._schedule.record(own, result["outcome"])
-        if own.remaining:
-            return self.CONTINUE
-        if self._release_actor():
-            return self.STOP
-        self._ended.append(trial)
-        return self.NOOP
+        own = self._router.trials[trial.trial_id][1]
+        if trial is self._reporting:  # its process was lost, and it starts over
+            trial.config[REPORTS] = reports(own)
+        else:
+            trial.set_status(TuneTrial.PAUSED)
+            trial.get_json_state = _no_snapshot  # type: ignore[method-assign]
+            self._paused[own] = trial
 
     def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
-        live = tune_controller.get_live_trials()
-        pending = next((trial for trial in live if trial.status == TuneTrial.PENDING), None)
-        while self._ended and not pending and self._release_actor():
-            tune_controller.stop_trial(self._ended.pop())
-        return pending
+        if self._reporting and self._reporting.is_finished():
+            self._reporting = None
+        self._queue.step(0 if self._reporting or self._ready else POLL_SECONDS)
+        for study in [study for study in self._searching if study.stage != "search"]:
+            self._searching.remove(study)
+            for trial in study.schedule.running:  # it has some only if it has failed
+                self._release(trial)
+        if self._reporting or not self._ready:
+            return None
+        self._reporting = chosen = self._ready.popleft()
+        chosen.config[REPORTS] = reports(self._router.trials[chosen.trial_id][1])
+        return chosen
 
-    def _release_actor(self) -> bool:
-        """Whether a trial may stop now. If so, its actor counts as free until the next is added."""
-        self._starting = [trial for trial in self._starting if trial.status == TuneTrial.PENDING]
-        wanted = not (self._starting or self._actor_is_free) and self._schedule.peek() is not None
-        self._actor_is_free |= wanted
-        return wanted or self._schedule.finished
+    def _release(self, trial: Trial) -> None:
+        if trial in self._paused:
+            self._ready.append(self._paused.pop(trial))
 
 
-class _Housekeeping(_Unsaved, tune.Callback):
-    def __init__(self, tick: Callable[[], None]) -> None:
-        self._tick = tick
+def reports(trial: Trial) -> list[dict[str, Any]]:
+    """A trial's score after each fit. The last report also says how the trial ended."""
+    found: list[dict[str, Any]] = [
+        {"folds": fit.folds[-1] + 1, "score": score, "time_this_iter_s": outcome.seconds}
+        for fit, score, outcome in zip(trial.fits, trial.scores, trial.outcomes, strict=False)
+    ]
+    state = trial.state
+    if state not in ("complete", "pruned"):
+        failure = trial.failure or FitResult("failed", error="its study ended")
+        state, folds = failure.state, found[-1]["folds"] if found else 0
+        found.append({"folds": folds, "score": math.nan, "error": failure.error or state})
+    found[-1] |= {"state": state, "done": True}
+    return found
 
-    def on_step_end(self, *_: Any, **info: Any) -> None:
-        self._tick()
+
+class _HideReports(_Unsaved, tune.Callback):
+    def on_trial_start(self, *_: Any, **info: Any) -> None:
+        info["trial"].config.pop(REPORTS, None)
+
+
+class OneRun(_Unsaved, tune.Callback):
+    """Shows a callback only the trials of one run of a sweep."""
+
+    def __init__(self, callback: tune.Callback, run: str) -> None:
+        self._callback, self._run = callback, run
+
+    def setup(self, *arguments: Any, **info: Any) -> None:
+        self._callback.setup(*arguments, **info)
+
+    def on_trial_start(self, *_: Any, **info: Any) -> None:
+        self._pass_on("on_trial_start", info)
 
     def on_trial_result(self, *_: Any, **info: Any) -> None:
-        """Tune keeps each trial's last result to the end, so the predictions are taken out."""
-        del info["result"]["outcome"], info["result"]["position"]
+        self._pass_on("on_trial_result", info)
+
+    def on_trial_complete(self, *_: Any, **info: Any) -> None:
+        self._pass_on("on_trial_complete", info)
+
+    def on_trial_error(self, *_: Any, **info: Any) -> None:
+        self._pass_on("on_trial_error", info)
+
+    def _pass_on(self, hook: str, info: dict[str, Any]) -> None:
+        if info["trial"].config["run"] == self._run:
+            getattr(self._callback, hook)(**info)
+
+
+def _no_snapshot() -> tuple[str, str]:
+    """Tune saves every trial when it ends, which would add a fifth to what a trial costs."""
+    return "{}", "{}"
 
 
 def _trial_name(trial: TuneTrial) -> str:

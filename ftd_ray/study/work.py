@@ -1,6 +1,8 @@
 """What a worker does with a fit. It is plain code: the backend brings in Ray."""
 
 import time
+from contextlib import suppress
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ftd_ray.data.storage import pack
 from ftd_ray.explain.lasso import top_inputs
-from ftd_ray.models import entry
+from ftd_ray.models import entry, model_class
 from ftd_ray.models.backend import Backend, OutOfTimeError
 from ftd_ray.models.base import Model
 from ftd_ray.predictor.calibration import BASELINE
@@ -46,6 +48,14 @@ def work(plan: Plan, fit: FitSpec, backend: Backend) -> FitResult:
         return FitResult("timeout", time.time() - started)
     except Exception as error:
         return FitResult("failed", time.time() - started, error=f"{type(error).__name__}: {error}")
+
+
+def load_libraries(model: str) -> None:
+    """Import what a model needs, so that its first fit takes no longer than the others."""
+    with suppress(ImportError):  # `work` reports it as the fit's failure
+        model_class(model)
+        if entry(model).network:
+            import_module("ftd_ray.models.network.loop")
 
 
 def wants_ray_train(plan: Plan, fit: FitSpec, gpu: bool = False) -> bool:

@@ -18,6 +18,7 @@ import ftd_ray
 from ftd_ray import UserError
 from ftd_ray.predictor.trials import optuna_study
 from ftd_ray.predictor.trust import trust_run
+from ftd_ray.study.own import OwnModel
 
 FTD = Path(sys.executable).with_name("ftd")
 TABLE = ftd_ray.simulate("b", mixes=12, cycles=(0, 100, 200, 300))
@@ -153,3 +154,28 @@ def test_a_module_beside_the_study_predicts_from_another_folder(
     subprocess.run([FTD, "predict", "run", "mixes.csv", "--out=a.csv"], cwd=tmp_path, check=True)
     expected = run.predict(TABLE)["D_N predicted"]
     np.testing.assert_allclose(pd.read_csv(tmp_path / "a.csv")[expected.name], expected, 1e-5)
+
+
+class KnowsGroups(Ridge):
+    def fit(self, X, y, groups):
+        assert len(groups) == len(y) >= len(set(groups))
+        return super().fit(X, y)
+
+
+def test_a_fit_that_takes_groups_is_given_them(study_in_process, tmp_path):
+    run = study_in_process(TABLE, tmp_path, models={"mine": KnowsGroups()}, folds=3)
+    assert "mine" in run.names
+    assert set(run.trials["state"]) == {"complete"}
+
+
+def test_a_changed_helper_module_makes_another_model(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = SOURCE.format(marker=str(tmp_path / "imported"))
+    (tmp_path / "mine.py").write_text(f"{source}\ndef later():\n    import a_helper")
+    versions = set()
+    for text in ("LEVEL = 1", "LEVEL = 2"):
+        (tmp_path / "a_helper.py").write_text(text)
+        model = OwnModel.of("mine", f"{tmp_path}/mine.py:Shrunk")
+        assert model.helpers.files == {"a_helper.py": text}
+        versions.add(model.version)
+    assert len(versions) == 2

@@ -24,7 +24,7 @@ def test_others_see_the_progress_and_can_cancel(study_in_process, tmp_path, monk
     seen = []
 
     def cancel_at_first_trial(progress):
-        if "trials" in progress.text:
+        if "trials" in progress.text and not seen:
             seen.append((progress, status(tmp_path)))
             cancel(tmp_path)
 

@@ -21,6 +21,9 @@ def test_a_half_finished_run_of_format_2_keeps_its_trials_and_resumes(study_in_p
         tuple(path.name.split(".")[:3]) for path in saved.glob("run/ledger/*.mix.*.all.npz")
     }
     assert len(searched) == len(run.trials) == 26
+    before = stored(saved / "run")
+    study_in_process(saved / "slabs.csv", saved / "run", **options)
+    assert before == stored(saved / "run"), "it keeps its order of trials once it has format 3"
     assert run.spec.targets[0].quantity is None
     mixes = pd.read_csv(saved / "slabs.csv").query("Cycles == 56")
     compared = run.whatif(mixes, require="scaling <= 800 g/m2")

@@ -12,10 +12,10 @@ import ftd_ray
 from ftd_ray import UserError
 from ftd_ray.data import Folder
 from ftd_ray.models import SVMRegressor
-from ftd_ray.models.backend import Backend
 from ftd_ray.predictor import Predictor
 from ftd_ray.report.study import build
-from ftd_ray.study import search, stages
+from ftd_ray.study import search, workers
+from ftd_ray.study.ledger import Ledger
 from ftd_ray.study.ownership import own
 from tests.refusals import refused
 
@@ -46,7 +46,7 @@ def stored(folder):
 
 @pytest.mark.parametrize("left_undone", [25, 2], ids=["searching", "refitting"])
 def test_interrupted_study_repeats_nothing(study_in_process, unbroken, tmp_path, left_undone):
-    total, real, calls = len(unbroken.folder.names("ledger")), stages.work, []
+    total, real, calls = len(unbroken.folder.names("ledger")), workers.work, []
 
     def work(*arguments):
         calls.append(arguments)
@@ -54,7 +54,7 @@ def test_interrupted_study_repeats_nothing(study_in_process, unbroken, tmp_path,
             raise KeyboardInterrupt
         return real(*arguments)
 
-    with mock.patch.object(stages, "work", work):
+    with mock.patch.object(workers, "work", work):
         with pytest.raises(KeyboardInterrupt):
             study_in_process(TABLE, tmp_path, **OPTIONS)
         with refused("unfinished-run"):
@@ -63,18 +63,18 @@ def test_interrupted_study_repeats_nothing(study_in_process, unbroken, tmp_path,
     assert len(calls) == total + 1
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(4))
 def test_order_of_finishing_changes_nothing(study_in_process, unbroken, tmp_path, seed):
-    def search_on_many_workers(study):
-        schedule, rng = study.schedule, np.random.default_rng(seed)
-        while not schedule.finished:
-            while schedule.take():
-                pass
-            trial = rng.choice(sorted(schedule.running, key=lambda trial: trial.fits[0].key))
-            fit = (trial.remaining or trial.fits)[0]
-            schedule.record(trial, stages.work(study.plan, fit, Backend()))
+    rng = np.random.default_rng(seed)
 
-    with mock.patch.object(stages.Study, "_search", search_on_many_workers):
+    class ManyWorkers(workers.Workers):
+        cpus = at_once = 3 + 6 * seed
+
+        def outcomes(self, timeout):
+            rng.shuffle(self._orders)
+            return super().outcomes(timeout)
+
+    with mock.patch.object(workers, "Workers", ManyWorkers):
         assert_same(study_in_process(TABLE, tmp_path, **OPTIONS).run, unbroken)
     assert "pruned" in set(unbroken.trials["state"])
 
@@ -93,7 +93,7 @@ def test_a_failure_is_tried_again_and_a_failed_refit_gives_its_cause(
         assert (
             "no libsvm" in study_in_process(TABLE, tmp_path, **OPTIONS).run.summary.skipped["svm"]
         )
-    with mock.patch.object(stages.Ledger, "get", lambda *_: None):
+    with mock.patch.object(Ledger, "get", lambda *_: None):
         unsaved = mock.patch("ftd_ray.study.work.pack", side_effect=MemoryError("no room"))
         with unsaved, pytest.raises(UserError, match=r"every model failed.*no room"):
             study_in_process(TABLE, tmp_path, **OPTIONS)

@@ -1,5 +1,6 @@
 """What a study finds and stores, with its fits run in this process."""
 
+import re
 import shutil
 from datetime import datetime, timedelta
 
@@ -211,3 +212,22 @@ def test_a_small_network_can_be_pruned_after_its_presets(study_in_process, tmp_p
     trials = study_in_process(TABLE, tmp_path, models="dnn", trials=6, folds=3).run.trials
     assert set(trials.query("state == 'pruned'")["sampler"]) <= {"random", "tpe"}
     assert "pruned" in set(trials["state"])
+
+
+def test_the_summary_counts_failed_trials_and_gives_the_first_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(SVMRegressor, "_fit_target", lambda *_: 1 / 0)
+    TABLE.to_csv(tmp_path / "mixes.csv", index=False)
+    flags = "--models ridge,svm --trials 2 --folds 3 --in-process --no-report"
+    arguments = ["study", f"{tmp_path}/mixes.csv", f"--out={tmp_path}/run", *flags.split()]
+    said = CliRunner().invoke(main, arguments, catch_exceptions=False).stdout
+    assert re.search(r"2 of 6 trials failed.*svm.*ZeroDivisionError", said)
+
+
+def test_a_study_goes_on_while_a_spreadsheet_holds_its_trials(
+    study_in_process, tmp_path, monkeypatch
+):
+    def held(*_):
+        raise PermissionError
+
+    monkeypatch.setattr("ftd_ray.study.stages.write_trials", held)
+    assert "ridge" in study_in_process(TABLE, tmp_path, models="ridge", trials=2, folds=3).names
