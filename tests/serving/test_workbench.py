@@ -3,11 +3,13 @@
 import io
 import zipfile
 
+import docx
 import pandas as pd
 import pytest
 
 import ftd_ray
-from ftd_ray.data import csv_bytes
+from ftd_ray.data import Folder, csv_bytes
+from tests.report.test_lab_signing import letterhead
 from tests.serving.forms import Page
 
 
@@ -74,6 +76,73 @@ def test_a_report_that_is_refused_says_why(upload):
     link = graded.soup.select_one('a[aria-label="Download Test report"]')
     assert not link.has_attr("download")
     assert "NAME=VALUE" in tab(graded, link["href"]).text("#problem")
+
+
+def test_the_grade_tab_selects_excludes_and_sets_the_report_on_a_letterhead(upload):
+    assert "letterhead.docx" in upload(letterhead().content, "letterhead.docx").text()
+    entries = {"standard": "c666", "require": "DF >= 80", "template": "letterhead.docx"}
+    graded = tab(upload(beams()), "grade").send(entries | {"only": "weak", "exclude": "B2=fell"})
+    assert graded.text("#answer .card p").startswith("1 mix, 2 ")
+    assert "≥ 80" in graded.text("#answer .notice") and "B3" in graded.text("#answer .notice")
+    report = docx.Document(io.BytesIO(graded.download("Test report in Word")))
+    assert report.paragraphs[0].text == "Accredited" and b"fell" in graded.download("Test report")
+    assert graded.send({"template": "../letterhead.docx"}).response.status_code == 422
+
+
+def test_the_grade_tab_rounds_once_by_the_chosen_rule(upload):
+    table = pd.DataFrame({"Mix": ["A", "B"], "Cycles": 28, "Scaling (kg/m2)": [1.34546, 0.7445]})
+    graded = tab(upload(table), "grade").send({"standard": "en1338", "rounding": "half-even"})
+    assert graded.text("#answer td.number").split()[:2] == ["1.345", "0.744"]
+
+
+def unknown_readings(seed):
+    """A table that is graded only once the user has said what "Wert" is."""
+    table = beams(**{"Frequency (Hz)": "Wert"})
+    return table.assign(Wert=table["Wert"] + 300 * seed)
+
+
+def settled(upload, name):
+    read = upload(unknown_readings(0), name).send({"quantity.Wert": "frequency"})
+    return tab(read, "grade").send({"standard": "c666", "require": "DF >= 80"})
+
+
+def is_settled(page):
+    graded = tab(page, "grade")
+    return (graded.response.status_code, graded.fields()["require"]) == (200, ["DF >= 80"])
+
+
+def test_settings_follow_a_corrected_file_and_an_edit_in_place(upload, folder):
+    first, corrected = settled(upload, "fix.csv"), unknown_readings(0)
+    corrected.loc[5, "Wert"] += 2
+    again = upload(corrected, "fix.csv")
+    assert again.text("h1") == "fix (2).csv" and "fix.csv" in again.text(".inherited")
+    (folder / "fix.csv").write_bytes(csv_bytes(corrected))
+    assert is_settled(again) and is_settled(first)
+
+
+@pytest.mark.parametrize("way", ["beside", "deleted", "replaced"])
+def test_another_table_of_the_same_name_is_only_offered_the_settings(upload, folder, way):
+    page, name = settled(upload, f"{way}.csv"), f"{way}.csv"
+    if way == "deleted":
+        (folder / name).unlink()
+    if way == "replaced":
+        (folder / name).write_bytes(csv_bytes(unknown_readings(1)))
+    page = tab(page, "./") if way == "replaced" else upload(unknown_readings(1), name)
+    graded = tab(page, "grade")
+    assert graded.response.status_code == 422 and graded.fields()["require"] == [""]
+    assert is_settled(page.send({"use": "1"}, form="form.inherited"))
+
+
+def test_a_link_on_another_site_changes_no_kept_entry(upload, workbench):
+    page = settled(upload, "linked.csv")
+    workbench.get("/tables/linked.csv/grade?require=F50", headers={"Sec-Fetch-Site": "cross-site"})
+    assert is_settled(page)
+
+
+def test_settings_from_an_earlier_release_still_hold(upload, folder):
+    page = upload(unknown_readings(0), "released.csv")
+    Folder(folder).write_json(".ftd/tables/released.csv.json", {"frequency": ["Wert"]})
+    assert len(tab(page, "grade").rows()) == 2
 
 
 def test_a_bad_cell_is_named_by_the_row_that_the_page_shows(upload, folder):

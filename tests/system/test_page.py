@@ -161,6 +161,8 @@ def test_a_chosen_file_opens_and_a_double_click_downloads_its_report_once(page, 
     page.goto("./")
     page.get_by_label("Drop a spreadsheet").set_input_files(file)
     page.get_by_label("Questions").get_by_role("link", name="Grade").click()
+    page.get_by_label("Standard").select_option("c666")
+    press(page, "Grade")
     names = []
     page.on("download", lambda download: names.append(download.suggested_filename))
     with page.expect_download():
@@ -168,6 +170,57 @@ def test_a_chosen_file_opens_and_a_double_click_downloads_its_report_once(page, 
     with page.expect_download(lambda download: download.suggested_filename.endswith("xlsx")):
         page.get_by_role("link", name="Download Excel").click()
     assert names == ["Prüfung 1-test-report.html", "Prüfung 1-grades.xlsx"]
+
+
+def open_tab(page, name):
+    with page.expect_event("load"):
+        page.get_by_label("Questions").get_by_role("link", name=name).click()
+
+
+def drop(page, file, text):
+    file.write_text(text)
+    with page.expect_event("load"):
+        page.locator(".drop input").set_input_files(file)
+
+
+def test_entries_on_grade_are_kept_even_before_they_are_sent(page, table, tmp_path):
+    page.goto("./")
+    drop(page, tmp_path / "entries.csv", table.to_csv(index=False))
+    open_tab(page, "Grade")
+    page.get_by_label("Standard").select_option("c666")
+    page.get_by_label("Requirement").fill("DF >= 80")
+    press(page, "Grade")
+    page.get_by_label("For the test report").fill("Client=Roads Ltd\nOrder=17")
+    for name in ("Table", "Forecast", "Grade"):
+        open_tab(page, name)
+    expect(page.get_by_label("Requirement")).to_have_value("DF >= 80")
+    expect(page.get_by_label("For the test report")).to_have_value("Client=Roads Ltd\nOrder=17")
+    page.get_by_label("Requirement").fill("")
+    for name in ("Table", "Grade"):
+        open_tab(page, name)
+    expect(page.get_by_label("Requirement")).to_have_value("")
+
+
+def test_a_corrected_file_keeps_the_settings_and_another_table_does_not(page, folder, tmp_path):
+    readings = "Mix,Cycles,Wert\nA,0,2000\nA,100,1950\nA,200,{}\nA,300,1850\n"
+    quantity = page.get_by_label("Wert, quantity")
+    page.goto("./")
+    drop(page, tmp_path / "beams.csv", readings.format(1200))
+    quantity.select_option("frequency")
+    with page.expect_event("load"):
+        page.locator("#question").get_by_role("button", name="Apply").click()
+    open_tab(page, "Grade")
+    page.get_by_role("link", name="drop the corrected file").click()
+    expect(page.get_by_text("Drop the corrected beams.csv")).to_be_visible()
+    drop(page, tmp_path / "beams, right.csv", readings.format(1900))
+    expect(quantity).to_have_value("frequency")
+
+    (folder / "beams.csv").unlink()
+    page.goto("./")
+    drop(page, tmp_path / "beams.csv", readings.format(1910))
+    expect(quantity).to_have_value("")
+    press(page, "Use them")
+    expect(quantity).to_have_value("frequency")
 
 
 def test_a_bad_cell_can_be_fixed_and_sent_again(page, table, tmp_path):

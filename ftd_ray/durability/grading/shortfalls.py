@@ -64,4 +64,8 @@ def _too_early(mix: Mix, tests: Assessment, requirement: Requirement) -> Shortfa
             if len(numbers) > 1 and not requirement.holds(at):
                 first[mix.specimens[number]] = min(at, first.get(mix.specimens[number], at))
     specimens = {name: Bounds(np.array(at), np.array(at)) for name, at in first.items()}
-    return Shortfall(requirement, specimens, {n: float(f.high) for n, f in failures.items()})
+    reached = {name: float(failure.high) for name, failure in failures.items()}
+    if tests.standard.destructive:  # nothing is known between two checks
+        checks = {name: mix.curves[name].cycles for name in reached}
+        reached = {name: checks[name][checks[name] >= at][0] for name, at in reached.items()}
+    return Shortfall(requirement, specimens, reached)
