@@ -5,10 +5,12 @@ from .design.suggest.suggestions import suggest
 from .durability import grade
 from .durability.forecast.forecaster import forecast
 from .study.api import run_study
+from .study.compare import compare
 from .study.sweep import run_sweep
 
 __all__ = [
     "UserError",
+    "compare",
     "data",
     "design",
     "durability",

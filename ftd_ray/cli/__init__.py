@@ -8,6 +8,7 @@ import click
 
 from ftd_ray.cli import (
     check,
+    compare,
     design,
     explain,
     forecast,
@@ -56,7 +57,8 @@ main = _Commands(
     help="Compare, explain and serve models of concrete freeze-thaw damage.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (check, study, sweep, predict, explain, forecast, grade, design, report, serve):
+_MODULES = (check, study, sweep, compare, predict, explain, forecast, grade, design, report, serve)
+for module in _MODULES:
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)
