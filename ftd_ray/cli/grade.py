@@ -1,5 +1,6 @@
 """`ftd grade` and `ftd template`: from a sheet of readings to grades and a test report."""
 
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,7 +65,7 @@ def grade(
 
         found = durability.Forecaster(Predictor(run)).graded(table, **options)
         print_findings(found.findings)
-        grades, shown, lines = found.mixes, found.mixes, []
+        grades, shown, lines = found.mixes, found.mixes, {}
     _print_grades(shown.head(_MOST_SHOWN if out else len(shown)), lines)
     if out:
         write_table(grades, out)
@@ -91,7 +92,7 @@ def template(standard: str, out: str) -> None:
     click.echo(f"Wrote {out}. Once it is filled in: ftd grade {out} --report report.html")
 
 
-def _print_grades(grades: "pd.DataFrame", statements: list[str]) -> None:
+def _print_grades(grades: "pd.DataFrame", statements: dict[str, list[str]]) -> None:
     """The columns that say something, with the `statements` and each mix's notes below them."""
     from ftd_ray.durability.rounding import usual_places
 
@@ -106,7 +107,7 @@ def _print_grades(grades: "pd.DataFrame", statements: list[str]) -> None:
     }
     formats = {name: f"{{:.{count}f}}".format for name, count in places.items()}
     click.echo(shown.to_string(index=False, na_rep="-", formatters=formats))
-    for line in statements:
+    for line in chain(*statements.values()):
         click.echo(line)
     for notes, mixes in grades[grades["notes"] != ""].groupby("notes", sort=False)["mix"]:
         click.echo(f"{'All above' if len(mixes) == len(grades) > 1 else ', '.join(mixes)}: {notes}")

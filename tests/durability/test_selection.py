@@ -58,6 +58,13 @@ def test_a_doubtful_selection_is_refused(options, kind):
         grade(log(), **options)
 
 
+def test_a_mix_that_has_not_been_read_cannot_be_graded_alone():
+    table = log()
+    table.loc[table["Mix"] == "M1", "RDM (%)"] = np.nan
+    with refused("no-readings"):
+        grade(table, only="M1")
+
+
 def beams(*curves):
     rows = [(beam, 25 * n, p) for beam, curve in enumerate(curves) for n, p in enumerate(curve)]
     return pd.DataFrame(rows, columns=COLUMNS[2:]).assign(**{"Mix": "M", "Mass loss (%)": 0.0})

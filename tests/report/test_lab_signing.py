@@ -173,7 +173,7 @@ def test_a_value_is_printed_one_way_everywhere(mean, rule, printed, tmp_path, mo
 
 def test_a_fail_names_its_limit_and_specimen_on_the_first_page():
     graded = grade_readings(pavers(0.4, 1.5004, 0.6), standard="en1338")
-    (cause,) = statements(graded)
+    (cause,) = statements(graded)["P"]
     assert "≤ 1.5 kg/m²" in cause and cause.endswith("specimen B has 1.5004")
     assert cause in lab_report(graded).decode().partition("</section>")[0]
     assert "试件 B 为 1.5004" in lab_report(graded, language="zh").decode()
@@ -183,5 +183,5 @@ def test_a_missed_class_names_the_condition_that_rules_it_out():
     table = pd.concat([pavers(0.1, 0.1, 0.1), pavers(0.3, 0.4, 0.35).assign(Cycles=56)])
     later = pavers(0.6, 0.7, 0.65).assign(Cycles=112)
     asked = {"standard": "slab", "scaling_as": "cumulative", "require": "class >= good"}
-    missed, cause = statements(grade_readings(pd.concat([table, later]), **asked))
+    missed, cause = statements(grade_readings(pd.concat([table, later]), **asked))["P"]
     assert "found acceptable" in missed and "< 2 at 56 cycles: found 3.5" in cause

@@ -83,7 +83,7 @@ def test_the_grade_tab_selects_excludes_and_sets_the_report_on_a_letterhead(uplo
     entries = {"standard": "c666", "require": "DF >= 80", "template": "letterhead.docx"}
     graded = tab(upload(beams()), "grade").send(entries | {"only": "weak", "exclude": "B2=fell"})
     assert graded.text("#answer .card p").startswith("1 mix, 2 ")
-    assert "≥ 80" in graded.text("#answer .notice") and "B3" in graded.text("#answer .notice")
+    assert "≥ 80" in graded.text(".remark") and "B3 has" in graded.text(".remark")
     report = docx.Document(io.BytesIO(graded.download("Test report in Word")))
     assert report.paragraphs[0].text == "Accredited" and b"fell" in graded.download("Test report")
     assert graded.send({"template": "../letterhead.docx"}).response.status_code == 422

@@ -29,6 +29,8 @@ def select(readings: Readings, options: LabOptions) -> tuple[Readings, list[Excl
     named = {mix for text in options.only for mix in _named_mixes(readings, text)}
     mixes = [mix for mix in readings.mixes if mix in named or not options.only]
     frame = readings.frame[readings.frame["mix"].isin(mixes)]
+    if options.only and frame.empty:
+        raise UserError(f"there are no readings of {headers.listed(mixes)}", kind="no-readings")
     excluded = []
     for text in dict.fromkeys(options.exclude):
         excluded.append(found := _exclusion(frame, text))
@@ -98,7 +100,7 @@ def _labels(readings: Readings) -> dict[str, dict[str, set[str]]]:
 
 def _exclusion(frame: pd.DataFrame, text: str) -> Exclusion:
     name, _, reason = (part.strip() for part in text.partition("="))
-    if not reason:
+    if not (name and reason):
         message = f"write {text!r} as SPECIMEN=REASON, since the report must give the reason"
         raise UserError(message, option="exclude")
     specimens = list(dict.fromkeys(zip(frame["mix"], frame["specimen"], strict=True)))

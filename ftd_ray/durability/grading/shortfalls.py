@@ -27,7 +27,7 @@ def shortfalls(mix: Mix, tests: Assessment) -> Iterator[Shortfall]:
     for each in tests.standard.requirements:
         if not verdict(tests, [each]).failed:
             continue
-        if each.subject in ("frost_grade", "cycles_to_failure"):
+        if each.subject in ("frost_grade", "cycles_to_failure") and each.is_minimum:
             yield _too_early(mix, tests, each)
         elif each.subject == "class":
             yield Shortfall(each, {}, {})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from hashlib import sha256
 from importlib.metadata import version
+from itertools import chain
 from math import isnan
 from typing import Any
 
@@ -96,7 +97,7 @@ def _summary(
         Heading(say.inline("results")),
         Lines([say(wording.ExtentPhrase(graded.readings.extent))]),
         TextTable([list(results[0]), *(list(row.values()) for row in results)]),
-        Lines([*map(say, failures(graded)), *_cautions(graded, say)]),
+        Lines([*map(say, chain(*failures(graded).values())), *_cautions(graded, say)]),
         Signatures(roles, say.inline("date")),
         Lines([say(_DISCLAIMER)], small=True),
         Heading(say.inline("method and limits")),
@@ -159,8 +160,8 @@ def _cautions(graded: GradedTests, say: Phrases) -> Iterator[str]:
     """What nobody should sign the first page without knowing."""
     if graded.readings.simulated:
         yield say("simulated data")
-    if graded.unfinished:
-        yield say(wording.interim_words(graded.unfinished))
+    if unfinished := ", ".join(graded.unfinished):
+        yield say("interim results, since the test has not ended, in: {mixes}", mixes=unfinished)
     for each in graded.excluded:
         why = wording.remark_words(remark("excluded", specimen=each.specimen, reason=each.reason))
         yield say("{a}: {b}", a=wording.mix_words(each.mix), b=why)

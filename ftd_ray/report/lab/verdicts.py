@@ -9,6 +9,7 @@ from ftd_ray.concrete.expressions.parser import Requirement
 from ftd_ray.concrete.expressions.tree import Bounds
 from ftd_ray.durability import GradedTests
 from ftd_ray.durability.grading.assessment import Assessment, Decision, classes, subject_bounds
+from ftd_ray.durability.grading.mixes import Mix
 from ftd_ray.durability.grading.shortfalls import Shortfall, shortfalls
 from ftd_ray.durability.rounding import Rounding
 from ftd_ray.report.lab import wording
@@ -17,30 +18,32 @@ from ftd_ray.report.lab.phrases import Phrase, Phrases
 _MOST_SPECIMENS = 6
 
 
-def statements(graded: GradedTests, most: int | None = None) -> list[str]:
-    """What must be said beside the grades: why each mix fails, and which tests have not ended.
-
-    Only the first `most` mixes are spoken of.
-    """
-    phrases = list(failures(graded, most))
-    shown = {mix.name for mix in graded.mixes[:most]}
-    if unfinished := [name for name in graded.unfinished if name in shown]:
-        phrases.append(wording.interim_words(unfinished))
-    return list(map(Phrases("en"), phrases))
+def statements(graded: GradedTests, most: int | None = None) -> dict[str, list[str]]:
+    """For each of the first `most` mixes, why it fails, and whether its result is interim."""
+    say, unfinished = Phrases("en"), set(graded.unfinished)
+    found = {name: list(map(say, causes)) for name, causes in failures(graded, most).items()}
+    for name in unfinished.intersection(found):
+        found[name].append(f"Mix {name} has an interim result: its test has not ended")
+    return found
 
 
-def failures(graded: GradedTests, most: int | None = None) -> Iterator[Phrase]:
-    """A sentence for each requirement that a mix fails, with its limit and its specimens."""
-    for mix, result in zip(graded.mixes[:most], graded.exact["result"], strict=False):
-        if result == Decision.FAIL:
-            tests = graded.assessment(mix)
-            for shortfall in shortfalls(mix, tests):
-                yield Phrase(
-                    "{mix} fails {requirement}: {found}",
-                    mix=wording.mix_words(mix.name),
-                    requirement=wording.requirement_words(shortfall.requirement, tests.standard),
-                    found=wording.joined("{a}; {b}", list(_causes(shortfall, tests))),
-                )
+def failures(graded: GradedTests, most: int | None = None) -> dict[str, list[Phrase]]:
+    """Per mix, a sentence for each requirement that it fails, with the limit and the specimens."""
+    results = zip(graded.mixes[:most], graded.exact["result"], strict=False)
+    return {
+        mix.name: list(_failures(mix, graded.assessment(mix))) if result == Decision.FAIL else []
+        for mix, result in results
+    }
+
+
+def _failures(mix: Mix, tests: Assessment) -> Iterator[Phrase]:
+    for shortfall in shortfalls(mix, tests):
+        yield Phrase(
+            "{mix} fails {requirement}: {found}",
+            mix=wording.mix_words(mix.name),
+            requirement=wording.requirement_words(shortfall.requirement, tests.standard),
+            found=wording.joined("{a}; {b}", list(_causes(shortfall, tests))),
+        )
 
 
 def found_words(requirement: Requirement, tests: Assessment) -> Phrase:

@@ -91,12 +91,6 @@ def mix_words(name: str) -> Phrase:
     return Phrase("mix {name}", name=name)
 
 
-def interim_words(mixes: list[str]) -> Phrase:
-    return Phrase(
-        "interim results, since the test has not ended, in: {mixes}", mixes=", ".join(mixes)
-    )
-
-
 def joined(template: str, phrases: list[Phrase]) -> Phrase:
     """The phrases as one, with each next one added by a template of the gaps `a` and `b`."""
     return reduce(lambda a, b: Phrase(template, a=a, b=b), phrases)

@@ -6,7 +6,6 @@ from typing import Any
 
 from starlette.responses import Response
 
-from ftd_ray.data import Finding
 from ftd_ray.durability import Forecaster, GradedTests, grade_readings
 from ftd_ray.durability.options import ForecastOptions, LabOptions
 from ftd_ray.durability.standards.template import template
@@ -16,6 +15,7 @@ from ftd_ray.serving.pages.cards import forecast_cards, grade_grid, reading_char
 from ftd_ray.serving.pages.forms import Form, own_options
 from ftd_ray.serving.pages.results import MOST_SHOWN, Card, Download, Result
 from ftd_ray.serving.pages.visit import Visit, attachment
+from ftd_ray.serving.pages.wording import sentence
 from ftd_ray.serving.workbench.tables import OpenTable
 from ftd_ray.serving.workbench.workspace import Workspace
 
@@ -98,12 +98,13 @@ def _grade_cards(graded: GradedTests) -> list[Card]:
     standard = graded.standard
     method = f"By {standard.title}: {standard.method}." if standard.method else standard.title
     lead, rounded = f"{graded.readings.extent}. {method}", standard.rounding.table
-    said = [Finding(level="warning", message=line) for line in statements(graded, MOST_SHOWN)]
     grades = grade_grid(rounded(graded.exact), _ALL_DIGITS)
+    said = zip(statements(graded, MOST_SHOWN).values(), grades.remarks, strict=False)
+    remarks = [" ".join(map(sentence, [*lines, notes])).strip() for lines, notes in said]
     charts = reading_charts(graded.readings.frame, standard.grading.limits)
     note = f"Rounding: {_ROUNDINGS[standard.rounding].lower()}. Verdicts use unrounded values."
     cards = [
-        Card("Grades", lead, [*graded.findings, *said], grid=grades, note=note),
+        Card("Grades", lead, graded.findings, grid=grades._replace(remarks=remarks), note=note),
         Card("Readings", charts=charts),
     ]
     if len(graded.specimens) > len(graded.grades):
