@@ -15,6 +15,8 @@ from ftd_ray.data.read.sheet import Columns
 
 MOST_REPLICATES = 6
 """The most specimens that a laboratory usually makes of one mix."""
+_WEIGHING, _NEAR, _LONGEST_CHAIN = 0.01, 0.025, 4
+_MOST_AXES, _MOST_NEIGHBOURS = 3, 100
 _COUNTING = ("123456789", string.ascii_lowercase)
 _OF_A_MIX = re.compile(r"(.+?) ?[-_/. ] ?(\d|[a-f])", re.I)
 
@@ -113,6 +115,53 @@ class RowHashes:
 def equal_rows(frame: pd.DataFrame) -> np.ndarray:
     """A number per row, from 0 in order of appearance, shared by rows with equal cells."""
     return RowHashes(frame).equal_without()
+
+
+def nearly_equal_rows(frame: pd.DataFrame) -> np.ndarray:
+    """A number per row, shared by rows that agree to within rounding or weighing.
+
+    Two numbers agree within half a unit or 1%, and never by more than a fortieth of their column's
+    range. Rows that are linked only by a long chain of such steps, as in a fine series, stay apart.
+    """
+    codes = equal_rows(frame)
+    distinct = frame.take(np.unique(codes, return_index=True)[1])
+    numbers = distinct.select_dtypes("number")
+    numbers = numbers.loc[:, numbers.nunique() > 1]
+    if numbers.empty:
+        return codes
+    weighing = _WEIGHING * numbers.abs().where(numbers != 0).median()
+    tolerance = np.minimum(np.maximum(weighing, 0.5), _NEAR * (numbers.max() - numbers.min()))
+    points = (numbers / tolerance).fillna(0).to_numpy()
+    words = distinct.assign(**{str(name): column.isna() for name, column in numbers.items()})
+    alike = equal_rows(words)
+    first = _linked(points, alike)
+    spans = pd.DataFrame(points).groupby(first)
+    is_chain = (spans.transform("max") - spans.transform("min")).max(axis=1) > _LONGEST_CHAIN
+    return np.asarray(pd.factorize(np.where(is_chain, np.arange(len(first)), first)[codes])[0])
+
+
+def _linked(points: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    """Per point, the first that a chain of steps leads to, each within 1 on every axis."""
+    first = np.arange(len(points))
+    # Twins lie near each other along any axis. A k-d tree would cost `ftd check` scipy's import.
+    pairs = []
+    for axis in np.argsort(-points.std(axis=0))[:_MOST_AXES]:
+        order = np.lexsort([points[:, axis], alike])
+        for gap in range(1, min(len(points), _MOST_NEIGHBOURS)):
+            one, other = order[:-gap], order[gap:]
+            near = (alike[one] == alike[other]) & (points[other, axis] - points[one, axis] <= 1)
+            if not near.any():
+                break
+            one, other = one[near], other[near]
+            twins = np.abs(points[one] - points[other]).max(axis=1) <= 1 + 1e-9
+            pairs.append(np.stack([one[twins], other[twins]]))
+    one, other = np.concatenate([np.empty((2, 0), int), *pairs], axis=1)
+    while (first[one] != first[other]).any():
+        least = np.minimum(first[one], first[other])
+        np.minimum.at(first, one, least)
+        np.minimum.at(first, other, least)
+        first = first[first]
+    return first
 
 
 def name_mixes(design: pd.DataFrame, given: list[str], sources: list[str]) -> list[str]:

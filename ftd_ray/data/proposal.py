@@ -77,7 +77,7 @@ def propose(source: Source, /, roles: TableOptions | None = None, **given: Any) 
     table, open_error, curves = None, None, measuring.in_order([])
     try:
         with draft.sheet.placing_errors():
-            table = build_table(steps.finish(draft))
+            table = build_table(steps.finish(draft, for_study=True))
     except UserError as error:
         draft.findings.append(error.finding)
         open_error = error

@@ -31,6 +31,7 @@ GRADE_WORDING = {
 
 _WORDING = GRADE_WORDING | {
     "simulated-run": "learned from simulated data",
+    "no-skill": "no skill shown for {column}",
     "no-interval": "no interval: calibrating one takes {least} mixes or sources",
     "blank": "blank {column}",
     "unseen": "unseen {what} in {column}",
@@ -43,7 +44,7 @@ _WORDING = GRADE_WORDING | {
     "will-fail": "specimen {specimen} is forecast to fail at {cycles:.0f} cycles",
     "may-fail": "may fail from {start:.0f} cycles on (chance {chance:.0%} by {end:g})",
 }
-_LABELS = ("simulated", "simulated-run")
+_LABELS = ("simulated", "simulated-run", "no-skill")
 
 
 class Worded:

@@ -125,14 +125,14 @@ def _with_run_definitions(
 def _defined_inputs(
     sheet: Sheet, spec: TableSpec, inputs: pd.DataFrame, findings: list[Finding]
 ) -> Columns:
-    """The defined inputs that the rows lack. One that they contradict is added to `findings`."""
+    """The defined inputs. Where the rows' own column contradicts one, `findings` says so."""
     if not spec.definitions:
         return {}
     found = spec.worked_out(inputs)
     values = {name: column.to_numpy() for name, column in inputs.items()} | found
     for definition in spec.formulas:
         findings += doubts(sheet, definition, values)
-    return {name: own.tolist() for name, own in found.items() if name not in sheet.columns}
+    return {name: own.tolist() for name, own in found.items()}
 
 
 def _match_inputs(columns: Columns, spec: TableSpec) -> dict[str, str]:

@@ -336,6 +336,10 @@ def with_defined(spec: TableSpec, texts: Sequence[str], has_table: bool) -> Tabl
     for text, name in zip(texts, defined_names(texts), strict=True):
         scope = Scope.of_spec(spec)
         taken = headers.match(name, (column.name for column in scope.columns))
+        own = next((each for each in spec.formulas if each.name == taken), None)
+        if own and scope.definition(text).expression != own.expression:
+            message = f"the run works {taken!r} out as {own.formula}: choose another name"
+            raise UserError(message, kind="bad-definition", option="define")
         try:
             if taken:
                 raise UserError(f"the run already has {taken!r}", option="define")

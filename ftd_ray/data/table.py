@@ -58,6 +58,12 @@ class Table:
             for mix, rows in lines.items()
         }
 
+    def is_reread_from(self, earlier: "Table") -> bool:
+        """Whether these are the rows of `earlier`, read by rules that may keep fewer inputs."""
+        if not self.targets.equals(earlier.targets):
+            return False
+        return all(column.equals(earlier.inputs.get(name)) for name, column in self.inputs.items())
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash that is equal for tables with the same cells, whatever file they came from."""

@@ -52,6 +52,8 @@ def whatif(predictor: "Predictor", table: Source, **options: Any) -> Advice:
         columns["chance"] = chance.round(3) if skilled else np.nan
         if spec.cycles:
             columns["chance_at"] = max(limit.at or 0 for limit in goal.tested)
+    elif goal.known:
+        columns["chance"] = goal.allows(X).astype(float)
     for name, total in factors.totals(X).items():
         columns |= {name: total, f"{name} difference": (total - total[0]).round(2)}
     findings = (*predictor.cautions(), *rows.findings, *goal.findings, *factors.findings)

@@ -1,5 +1,6 @@
 """The saved models of a run, ready to answer."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -29,7 +30,7 @@ from ftd_ray.predictor.distribution import Distribution
 from ftd_ray.predictor.flags import SIMULATED_RUN, Flagger
 from ftd_ray.predictor.neighbours import Nearest, Neighbours
 from ftd_ray.predictor.run import WINNER, Run
-from ftd_ray.predictor.verdict import Verdict, judge
+from ftd_ray.predictor.verdict import Verdict, is_skilled, judge
 
 if TYPE_CHECKING:
     from ftd_ray.models.base import Model
@@ -93,6 +94,7 @@ class Predictor:
             added[f"{name} predicted"] = found.predicted[:, t]
             added[f"{name} lower"], added[f"{name} upper"] = lower[:, t], upper[:, t]
         everywhere = [remark("simulated-run")] if self.run.table.simulated else []
+        everywhere += [remark("no-skill", column=name) for name in self._unskilled.get(model, ())]
         if None in found.spreads:
             everywhere.append(remark("no-interval", least=LEAST_GROUPS))
         flags = self._flagger(X, found.nearest)
@@ -179,6 +181,15 @@ class Predictor:
     @cached_property
     def neighbours(self) -> Neighbours:
         return Neighbours(self.run.table)
+
+    @cached_property
+    def _unskilled(self) -> dict[str, list[str]]:
+        """Per model, the targets that it is not shown to predict better than a baseline."""
+        board, found = self.run.leaderboard, defaultdict(list)
+        for row in board[board["holdout"] == self.run.summary.holdout].itertuples():
+            if not is_skilled(row.skill, row.skill_low):
+                found[row.model].append(row.target)
+        return found
 
     @cached_property
     def _flagger(self) -> Flagger:

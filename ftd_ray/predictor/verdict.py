@@ -42,7 +42,7 @@ class Verdict:
     @property
     def has_skill(self) -> bool:
         """Whether the inputs clearly predict more than the baseline does."""
-        return self.skill >= _LEAST_SKILL and self.skill_low > 0
+        return is_skilled(self.skill, self.skill_low)
 
     @property
     def typical_error(self) -> float:
@@ -82,6 +82,11 @@ class Verdict:
             f"{figure(self.mix_errors.iloc[0])}."
         )
         return [self.headline, errors, *filter(None, [self.lean])]
+
+
+def is_skilled(skill: float, skill_low: float) -> bool:
+    """Whether a skill, with the low end of its range, is clearly above the baseline's."""
+    return skill >= _LEAST_SKILL and skill_low > 0
 
 
 def judge(run: Run) -> dict[str, Verdict]:

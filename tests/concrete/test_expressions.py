@@ -66,6 +66,10 @@ def holds(text):
         ("entrained = Cement * Air (%)", 15, "kg/m3"),
         ("kilos = Filter / 1000", 0.003, ""),
         ("m = Filter + 0.5 kg", 503, "g"),
+        ("per = Filter / 22.5", 3 / 22.5, ""),
+        ("us (lb/yd3) = Cement * 1.6856", 505.68, "lb/yd3"),
+        ("f (psi) = Strength * 145", 6090, "psi"),
+        ("f (psi) = 50% * Strength", 21 / 0.00689475729, "psi"),
     ],
 )
 def test_a_formula_gives_its_value_and_unit(text, value, unit):
@@ -150,11 +154,32 @@ def test_what_could_mislead_is_refused(text, kind):
         ("x = Slump >= 3", "bad-definition"),
         ("s (kg/m2) = Filter / 0.0225", "unit"),
         ("s (kg/m2) = 100 * Filter / Area", "unit"),
+        ("s = 2 * Filter / Area", "unit"),
+        ("f (psi) = 0.5 * Strength", "unit"),
+        ("x = Slump / 0", "bad-definition"),
     ],
 )
 def test_a_bad_formula_is_refused(text, kind):
     with refused(kind, option="define"):
         SCOPE.definition(text)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_conversion_is_never_made_twice(seed):
+    """Whatever part of it the user writes out, the value is right or the formula is refused."""
+    rng = np.random.default_rng(seed)
+    lengths, shares = {"mm": 1, "cm": 10, "in": 25.4}, {"%": 100, "‰": 1e3, "microstrain": 1e6}
+    (above, below), share = rng.choice([*lengths], 2), rng.choice([*shares])
+    row = {f"Change ({above})": 0.1 / lengths[above], f"Gauge ({below})": 250 / lengths[below]}
+    scope, steps = Scope([*map(column, row)]), [lengths[above] / lengths[below], shares[share]]
+    for written in ([], steps[:1], steps[1:], steps):
+        factors = "".join(f" * {step:.6f}" for step in written)
+        try:
+            definition = scope.definition(f"e ({share}) = Change / Gauge{factors}")
+        except UserError:
+            assert len(written) == 1
+        else:
+            assert definition.evaluate(row) == pytest.approx(0.0004 * shares[share], rel=1e-4)
 
 
 def test_there_is_a_limit_to_the_number_of_requirements():

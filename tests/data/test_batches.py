@@ -35,7 +35,7 @@ def groups(table):
 def test_batches_are_one_group_and_keep_their_inputs(own):
     table = load_table(frame := batches(own))
     assert groups(table) == 15
-    assert set(table.inputs) == set(frame) - {"RDME"}
+    assert set(table.inputs) == set(frame) - {"RDME", "Slump"}
 
 
 def test_air_that_has_an_effect_tells_mixes_apart():

@@ -43,6 +43,14 @@ def test_a_prediction_works_it_out_again(run, table):
     stale = run.read(table.assign(eq=0.1))
     assert [finding.kind for finding in stale.findings] == ["formula"]
     pd.testing.assert_frame_equal(stale.inputs, run.inputs)
+    np.testing.assert_allclose(run.predict(table.assign(eq=0.1))["eq"], eq(table))
+
+
+def test_a_comparison_keeps_to_the_formula_of_the_run(run, table):
+    chances = run.whatif(table, define=EQ, require="eq <= 0.5")["chance"]
+    assert chances.tolist() == (eq(table) <= 0.5).tolist()
+    with refused("bad-definition"):
+        run.whatif(table, define="eq = Water / Cement")
 
 
 def test_an_explanation_credits_its_parts(run, table):
@@ -139,6 +147,20 @@ def test_a_grade_takes_readings_and_facts_through_formulas():
     }
     for text, result in asked.items():
         assert ftd_ray.grade(file, require=text, **options)["result"].item() == result
+
+
+def test_weighings_are_never_graded_as_if_they_were_totals():
+    file, net = Upload("slabs.csv", SHEET.encode()), "`Filter + scaled material` - Filter"
+    summed = {"scaling_as": "per-reading", "standard": "slab"}
+    with refused("bad-requirement"):
+        ftd_ray.grade(file, define=f"net = {net}", scaling="net", require="net <= 3 g", **summed)
+    with refused("area"):
+        ftd_ray.grade(file, define=f"Scaling = ({net}) / Test area", area=10_000, **summed)
+    rising = pd.DataFrame({"Mix": "A", "Cycles": [7, 14, 28], "Gross (g)": [5.0, 6.0, 9.0]})
+    with refused("scaling"):
+        ftd_ray.grade(rising, define="Scaling = (Gross - 3) / 225 cm2", standard="slab")
+    with refused("unit"):
+        ftd_ray.grade(rising, define="Scaling = (Gross - 3) / 22.5", **summed)
 
 
 def test_a_grade_checks_the_mix_beside_its_readings():

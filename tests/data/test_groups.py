@@ -165,3 +165,49 @@ def test_sentinels_slipped_points_and_copied_inputs_are_named(seed):
     assert named == {"sentinel": (3, 17), "slipped-decimal": (8,), "copied-input": (21, 25, 31, 33)}
     assert len(table) == 38
     assert len(load_table(frame, target="y", accept="sentinel")) == 40
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_mix_and_its_rounded_twin_are_held_out_together(seed):
+    rng, frame = mixes(seed)
+    amounts = frame.columns[:3]
+    weighed = frame.assign(**{n: frame[n] + rng.uniform(-0.4, 0.4, 20).round(1) for n in amounts})
+    groups = load_table(pd.concat([frame, weighed], ignore_index=True), target="y").groups("mix")
+    assert (groups[:20] == groups[20:]).all() and len(set(groups)) >= 19
+
+
+def test_a_fine_series_is_not_one_mix():
+    frame = pd.DataFrame({"Cement": np.arange(300, 500, 2), "Water": 170})
+    table = load_table(frame.assign(y=frame["Cement"] / 10 + np.sin(frame.index)), target="y")
+    assert len(set(table.groups("mix"))) == 100
+
+
+@pytest.mark.parametrize("seed", (0, 3))
+@pytest.mark.parametrize("left_out", [{"ignore": "Fly ash"}, {"input": ["Cement", "Water"]}])
+def test_leaving_an_ingredient_out_keeps_the_groups(seed, left_out):
+    rng, frame = mixes(seed)
+    frame = repeated(rng, frame.drop(columns="Fly ash"), **{"Fly ash": [0, 60, 110]})
+    whole, fewer = (load_table(frame, target="y", **options) for options in ({}, left_out))
+    assert "Fly ash" not in fewer.inputs
+    assert (whole.groups("mix") == fewer.groups("mix")).all()
+
+
+@pytest.mark.parametrize("result", ["Peak load (kN)", "Tensile strength", "Slump", "fct (MPa)"])
+def test_another_result_is_no_input_unless_it_is_kept(result):
+    rng, frame = mixes(0)
+    frame[result] = (frame["y"] / 10 + rng.normal(0, 1, 20)).round(1)
+    assert read(frame, 0)[1][result] == "ignored"
+    assert read(frame, 0, keep=result)[1][result] == "input"
+
+
+def test_the_strength_before_freezing_stays_an_input():
+    rng, frame = mixes(0)
+    frame = repeated(rng, frame.assign(**{"Strength (MPa)": frame["y"]}), Cycles=[50, 100, 150])
+    assert read(frame, 0)[1]["Strength (MPa)"] == "input"
+
+
+def test_the_exposure_varies_within_a_mix():
+    rng, frame = mixes(0)
+    frame["Curing days"] = rng.choice([7, 28], 20)
+    roles = read(repeated(rng, frame, **{"Days submerged": [0, 30, 90]}), 0)[1]
+    assert (roles["Days submerged"], roles["Curing days"]) == ("cycles", "input")

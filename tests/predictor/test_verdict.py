@@ -36,6 +36,7 @@ def test_ingredients_that_say_nothing_have_no_skill_however_high_r2(study_in_pro
     run = study_in_process(table, tmp_path, models="ridge", trials=1)
     verdict = run.verdicts["D_N"]
     assert not verdict.has_skill and "no-skill" in [each.kind for each in run.cautions()]
+    assert all("no skill" in flags for flags in run.predict(table)["flags"])
     assert verdict.mix_errors.index[0] == "M5"
     assert "unsafe side" in verdict.lean and "0.800" in verdict.lean
 

@@ -10,6 +10,8 @@ from ftd_ray.concrete.expressions.tree import Expression, Operation, Operator, d
 from ftd_ray.concrete.units import RATIO, CompoundUnit, convert, dimension
 
 MOST_DEPTH = 30
+_ROUNDED = 0.005
+"""How far a conversion factor is rounded, as 145 psi to the MPa is."""
 _USUAL_PERCENTAGES = (10, 100)
 """A ratio that is compared with a bare number of this size was meant in percent."""
 
@@ -40,31 +42,37 @@ class Term:
     is_bare: bool = False
     """Whether it is a number with no unit, which takes the unit of whatever it meets."""
     by_hand: float = 1.0
-    """The powers of ten that it was multiplied by, which may be the user's own change of unit."""
+    """The bare numbers that it was multiplied by, which may be the user's own change of unit."""
     usual: tuple[UsualRange, ...] = ()
     """The units in which a bare limit on it may be meant, if it is a name."""
 
     @classmethod
     def bare(cls, value: float) -> "Term":
-        return cls(value, is_bare=True, by_hand=value if _is_power_of_ten(value) else 1.0)
+        return cls(value, is_bare=True, by_hand=abs(value) or nan)
 
     @property
     def is_constant(self) -> bool:
         return isinstance(self.expression, float)
 
     def to(self, unit: CompoundUnit) -> "Term":
-        """The same amount in `unit`. A conversion that the user wrote out is not made again."""
+        """The same amount in `unit`.
+
+        A conversion that the user wrote out is not made again. Any other bare factor could be a
+        part of one, such as an area or 25.4, so a term with one is refused and never converted.
+        """
         if self.is_bare or self.unit is None:
             return replace(self, unit=unit, is_bare=False, by_hand=1.0)
         if self.unit.powers != unit.powers:
             raise ExpressionError(f"{self.unit} cannot be converted to {unit}", "unit")
         factor = self.unit.size / unit.size
-        is_same = isclose(factor, 1) and bool(unit.powers or self.by_hand == 1)
-        if is_same or isclose(self.by_hand, factor):
+        is_same = isclose(factor, 1) and bool(unit.powers or not _is_power_of_ten(self.by_hand))
+        is_converted = isclose(self.by_hand, factor, rel_tol=_ROUNDED if self.by_hand != 1 else 0)
+        if is_same or is_converted:
             return Term(self.expression, unit)
-        if self.by_hand != 1 and _is_power_of_ten(factor):
+        if self.by_hand != 1:
             cause = (
-                f"a power of ten here may or may not convert to {unit}: give each number its unit"
+                f"a bare number here may or may not convert this to {unit}. Leave conversions out, "
+                "and give any other number its unit, as in 225 cm2 or 40%"
             )
             raise ExpressionError(cause, "unit")
         if dimension(unit.symbol) == "temperature":
@@ -74,21 +82,23 @@ class Term:
     def in_named_unit(self) -> "Term":
         """A product of units as its dimension's first unit, so that g over mm² is in kg/m².
 
-        What the user scaled by a power of ten stays as it is. It has no unit then, unless it is a
-        ratio times 100.
+        What the user scaled by a bare number has no known unit, unless it is a ratio times 100.
         """
         if self.is_bare or self.unit is None:
             return self
-        if self.by_hand == 1:
-            return self.to(self.unit.named) if self.unit.named else self
         if not self.unit.powers and isclose(self.unit.size / self.by_hand, 0.01):
             return Term(self.expression, CompoundUnit.spelt("%"))
-        return Term(self.expression, None)
+        named = self.unit.named
+        if named and (self.by_hand == 1 or not self.unit.equals(named)):
+            return self.to(named)
+        return self if self.by_hand == 1 else Term(self.expression, None)
 
 
 def apply(operator: Operator, left: Term, right: Term) -> Term:
     """`left operator right`, with the operands converted where they must share a unit."""
     is_bare = left.is_bare and right.is_bare
+    if operator == "/" and right.expression == 0:
+        raise ExpressionError("this has no finite value")
     if operator in ("*", "/"):
         power = 1 if operator == "*" else -1
         unit = left.unit * right.unit**power if left.unit and right.unit else None

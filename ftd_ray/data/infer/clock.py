@@ -12,6 +12,7 @@ from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
+from ftd_ray.data.infer.levels import varying
 from ftd_ray.data.infer.roles import HEADER, bookkeeping
 from ftd_ray.data.mixes import MOST_REPLICATES, RowHashes, count_up
 from ftd_ray.data.spec import Exposure
@@ -25,7 +26,7 @@ class _Clock(NamedTuple):
     share: float
     """The share of the rows that lie in curves along it."""
     name: str
-    varying: list[str]
+    along: list[str]
     """Itself, and the other columns that differ along those curves."""
 
 
@@ -94,16 +95,17 @@ def cycles_by_structure(draft: Draft) -> list[str]:
     clocks = [
         clock
         for name in names
-        if (strength := _strength(draft, name, outcome)) >= (_FROST if current else _UNNAMED)
+        if (strength := _strength(draft, name, outcome)) >= (_TIME if current else _UNNAMED)
         if (clock := _along(draft, hashes, _Clock(strength, 0, name, []), outcome))
+        if not current or strength == _FROST or _stands_still(draft, current, hashes, clock)
     ]
     best = max(clocks, default=None)
     in_words = [name for name in names if not current and _names_times(draft, name)]
     if best is None:
         return in_words
     if best.strength == _UNNAMED or best.name in draft.given:
-        is_factor = best.strength == _UNNAMED and _is_factorial(draft, hashes, best.varying)
-        return in_words if is_factor else in_words + best.varying
+        is_factor = best.strength == _UNNAMED and _is_factorial(draft, hashes, best.along)
+        return in_words if is_factor else in_words + best.along
     if current:
         draft.update(current, role="input", quantity=None, evidence="")
     reason = "rows that differ in nothing else form curves along it"
@@ -115,12 +117,18 @@ def cycles_by_structure(draft: Draft) -> list[str]:
     return []
 
 
-def _is_factorial(draft: Draft, hashes: RowHashes, varying: list[str]) -> bool:
-    """Whether most rows also form series along a column besides the `varying` ones."""
-    curves = hashes.equal_without(varying)
+def _stands_still(draft: Draft, name: str, hashes: RowHashes, clock: _Clock) -> bool:
+    """Whether a time, such as that of the curing, has one value for each mix along `clock`."""
+    mixes = draft.named_mixes() if draft.one("mix") else hashes.equal_without(clock.along)
+    return not varying(draft.frame([name]), mixes)
+
+
+def _is_factorial(draft: Draft, hashes: RowHashes, along: list[str]) -> bool:
+    """Whether most rows also form series along a column besides those `along` the clock."""
+    curves = hashes.equal_without(along)
     firsts = np.unique(curves, return_index=True)[1]
-    for name in set(hashes.names) - set(varying):
-        series = hashes.equal_without([name, *varying])[firsts]
+    for name in set(hashes.names) - set(along):
+        series = hashes.equal_without([name, *along])[firsts]
         in_series = (np.bincount(series)[series] > 1).mean() >= 0.9
         if in_series and not count_up(set(draft.categories(name))):
             return True
@@ -182,7 +190,7 @@ def _along(
     draft: Draft, hashes: RowHashes, clock: _Clock, outcome: np.ndarray | None
 ) -> _Clock | None:
     """`clock` with its share of rows in curves, if that is most of them."""
-    for groups, varying in _groupings(draft, hashes, clock):
+    for groups, along in _groupings(draft, hashes, clock):
         if (np.bincount(groups)[groups] > 1).mean() < 0.4:
             continue
         frame = pd.DataFrame(
@@ -196,7 +204,7 @@ def _along(
             share >= 0.4 if clock.strength > _UNNAMED else share >= 0.6 and abs(steps.mean()) >= 0.6
         )
         if enough and curves["size"].mean() <= MOST_REPLICATES:
-            return clock._replace(share=share, varying=varying)
+            return clock._replace(share=share, along=along)
     return None
 
 
@@ -215,4 +223,4 @@ def _groupings(
     else:
         ids = [name for name in others if hashes.distinct[name] == rows]
         choices = [c for c in (twins, twins + ids) if len(hashes.names) > len(c) + 1 and not mix]
-    yield from ((hashes.equal_without(varying), varying) for varying in choices)
+    yield from ((hashes.equal_without(along), along) for along in choices)

@@ -23,6 +23,9 @@ def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarra
             raise UserError(message, remedy, kind="area", column=name, level="question")
         values = 1000 * convert(raw, unit or "g", "g") / area
     elif convertible(unit, "kg/m2"):
+        if draft.options.area and any(each.name == name for each in draft.sheet.definitions):
+            message = f"the formula for {name!r} has its own area: give the area in one place"
+            raise UserError(message, kind="area", column=name, option="area")
         values = convert(raw, unit, "kg/m2")
     else:
         raise ask_unit(name, f"{name!r} could be in g, g/m² or kg/m²", "kg/m2", "g/m2", "g")
@@ -60,7 +63,8 @@ def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
     # Standards define scaling, and any mass per area, as a total. Other grams may be one weighing.
     per_area = dimension(along["unit"].iloc[0]) == "mass per area"
     by_header = "scaling" in name.casefold() and not _is_steady_per_reading(along)
-    if headers.hints(name, "collected") or not (per_area or by_header):
+    is_worked_out = any(each.name == name for each in draft.sheet.definitions)
+    if headers.hints(name, "collected") or is_worked_out or not (per_area or by_header):
         message = f"{name!r} could hold each reading's own debris, or the total so far"
         raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")
     message = f"Took each reading of {name!r} as the total so far, since none falls."

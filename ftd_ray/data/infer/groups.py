@@ -23,6 +23,7 @@ from ftd_ray.data.mixes import (
     join,
     mix_stems,
     name_mixes,
+    nearly_equal_rows,
 )
 from ftd_ray.data.spec import Role
 from ftd_ray.wording import count
@@ -70,7 +71,7 @@ def find_groups(draft: Draft, possible_clocks: list[str]) -> None:
 def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
     """Group the rows that share a name, or every input but remarks and the `loose` ones."""
     mixes = pd.factorize(draft.rows["mix"])[0]
-    shared = equal_rows(
+    shared = nearly_equal_rows(
         design.drop(columns=loose + headers.find(design, "remark"), errors="ignore")
     )
     names_each = pd.Series(mixes).groupby(shared).nunique().median()
@@ -84,8 +85,8 @@ def _join_mixes(draft: Draft, design: pd.DataFrame, loose: list[str]) -> None:
         example = draft.rows[draft.rows["mix"] != draft.rows["group"]].iloc[0]
         but = f" but {headers.listed(loose)}" if loose else ""
         message = (
-            f"Mixes with the same inputs{but}, such as {example['group']!r} and "
-            f"{example['mix']!r}, are held out together: {groups:,} groups in all."
+            f"Mixes with the same inputs{but}, to within rounding, such as {example['group']!r} "
+            f"and {example['mix']!r}, are held out together: {groups:,} groups in all."
         )
         draft.say("note", "joined", message)
 

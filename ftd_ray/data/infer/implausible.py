@@ -182,7 +182,7 @@ class _ColumnCurves:
         outside = (value < physics.possible[0]) | (value > physics.possible[1])
         if physics.intact is not None and physics.noise:
             outside |= (self.cycles == 0) & (np.abs(value - physics.intact) > 20)
-        yield "out-of-bounds", outside, f"gives a {title} that is not possible here", True
+        yield "out-of-bounds", outside, f"gives a value of {title} that is not possible here", True
         if physics.noise:
             dips, spikes = self._healing(physics.noise)
             but = f"but {title} does not heal"

@@ -9,10 +9,11 @@ from ftd_ray.concrete.quantities import FORMS, LOSSES
 from ftd_ray.data import cells, headers
 from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
-from ftd_ray.data.spec import REFERENCES, Role
+from ftd_ray.data.spec import REFERENCES, ColumnRole, Role
 from ftd_ray.data.values import kind_of
 
 HEADER = "its header"
+UNLISTED = "it is not among the inputs"
 SUMMARY = "it summarises specimens"
 _FROZEN_CUBES = re.compile(r"fr(ozen|eez)|\bf.?t\b|test|exposed|cycled|冻", re.I)
 _NAMES: tuple[Role, ...] = ("mix", "source", "label", "specimen")
@@ -51,6 +52,37 @@ def describe_columns(draft: Draft) -> None:
         if all(map(cells.is_empty, draft.cells[name])):
             draft.leave_out_empty(name)
     _find_cube_groups(draft)
+
+
+def restore_recipe(draft: Draft) -> dict[str, ColumnRole]:
+    """Make inputs again of the ingredients that the user left out, and return them as left out.
+
+    They still tell mixes apart, so studies of the same rows get the same groups and folds whichever
+    of them they learn from.
+    """
+    recipe = {}
+    for name, column in draft.columns.items():
+        known = draft.numbers(name)[~np.isnan(draft.numbers(name))]
+        if column.role in ("input", "ignored") and len(known):
+            typical = float(np.median(known))
+            kinds = ingredient_kind(name, typical), proportion_kind(name, typical)
+            if any(kinds):
+                recipe[name] = dict(zip(("ingredient", "proportion"), kinds, strict=True))
+    defined = {definition.name for definition in draft.sheet.definitions}
+    if not any(each["ingredient"] == "cement" or each["proportion"] for each in recipe.values()):
+        return {}  # a lone W, say, is more likely a weighed mass
+    withheld = {}
+    for name in recipe.keys() - defined:
+        column = draft.columns[name]
+        if column.role == "ignored" and name in draft.given:
+            withheld[name] = column
+        elif draft.options.input and name in draft.undecided():
+            withheld[name] = column.model_copy(update={"role": "ignored", "evidence": UNLISTED})
+        else:
+            continue
+        draft.update(name, role="input", kind="number", **recipe[name])
+        draft.given.add(name)
+    return withheld
 
 
 def _find_cube_groups(draft: Draft) -> None:

@@ -9,6 +9,7 @@ from ftd_ray.data.errors import Remedy
 from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.leaks import giveaways, tracks_target
+from ftd_ray.data.infer.levels import varying
 from ftd_ray.data.infer.roles import set_aside_reading
 from ftd_ray.data.infer.splitters import drifting_inputs, replicate_labels, row_values
 from ftd_ray.data.mixes import equal_rows
@@ -40,7 +41,7 @@ def find_changing(draft: Draft) -> list[str]:
     if source:
         design[source] = draft.names("source")
     if draft.one("mix"):
-        design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
+        design = design[varying(design, mixes)]
     fixed = {""} | draft.given & {source}
     found = _remarks(design, mixes)
     found += drifting_inputs(design.drop(columns=found).assign(**{"": mixes}), draft.cycles, fixed)
@@ -98,7 +99,7 @@ def _remarks(design: pd.DataFrame, mixes: np.ndarray) -> list[str]:
         return []
     curves = equal_rows(design.drop(columns=names).assign(**{"": mixes}))
     blank = design[names].isna() | design[names].eq("")
-    return [name for name in names if blank[name].groupby(curves).nunique().max() > 1]
+    return varying(blank, curves)
 
 
 def describes_mix(draft: Draft, name: str) -> bool:
@@ -112,7 +113,7 @@ def describes_mix(draft: Draft, name: str) -> bool:
         return True
     if column.quantity or values.isna().any() or values.eq("").any():
         return False
-    settled = values.groupby(draft.cycles).nunique().max() == 1
+    settled = not varying(values.to_frame(), draft.cycles)
     if values.nunique() < len(np.unique(draft.cycles)) and (
         settled or headers.hints(name, "material")
     ):

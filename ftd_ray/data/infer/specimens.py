@@ -6,6 +6,7 @@ import pandas as pd
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
 from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.levels import varying
 from ftd_ray.data.mixes import count_up, equal_rows
 
 
@@ -29,7 +30,7 @@ def find_curves(draft: Draft) -> None:
         return
     mixes = pd.factorize(rows["mix"])[0]
     design = draft.frame(n for n in draft.design_names() if not draft.columns[n].quantity)
-    design = design.loc[:, design.groupby(mixes).nunique(dropna=False).max() > 1]
+    design = design[varying(design, mixes)]
     conditions = [name for name in design if _may_be_condition(draft, design[name])]
     rows["curve"] = name_curves(rows["mix"].tolist(), design[conditions], draft.cycles)
     if not draft.one("specimen"):

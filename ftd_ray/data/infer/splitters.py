@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ftd_ray.data import cells
+from ftd_ray.data.infer.levels import varying
 from ftd_ray.data.mixes import MOST_REPLICATES, RowHashes, count_up
 
 
@@ -101,7 +102,7 @@ def replicate_labels(
         residual, within = _scatter(rows, ["set", "at"])
         effects = (_effect(residual, design[name], name in counters) for name in names)
         if within < 0.5 * _scatter(rows, ["at"])[1] and max(effects) < 0.3:
-            return [n for n in names if design[n].groupby(joined).nunique(dropna=False).max() > 1]
+            return varying(design[names], joined)
     return []
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ftd_ray.data import headers
 from ftd_ray.data.echo import index_of
-from ftd_ray.data.infer import clock, formulas, groups, roles, specimens
+from ftd_ray.data.infer import clock, formulas, groups, results, roles, specimens
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.given import apply_options, apply_spec
 from ftd_ray.data.infer.implausible import blank_sentinels
@@ -62,8 +62,9 @@ def start(sheet: Sheet, options: TableOptions, run: Sequence[ColumnRole] = ()) -
     return draft
 
 
-def finish(draft: Draft, *, only_given_inputs: bool = False) -> Draft:
+def finish(draft: Draft, *, only_given_inputs: bool = False, for_study: bool = False) -> Draft:
     """Add what the structure of the values shows: the exposure, the groups and the curves."""
+    withheld = roles.restore_recipe(draft) if for_study else {}
     confirm_terse(draft)
     roles.find_targets(draft)
     blank_sentinels(draft)
@@ -72,13 +73,16 @@ def finish(draft: Draft, *, only_given_inputs: bool = False) -> Draft:
     possible_clocks = clock.cycles_by_structure(draft)
     specimens.find_specimen_ids(draft)
     roles.leave_out_results(draft)
+    if for_study:
+        results.leave_out_other_results(draft)
     if draft.options.input or only_given_inputs:
         for name in draft.undecided():
-            draft.update(name, role="ignored", evidence="it is not among the inputs")
+            draft.update(name, role="ignored", evidence=roles.UNLISTED)
     roles.leave_out_bookkeeping(draft)
     if draft.one("cycles"):
         groups.fill_down(draft)
     formulas.work_out_again(draft)
     groups.find_groups(draft, possible_clocks)
     specimens.find_curves(draft)
+    draft.columns |= withheld
     return draft

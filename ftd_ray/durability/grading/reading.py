@@ -49,6 +49,7 @@ def read_test(table: Source, options: GradeOptions) -> LabTests:
 
     used = dict.fromkeys(name for each in standard.requirements for name in each.names)
     others = [name for name in used if name not in (*names, *INDICES, *QUANTITIES)]
+    _check_no_debris(standard, readings, others)
     known = _known_values(readings, others)
     for column in others:
         if column not in known:
@@ -102,6 +103,15 @@ def _known_values(readings: Readings, names: list[str]) -> pd.DataFrame:
             if by_mix.nunique().max() <= 1:
                 known[name] = by_mix.first()
     return known
+
+
+def _check_no_debris(standard: Standard, readings: Readings, as_written: list[str]) -> None:
+    """Refuse a limit on the column behind the scaling, whose cells may each be one weighing."""
+    weighed = {each.name for each in readings.columns if each.quantity == "scaling"}
+    for each in standard.requirements:
+        if named := weighed.intersection(each.names, as_written):
+            cause = f"{min(named)!r} is graded as a total per area: write 'scaling' in its place"
+            raise refusal(each.text, cause)
 
 
 def _check_judged(standard: Standard, names: set[str], options: GradeOptions) -> None:
