@@ -42,7 +42,7 @@ def as_first_read(folder: Folder, table: Table, settings: StudyOptions) -> Table
     if stored is None or folder.read_json("table.json").get("format") == FORMAT:
         return table
     same_options = all(_stated(before, n) == _stated(now, n) for n in TableOptions.model_fields)
-    return stored if same_options and stored.fingerprint == table.fingerprint else table
+    return stored if same_options and table.is_reread_from(stored) else table
 
 
 def begin_run(folder: Folder, plan: Plan) -> None:
