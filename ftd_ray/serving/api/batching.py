@@ -44,6 +44,7 @@ def _together(predictor: Predictor, batch: list[Rows], model: str) -> list[Recor
     columns = predictor.columns(
         pd.concat(inputs, ignore_index=True) if len(batch) > 1 else inputs[0], model
     )
+    columns["flags"] = list(map(str, columns["flags"]))
     added = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
     answers = []
     for rows in batch:
