@@ -18,6 +18,7 @@ from ftd_ray.data import Folder, UserError, csv_bytes
 from ftd_ray.data.errors import as_flag, checked
 from ftd_ray.data.storage import Location
 from ftd_ray.study.api import lasting, plan_study
+from ftd_ray.study.compare import compare
 from ftd_ray.study.ownership import ANOTHER_FOLDER, own
 from ftd_ray.study.progress import Display, Progress
 from ftd_ray.study.settings import ClusterOptions, StudyOptions, located, read_study_file
@@ -51,6 +52,8 @@ class SweepResult:
     folder: Folder
     runs: dict[str, SavedRun]
     failures: dict[str, Exception]
+    comparison: pd.DataFrame
+    """What `compare` gives for the finished runs."""
 
 
 @overload
@@ -108,7 +111,9 @@ def run_sweep(
             raise UserError(f"every study failed. {name}: {cause(first)}", kind="sweep-failed")
         finished = (name for name in combinations if name not in failures)
         runs = {name: SavedRun(Folder(combinations[name].settings.out)) for name in finished}
-    return SweepResult(folder, runs, failures)
+        comparison = compare(runs.values())
+        folder.write("comparison.csv", csv_bytes(comparison))
+    return SweepResult(folder, runs, failures, comparison)
 
 
 def cause(error: Exception) -> str:

@@ -45,6 +45,8 @@ def test_each_combination_is_the_study_that_it_would_be_alone(sweep_file, study_
         file.with_name("mixes.csv"), file.with_name("alone"), seed=1, ignore="CT", **OPTIONS
     )
     pd.testing.assert_frame_equal(result.runs[names[-1]].leaderboard, alone.leaderboard)
+    compared = pd.read_csv(file.with_name("sweep") / "comparison.csv")
+    assert list(compared["run"]) == names and {"seed", "ignore", "difference_low"} < set(compared)
     for name, run in result.runs.items():
         assert len(run.run.folder.names("tensorboard")) == len(run.trials)
         assert status(file.with_name("sweep") / name).state == "finished"
