@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import pandas as pd
 import psutil
@@ -18,7 +19,9 @@ import ftd_ray
 from ftd_ray.data import Folder
 from ftd_ray.models import MDLRegressor
 from ftd_ray.models.backend import Backend
+from ftd_ray.study import workers
 from ftd_ray.study.cluster import connect
+from ftd_ray.study.fits import FitResult, FitSpec
 from ftd_ray.study.train import ray_train
 
 FTD = Path(sys.executable).with_name("ftd")
@@ -97,6 +100,44 @@ def driver(trials: int = 5000) -> str:
     return f"{1000 * t.driver / trials:.1f} ms of driver time per trial; {t.seconds:.0f} s in all"
 
 
+def sweep(*options: str) -> str:
+    """Eight small studies as one sweep, and as eight commands."""
+
+    def seconds(*commands: list[object]) -> float:
+        started = time.time()
+        for command in commands:
+            flags = ["--models=ridge,svm,elm,extra-trees", "--preset=quick", *options]
+            subprocess.run([FTD, *map(str, command), *flags], check=True, capture_output=True)
+        return time.time() - started
+
+    with tempfile.TemporaryDirectory() as folder:
+        table, file = Path(folder, "table.csv"), Path(folder, "sweep.toml")
+        ftd_ray.simulate(mixes=30).to_csv(table, index=False)
+        file.write_text(f'table = "table.csv"\n[matrix]\nseed = {list(range(8))}')
+        one = seconds(["sweep", file, f"--out={folder}/sweep"])
+        eight = seconds(*(["study", table, f"--out={folder}/{n}", f"--seed={n}"] for n in range(8)))
+    return f"a sweep {one:.0f} s, eight commands {eight:.0f} s: {one / eight:.0%}"
+
+
+def dry_run(table: pd.DataFrame, **options: object) -> str:
+    """A dry run's estimate over what the study then takes, both in this process."""
+    done, real = [], workers.work
+
+    def counted(plan: object, fit: FitSpec, backend: Backend) -> FitResult:
+        outcome = real(plan, fit, backend)
+        done.append((len(fit.folds), outcome.seconds / 3600))
+        return outcome
+
+    with tempfile.TemporaryDirectory() as out, mock.patch.object(workers, "work", counted):
+        options |= {"out": out, "in_process": True, "report": False, "progress": False}
+        expected = ftd_ray.run_study(table, dry_run=True, **options)
+        ftd_ray.run_study(table, **options)
+    fits, hours = map(sum, zip(*done, strict=True))
+    return (
+        f"fits {expected.fits / fits:.2f}x of {fits}, CPU hours {expected.cpu_hours / hours:.2f}x"
+    )
+
+
 def demo() -> str:
     with tempfile.TemporaryDirectory() as folder:
         started = time.time()
@@ -108,13 +149,13 @@ def train_workers(epochs: int = 40) -> str:
     """Seconds in the epochs of one text model's fit on paper A's size, and around them."""
     table, found = ftd_ray.load_table(ftd_ray.simulate("a")), []
     with connect(cpus=2), tempfile.TemporaryDirectory() as folder:
-        for workers in (1, 2):
-            backend, started = Backend(train=ray_train(Folder(folder), "fit", workers)), time.time()
+        for size in (1, 2):
+            backend, started = Backend(train=ray_train(Folder(folder), "fit", size)), time.time()
             model = MDLRegressor(encoder="lstm", epochs=epochs, text_columns=table.spec.text_names)
             model.fit(table.inputs, table.targets, table.groups("mix"), backend)
             training = model.history_["seconds"].sum()
             around = time.time() - started - training
-            found.append(f"{workers}: {training:.1f} s in the epochs, {around:.1f} s around them")
+            found.append(f"{size}: {training:.1f} s in the epochs, {around:.1f} s around them")
     return "; ".join(found)
 
 
@@ -128,6 +169,10 @@ QUANTITIES = {
     "scaling": scaling,
     "script": against_script,
     "driver": driver,
+    "sweep": lambda: sweep("--no-report"),
+    "sweep-reports": sweep,
+    "dry-run": lambda: dry_run(ftd_ray.simulate(mixes=111)),
+    "dry-run-text": lambda: dry_run(ftd_ray.simulate("a", mixes=40, words=16), preset="quick"),
 }
 
 

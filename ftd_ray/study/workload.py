@@ -17,9 +17,9 @@ from ftd_ray.study.search import ModelSearch, Trial
 from ftd_ray.study.work import load_libraries, work
 
 _TIMED_SECONDS = 2.0
-"""A model's trials are timed until this has passed. One that is guessed to take longer is not."""
+"""A built-in model is timed until this has passed, and not at all if one fit would exceed it."""
 _LONGEST_WAIT_SECONDS = 60.0
-_LEAST_OWN_TIMINGS = 3  # nothing else says how its time depends on its arguments
+_TIMINGS = 4
 _SURVIVING = 0.5  # of the trials that are held against the median
 
 Timings = dict[tuple[str, str, str], float]
@@ -86,13 +86,17 @@ def _fold_seconds(search: ModelSearch) -> float:
     is_own = search.model in search.plan.own
     timed: dict[Trial, float] = {}
     load_libraries(search.model)
+    began = time.time()
     for trial in search.trials:
         fit = trial.fits[0]
         if search.fits_folds_apart:
             fit = replace(fit, folds=fit.folds[:1])
-        is_cheap = trial.guess < _TIMED_SECONDS and sum(timed.values()) < _TIMED_SECONDS
-        if is_cheap or (is_own and len(timed) < _LEAST_OWN_TIMINGS):
-            timed[trial] = _time(search.plan, fit) / len(fit.folds)
+        is_cheap = trial.guess < _TIMED_SECONDS and time.time() < began + _TIMED_SECONDS
+        if (is_cheap or is_own) and len(timed) < _TIMINGS:
+            seconds = _time(search.plan, fit)
+            if not timed and seconds < _TIMED_SECONDS:  # the first fit may have loaded a library
+                seconds = _time(search.plan, fit)
+            timed[trial] = seconds / len(fit.folds)
         if sum(timed.values()) >= _LONGEST_WAIT_SECONDS:
             break
     correction = sum(timed.values()) / sum(trial.guess for trial in timed) if timed else 1
