@@ -1,33 +1,47 @@
 """Columns that the user adds with a formula of their own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ftd_ray.concrete.ingredients import ingredient_kind, proportion_kind
 from ftd_ray.concrete.units import convert, convertible
 from ftd_ray.data import cells, headers
-from ftd_ray.data.errors import Finding, UserError
+from ftd_ray.data.errors import Finding, RowError, UserError
 from ftd_ray.data.mixes import block_names, fill_blocks
 from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.scope import Scope, defined_names, with_evident_unit
 from ftd_ray.data.spec import ColumnRole, Definition
-from ftd_ray.data.values import fact_amount, lenient_numbers, numbers_in_one_unit, stated_units
-from ftd_ray.wording import row_ranges
+from ftd_ray.data.values import (
+    as_date,
+    fact_amount,
+    holds_dates,
+    lenient_numbers,
+    numbers_in_one_unit,
+    stated_units,
+)
+from ftd_ray.wording import listed, row_ranges
 
 _SAMPLE = 500
+_SINCE = " since start"
 _ROUNDING = 0.02
 """The share by which a file's own column may differ from its formula without a warning."""
 
 
-def with_definitions(sheet: Sheet, texts: Sequence[str], options: ReadOptions) -> Sheet:
+def with_definitions(
+    sheet: Sheet, texts: Sequence[str], options: ReadOptions, built_in: bool = False
+) -> Sheet:
     """`sheet` with a column for each "NAME = FORMULA". A formula may use those before it."""
     if not texts:
         return sheet
+    sheet = with_changes(sheet, texts)
+    if built_in:
+        sheet = sheet.noting("bench", f"Worked out {listed(texts)}.".replace("`", "'"))
     names = [headers.match(name, sheet.columns) or name for name in defined_names(texts)]
     units = stated_units({*sheet.columns, *names}, options)
     facts = fact_columns(sheet, _mixes(sheet))
@@ -49,6 +63,55 @@ def with_definitions(sheet: Sheet, texts: Sequence[str], options: ReadOptions) -
         described = _described(name, sheet.columns[name], {name: definition.unit} | units)
         columns[name] = counted_once(described, definition, columns)
     return sheet
+
+
+def with_changes(sheet: Sheet, texts: Iterable[str]) -> Sheet:
+    """`sheet` with each "COLUMN since start" that `texts` name: the change from a test's first row.
+
+    Dates change in days, from the start of the test if a fact gives it.
+    """
+    formulas, added = cells.fold(" ".join(texts)), {}
+    for name, column in sheet.columns.items():
+        bare, unit = headers.split_unit(name)
+        if not any(cells.fold(each + _SINCE) in formulas for each in (name, bare)):
+            continue
+        with sheet.placing_errors():
+            values = (
+                _days(column, name)
+                if holds_dates(column)
+                else numbers_in_one_unit(column, name, unit)[0]
+            )
+        mixes = _mixes(sheet)
+        specimens = block_names(
+            sheet.columns, next(iter(headers.find(sheet.columns, "specimen")), None), len(sheet)
+        )
+        start = pd.Series(values).groupby([mixes, specimens]).transform("first").to_numpy()
+        if holds_dates(column):
+            start = np.fmin(start, [_start_day(sheet, mix) for mix in mixes])
+        added[f"{bare}{_SINCE} ({unit})" if unit else f"{bare}{_SINCE}"] = (
+            (values - start).round(10).tolist()
+        )
+    return replace(sheet, columns=sheet.columns | added)
+
+
+def changes_from(name: str, names: Iterable[str]) -> str | None:
+    """The column among `names` whose change since the start the column `name` holds."""
+    bare = headers.split_unit(name)[0]
+    return headers.match(bare.removesuffix(_SINCE), names) if bare.endswith(_SINCE) else None
+
+
+def _days(column: list[Any], name: str) -> np.ndarray:
+    dates = [as_date(cell) for cell in column]
+    for row, (cell, date) in enumerate(zip(column, dates, strict=True)):
+        if date is None and not cells.is_empty(cell):
+            raise RowError(row, name, f"{cells.show(cell)} is not a date", kind="not-a-number")
+    return np.array([date.toordinal() if date else np.nan for date in dates], float)
+
+
+def _start_day(sheet: Sheet, mix: str) -> float:
+    facts = sheet.facts.get("", {}) | sheet.facts.get(mix, {})
+    dates = (as_date(facts[name]) for name in headers.find(facts, "start_date"))
+    return next((date.toordinal() for date in dates if date), np.nan)
 
 
 def with_definition(sheet: Sheet, definition: Definition, options: ReadOptions) -> Sheet:

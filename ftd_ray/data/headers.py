@@ -21,6 +21,8 @@ _START = r"(initial|original|starting)"
 _STRENGTH = r"(cub(e|ic) |cylind(er|rical) )?(compressive )?strength"
 _FREQUENCY = r"((relative|final|fundamental|transverse|resonant|resonance|natural) )*freq(uency)?"
 _SUMMED = r"(cumulative|cumulated|cum|accumulated|total|incremental)"
+_VESSEL = r"(filter( paper)?|paper|vessel|dish|pan|tray|container|tare)"
+_DEBRIS = r"(dry |dried )?(scaled( off)? (mass|material)|scalings?|debris|residue|material)"
 SPECIMEN = (
     r"(?:specimen|sample|replicate|prisma?|beam|slab|cube|core|paver|block|prüfkörper|probeta"
     r"|éprouvette|试件|试样|供試体)"
@@ -63,7 +65,18 @@ _MEANINGS = {
     rf"( {_SUMMED}| increment| (per|this) (reading|interval))?"
     r"|(累计)?(剥落|剥蚀)物?质?量|abwitterung",
     "expansion": r"expansion|dilation|length change|change in length|膨胀率|长度变化率?",
-    "length": r"(specimen |gauge )?length|(试件)?长度",
+    "length": r"(specimen )?length( reading)?|(length )?(comparator|dial)( reading)?|(试件)?长度",
+    "gauge_length": r"(effective |nominal )?ga(u)?ge length|标距",
+    "reference_bar": r"(reference|ref|invar|standard) (bar|rod)( reading)?",
+    "coupling_time": r"(transit )?(time in (the )?)?coupling( (medium|liquid))?( time)?",
+    "tare": rf"(empty |dry )?(tare|{_VESSEL})( tare)?( {_MASS})?"
+    rf"|{_MASS} of (the )?(empty )?{_VESSEL}",
+    "gross": rf"gross( {_MASS})?|({_MASS} of )?({_VESSEL} ((and|with|plus) )?{_DEBRIS}"
+    rf"|{_DEBRIS} ((and|with|plus|incl\w*) )?{_VESSEL})( {_MASS})?",
+    "start_date": r"(test(ing)? |cycling )?start(ed)?( date| of (the )?test)?( 试验开始日期)?"
+    r"|date started",
+    "counter": r"((chamber|cabinet|machine) )?(cycles? )?counter( reading)?",
+    "cycles_per_day": r"cycles (per |a )?day|daily cycles",
     "initial_mass": rf"{_START} {_MASS}|{_MASS} (before|initial)|[mw] ?0|(初始|冻融前)(质量|重量)",
     "initial_frequency": rf"{_START} {_FREQUENCY}|f ?0|初始(横向)?(基频|频率)",
     "area": r"(test(ed)? |exposed )?(surface )?area|test surface|(测试|试验)?表?面积",
@@ -100,6 +113,7 @@ _HINTS = {
     "material": r"\b(binder|cement|aggregate|type|kind|class|supplier|brand)\b|种类|类型",
     "cumulative": r"\b(cum|total|sum)\b|[ck]umul|累[计积]",
     "per-reading": r"\b(per|each|this) (reading|interval|period|step)|increment|interval|每次|单次",
+    "scaling": r"\b(scaling|loss)\b",
     "collected": r"debris|residue|collect|filter",
     "mean": r"\b(mean|average|avg|ave|median|mittel(wert)?|moyenne|promedio|média|medel\w*"
     r"|среднее)\b|平均|均值",
@@ -163,7 +177,8 @@ def form_of(header: str, unit: str = "") -> str | None:
         return known
     if measures == "mass" and _words(name) in ("m", "mn", "wn"):
         return "mass"
-    return {"frequency": "frequency", "transit time": "transit_time"}.get(measures or "")
+    by_unit = {"frequency": "frequency", "transit time": "transit_time", "area": "area"}
+    return by_unit.get(measures or "")
 
 
 def names_reading(text: str) -> bool:

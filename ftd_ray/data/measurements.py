@@ -92,7 +92,11 @@ def _assume_scale(draft: Draft, name: str, target: Target) -> None:
     if name in draft.given_units or draft.columns[name].unit not in ("", target.unit):
         return
     typed = draft.measured(name)[1]
-    small = not (np.abs(draft.numbers(name)) > 0.2).any()
+    values = np.abs(draft.numbers(name))
+    values = values[values > 0]
+    if target.quantity == "modulus":  # whose scale its first readings show
+        return
+    small = not len(values) or np.median(values) <= (0.2 if target.quantity == "mass_loss" else 1)
     if target.whole == 100 or (small and not typed):
         draft.given_units[name] = "%" if target.whole == 100 else "fraction"
         draft.update(name, unit=draft.given_units[name])

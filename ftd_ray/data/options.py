@@ -63,7 +63,14 @@ class ReadOptions(FormulaOptions, frozen=True):
     blank: Annotated[Names, Placeholder("WORD")] = _several(
         "Blank words", "Further words that stand for an empty cell."
     )
-    wide: str | None = _one("Readings", "What the readings are, if each cycle count has a column.")
+    hidden_sheets: Literal["read", "skip"] | None = _one("Hidden sheets", "Whether to read them.")
+    layout: Annotated[Names, Placeholder("FIELD=CELLS")] = _several(
+        "Layout", "Where the readings, cycles, specimen, mix or quantity are, as readings=C8:G12."
+    )
+    cycles_per_day: float | None = _one(
+        "Cycles a day", "To count the cycles from a column of dates.", gt=0, le=100
+    )
+    wide: str | None = _one("Readings", "What the readings are, if their headers do not say.")
     unit: Annotated[Names, Placeholder("COL=UNIT")] = _several(
         "Units", "Units that the headers lack, each as COLUMN=UNIT."
     )
@@ -145,6 +152,15 @@ class MeasurementOptions(BaseModel, frozen=True, extra="forbid"):
     )
     initial_mass: Annotated[float | None, Placeholder("G")] = _one(
         "Initial mass (g)", "A specimen's mass, for a mass loss in grams.", gt=0, le=1e7
+    )
+    gauge_length: Annotated[float | None, Placeholder("MM")] = _one(
+        "Gauge length (mm)", "What a change in length is a share of.", ge=20, le=2000
+    )
+    coupling_time: Annotated[float | None, Placeholder("µS")] = _one(
+        "Coupling time (µs)", "What to take off each transit time; 0 if that is done.", ge=0, le=100
+    )
+    read_twice: Literal["separate", "mean"] | None = _one(
+        "Repeated readings", "Whether a specimen that is read again at a count is another test."
     )
     scaling_as: Literal["cumulative", "per-reading"] | None = _one(
         "Scaling is", "Whether each scaling reading includes those before it."

@@ -60,7 +60,7 @@ class Proposal:
             f.column for f in self.findings if f.kind in ("unknown-readings", "disagreement")
         }
         known = (c for c in self.columns if c.name not in unknown and c.evidence != EMPTY)
-        return spec_toml(known, self.options)
+        return spec_toml(known, self.options.model_copy(update={"layout": self.sheet.layout}))
 
 
 def propose(source: Source, /, roles: TableOptions | None = None, **given: Any) -> Proposal:

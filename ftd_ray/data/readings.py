@@ -1,7 +1,7 @@
 """A laboratory's readings, in any of the usual forms, as each specimen's curves."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,16 +13,18 @@ from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.infer import measuring, questions, steps
 from ftd_ray.data.infer.draft import EMPTY, Draft
-from ftd_ray.data.infer.given import chosen
+from ftd_ray.data.infer.given import OPTION, chosen
 from ftd_ray.data.infer.implausible import blank_non_readings
 from ftd_ray.data.infer.scales import describe_target, headed_target
 from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.reader import Source
 from ftd_ray.data.read.sheet import Sheet
 from ftd_ray.data.spec import ColumnRole
+from ftd_ray.data.values import holds_dates
 from ftd_ray.wording import count, plural
 
 USUAL_LIMITS = {"modulus": 60.0, "mass_loss": 5.0}
+_POINT = Remedy("point at the cells, as in readings=C8:G12 and cycles=C7:G7", "layout")
 _NOUN = re.compile("beam|prism|slab|cube|core|paver|block", re.I)
 _ABOUT_STUDIES = ("left-out", "after-test", "joined", "giveaway", "changing-input")
 
@@ -106,8 +108,9 @@ class Readings:
     def notes(self) -> list[CellNote]:
         """What was written on or in place of the readings, in the cells that the sheet shows."""
         sheet, read, found = self.sheet, set(self.frame["column"].unique()), []
+        left_out = {c.name for c in self.columns if (c.role, c.evidence) == ("ignored", OPTION)}
         has_notes = any(page.notes for page in sheet.pages.values())
-        for name in sheet.columns if has_notes else read & set(sheet.columns):
+        for name in (n for n in sheet.columns if (has_notes or n in read) and n not in left_out):
             for row, cell in enumerate(sheet.columns[name]):
                 word = (
                     cell
@@ -127,11 +130,13 @@ def load_readings(
     *,
     limits: Mapping[str, float] | None = None,
     as_written: bool = False,
+    select: Callable[[Readings], Readings] | None = None,
 ) -> Readings:
     """The readings in a table, or a `UserError` for the first question that a grade hangs on.
 
     `limits`, by quantity, show which odd cells decide a grade. `as_written` takes the one target
-    in its own unit, under its own header.
+    in its own unit, under its own header. `select` narrows the readings, and their questions,
+    before any is asked.
     """
     draft = steps.start_from(source, options or TableOptions())
     with draft.sheet.placing_errors():
@@ -139,8 +144,13 @@ def load_readings(
         steps.finish(draft)
         if not draft.one("cycles"):
             message = f"cannot tell which of {headers.listed(draft.cells, 30)} counts the cycles"
-            raise UserError(message, Remedy("name it", "cycles"), kind="which-cycles")
+            remedies = [Remedy("name it", "cycles"), _POINT]
+            if any(map(holds_dates, draft.cells.values())):
+                remedies.append(Remedy("count them from the dates", "cycles_per_day"))
+            raise UserError(message, *remedies, kind="which-cycles")
         _check_whole_curves(draft)
+        if draft.options.read_twice == "separate":
+            _separate_repeats(draft)
         frame, targets = _own_readings(draft, as_written)
         found: list[Finding] = []
         if not as_written:
@@ -151,7 +161,17 @@ def load_readings(
         found += questions.reading_findings(draft, frame, USUAL_LIMITS | dict(limits or {}))
     if frame.empty and not any(finding.kind == "unknown-readings" for finding in found):
         raise _no_readings(draft)
-    return settled(draft, frame, found, targets)
+    return settled(draft, frame, found, targets, select)
+
+
+def _separate_repeats(draft: Draft) -> None:
+    """Make a test of its own of each specimen's second reading at a count, and of its third."""
+    rows = draft.rows
+    repeat = rows.groupby(["curve", "specimen", draft.cycles]).cumcount()
+    is_repeated = repeat.groupby(rows["curve"]).transform("max") > 0
+    rows["curve"] = rows["curve"].mask(
+        is_repeated, rows["curve"] + ", test " + (repeat + 1).astype(str)
+    )
 
 
 def _own_readings(draft: Draft, as_written: bool) -> tuple[pd.DataFrame, dict[str, Target]]:
@@ -191,18 +211,20 @@ def _no_readings(draft: Draft) -> UserError:
         f"found no readings among {headers.listed(draft.cells, 30)}",
         *(Remedy(f"name a column of {form.replace('_', ' ')}", form) for form in forms),
         Remedy("judge another column by a threshold", "target"),
+        _POINT,
         kind="no-readings",
     )
 
 
 def settled(
-    draft: Draft, frame: pd.DataFrame, found: Iterable[Finding], own: Mapping[str, Target] = {}
+    draft: Draft,
+    frame: pd.DataFrame,
+    found: Iterable[Finding],
+    own: Mapping[str, Target] = {},
+    select: Callable[[Readings], Readings] | None = None,
 ) -> Readings:
     """The readings in `frame`, unless one of the findings `found` about them is a question."""
     findings = [f for f in draft.findings if f.kind not in _ABOUT_STUDIES] + list(found)
-    for finding in findings:
-        if finding.level == "question":
-            raise UserError.of(finding)
     places = draft.rows[["curve", "specimen"]].rename(columns={"curve": "mix"})
     places["cycles"] = draft.cycles
     numbered = frame.groupby("row")["specimen"].first()
@@ -222,7 +244,7 @@ def settled(
         if len(names) == 1
         and (target := headed_target(draft, names[0], *draft.measured(names[0]))).key == quantity
     }
-    return Readings(
+    readings = Readings(
         frame=frame,
         mixes=designs.index.tolist(),
         targets=targets,
@@ -236,3 +258,8 @@ def settled(
         findings=tuple(findings),
         simulated=draft.simulated,
     )
+    readings = select(readings) if select else readings
+    for finding in readings.findings:
+        if finding.level == "question":
+            raise UserError.of(finding)
+    return readings

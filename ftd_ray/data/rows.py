@@ -10,7 +10,7 @@ import pandas as pd
 
 from ftd_ray.concrete.units import convert, convertible, find_unit
 from ftd_ray.data import cells, headers
-from ftd_ray.data.defined import doubts, fact_columns, with_definition
+from ftd_ray.data.defined import doubts, fact_columns, with_changes, with_definition
 from ftd_ray.data.echo import Echo, index_of
 from ftd_ray.data.errors import Finding, Remedy, RowError, UserError
 from ftd_ray.data.layout.sheets import AUTOMATIC, read_sheet
@@ -116,6 +116,7 @@ def _with_run_definitions(
         feeds = {definition.name, *depending(spec.definitions, [definition.name])}
         if definition.name in done or not (targets or feeds & set(spec.input_names)):
             continue
+        sheet = with_changes(sheet, definition.parts)
         known = [*sheet.columns, *fact_columns(sheet, [])]
         if all(headers.match(part, known, any_unit=True) for part in definition.parts):
             sheet = with_definition(sheet, definition, layout)

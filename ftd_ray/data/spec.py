@@ -19,8 +19,8 @@ Role = Literal[
     "target", "reading", "cycles", "input", "mix", "specimen", "source", "label", "ignored"
 ]
 Kind = Literal["number", "category", "text"]
-REFERENCES = ("initial_mass", "initial_frequency", "area")
-"""What a reading may be divided by, where that has a column of its own."""
+REFERENCES = ("initial_mass", "initial_frequency", "area", "gauge_length", "coupling_time")
+"""What a reading may be set against, where that has a column of its own."""
 
 
 class ColumnRole(BaseModel, frozen=True, extra="forbid"):

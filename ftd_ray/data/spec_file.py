@@ -15,7 +15,8 @@ FORMAT = 1
 # Not `accept`: an odd cell that was right in one file says nothing about the next.
 _OPTIONS = {
     *("sheet", "header_row", "header_rows", "encoding", "decimal", "blank", "wide", "define"),
-    *("use_after_test", "area", "initial_mass", "scaling_as"),
+    *("use_after_test", "area", "initial_mass", "scaling_as", "gauge_length", "coupling_time"),
+    *("layout", "cycles_per_day"),
 }
 _TITLE = "# How ftd reads this table. Correct what is wrong, then give this file as the spec.\n"
 

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from ftd_ray.data.spec import Kind
 
 # A Chinese word has about two characters. Codes such as "C666" or "II" are not words.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{2}|\b[^\W\d_]{3,}\b")
+_DATE = re.compile(r"(?:(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d\d?)\.(\d\d?)\.(\d{4}))(?: 00:00:00)?")
 _AMOUNT = re.compile(r"([1-9]\d{0,2}(?:[, ]\d{3})+|\d+(?:[.,]\d+)?) ?(\D\S*)?")
 
 
@@ -67,6 +70,22 @@ def numbers_in_one_unit(column: list[Any], name: str, stated: str) -> tuple[np.n
             raise RowError(int(rows[0]), name, cause, kind="unit")
         values[rows] = convert(values[rows], other, unit)
     return values, unit
+
+
+def as_date(cell: Any) -> datetime | None:
+    """The date in a cell that a workbook keeps as one, or that reads 2026-03-01 or 1.3.2026."""
+    if isinstance(cell, date) and not cells.is_empty(cell):
+        return datetime.fromisoformat(cell.isoformat()[:19])
+    if isinstance(cell, str) and (match := _DATE.fullmatch(cell.strip())):
+        year, month, day = match.group(1, 2, 3) if match[1] else match.group(6, 5, 4)
+        with suppress(ValueError):
+            return datetime(int(year), int(month), int(day))
+    return None
+
+
+def holds_dates(column: list[Any]) -> bool:
+    sample = [cell for cell in column[:20] if not cells.is_empty(cell)]
+    return bool(sample) and all(map(as_date, sample))
 
 
 def kind_of(name: str, column: list[Any], values: np.ndarray) -> Kind:

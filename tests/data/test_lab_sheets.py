@@ -115,9 +115,9 @@ def test_an_area_that_can_only_be_in_square_centimetres_is_asked_about():
 @pytest.mark.parametrize(
     "columns",
     [
-        {"RDME": [100, 99, 98, 97, 96], "Frequency (Hz)": 200 * MODULUS**0.5},
+        {"Frequency (Hz)": 2000 - LOSS, "RDME": MODULUS},
         {"Longitudinal (Hz)": 5000 - LOSS, "Transverse (Hz)": 200 * MODULUS**0.5},
-        {"Mass loss (%)": LOSS / 10, "Mass (g)": 9500 - 95 * LOSS},
+        {"Mass (g)": 9500 - 9 * LOSS, "Mass loss (%)": LOSS},
     ],
 )
 def test_a_second_column_that_shows_more_damage_is_asked_about(columns):

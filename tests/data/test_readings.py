@@ -182,7 +182,7 @@ def test_a_dip_is_asked_about_only_if_it_decides():
 @pytest.mark.parametrize(
     ("columns", "rows"),
     [
-        ({"RDME": [100, 9.8, 9.6, 93, 90]}, (1, 2)),
+        ({"RDME": [100, 9.8, 9.6, 93, 90]}, (1,)),
         ({"RDME": [100, 80, 66, 62, 85]}, (4,)),
         ({"RDME": [1, 98, 96, 93, 90]}, (0,)),
         ({"RDME": [100, 0.98, 0.96, 0.93, 0.9]}, (0,)),
@@ -279,9 +279,11 @@ def test_a_spec_from_early_in_a_test_hides_no_later_readings(early):
     assert question(lab(RDME=MODULUS, Verlust=LOSS), spec=spec).column == "Verlust"
 
 
-def test_debris_that_falls_is_added_up():
+def test_debris_that_falls_is_added_up_once_the_user_says_so():
     table = pd.concat(lab(Slab=n, **{"Scaling (g)": [0, 3, 2, 4, 1]}) for n in (1, 2))
-    assert values(table, "scaling", area=10_000).tolist() == [0, 0.3, 0.5, 0.9, 1] * 2
+    assert question(table, area=10_000).remedies[0][1:3] == ("scaling_as", "per-reading")
+    summed = values(table, "scaling", area=10_000, scaling_as="per-reading")
+    assert summed.tolist() == [0, 0.3, 0.5, 0.9, 1] * 2
 
 
 def test_cubes_come_in_two_columns_or_in_two_groups():

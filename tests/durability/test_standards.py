@@ -157,7 +157,7 @@ def test_cdf_limits_the_mean():
 
 def test_a_guessed_standard_passes_nothing():
     row = one(slabs({28: [1.2, 1.4, 1.6, 1.3, 1.5]}, "Scaling (kg/m²)"))
-    assert row[["standard", "scaling", "result"]].tolist() == ["cdf", 1.4, ""]
+    assert row[["standard", "scaling", "result"]].tolist() == ["", 1.4, ""]
 
 
 def test_en1338_also_limits_each_specimen():
@@ -180,7 +180,7 @@ def test_cif_limits_the_modulus_the_mean_and_the_quantile(scaling, transit_time,
     table = slabs({0: [0] * 5, 28: scaling}, "Scaling (kg/m²)")
     if transit_time:
         table["Transit time (µs)"] = np.where(table["Cycles"] == 0, 30, transit_time)
-    assert one(table, standard="cif")["result"] == result
+    assert one(table, standard="cif", coupling_time=0)["result"] == result
 
 
 def test_deviations_are_noted():

@@ -41,35 +41,28 @@ def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarra
 
 
 def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
-    """Whether scaling is a running total: as stated, or else unless most specimens' falls."""
+    """Whether scaling is a running total, which its header or the user must say."""
     said = stated_scaling(draft, name)
     specimens = [along["mix"], along["specimen"]]
     steps = along["value"].where(along["cycles"] > 0).groupby(specimens).diff()
     if said == "per-reading" or steps.isna().all():
         return said != "per-reading"
+    if along.duplicated(["mix", "specimen", "cycles"]).any():
+        return True  # the specimen that was read twice is asked about
     falls = steps < -FALL * along["value"].groupby(specimens).transform("max")
     cumulative = Remedy("take each as the total so far", "scaling_as", "cumulative")
     summed = Remedy("add the readings up", "scaling_as", "per-reading")
-    if not said and falls.sum() > 1 and falls.groupby(specimens).any().mean() > 0.5:
-        message = f"Added up the readings of {name!r}: they fall, which a running total cannot."
-        draft.say("note", "scaling", message, column=name)
-        return False
     if falls.any() and not draft.options.scaling_as:
         row = int(falls.idxmax())
         cause = "scaling falls here, which a running total cannot. Correct the cell if it is wrong"
         raise RowError(row, name, cause, summed, cumulative, kind="scaling", level="question")
-    if said:
+    # The standards define "scaling" as the total so far. Any other word may be one weighing.
+    is_total = headers.hints(name, "scaling") and not headers.hints(name, "collected")
+    is_total &= all(each.name != name for each in draft.sheet.definitions)
+    if said or (is_total and not _is_steady_per_reading(along)):
         return True
-    # Standards define scaling, and any mass per area, as a total. Other grams may be one weighing.
-    per_area = dimension(along["unit"].iloc[0]) == "mass per area"
-    by_header = "scaling" in name.casefold() and not _is_steady_per_reading(along)
-    is_worked_out = any(each.name == name for each in draft.sheet.definitions)
-    if headers.hints(name, "collected") or is_worked_out or not (per_area or by_header):
-        message = f"{name!r} could hold each reading's own debris, or the total so far"
-        raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")
-    message = f"Took each reading of {name!r} as the total so far, since none falls."
-    draft.say("note" if per_area else "warning", "scaling", message, summed, column=name)
-    return True
+    message = f"{name!r} could hold each reading's own debris, or the total so far"
+    raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")
 
 
 def _is_steady_per_reading(along: pd.DataFrame) -> bool:

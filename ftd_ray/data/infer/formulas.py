@@ -1,7 +1,8 @@
 """What the user's formulas mean for the roles of the columns that they make and use."""
 
 from ftd_ray.concrete.quantities import FORMS
-from ftd_ray.data.defined import counted_once, fact_columns
+from ftd_ray.data import headers
+from ftd_ray.data.defined import changes_from, counted_once, fact_columns
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.spec import depending
 
@@ -10,6 +11,15 @@ def describe_defined(draft: Draft) -> None:
     for definition in draft.sheet.definitions:
         name = definition.name
         draft.columns[name] = counted_once(draft.columns[name], definition, draft.columns)
+        counts_cycles = headers.meaning(name) == "cycles" or name == draft.one("cycles")
+        for part in definition.parts:
+            source = changes_from(part, draft.columns)
+            spent = {part, source} if source or counts_cycles else set()
+            for each in (column for column in draft.undecided() if column in spent):
+                draft.update(
+                    each, role="ignored", quantity=None, evidence=f"{name!r} is worked out from it"
+                )
+                draft.given.add(each)
 
 
 def work_out_again(draft: Draft) -> None:

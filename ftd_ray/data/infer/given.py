@@ -9,6 +9,7 @@ from ftd_ray.data.errors import UserError
 from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.spec import ColumnRole, Role
 
+OPTION = "an option"
 _SINGLE: tuple[Role, ...] = ("cycles", "mix", "specimen", "source", "label")
 _ESSENTIAL = ("target", "reading", "cycles", "mix", "specimen")
 
@@ -24,7 +25,7 @@ def apply_options(draft: Draft) -> None:
 
     def give(names: Iterable[str], **fields: Any) -> None:
         for name in names:
-            draft.update(name, evidence="an option", **fields)
+            draft.update(name, evidence=OPTION, **fields)
             draft.given.add(name)
 
     give(chosen(draft, "keep"))

@@ -11,6 +11,7 @@ from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells
 from ftd_ray.data.errors import Finding, Remedy
 from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.typos import find_typos, slipped_counts
 from ftd_ray.wording import row_ranges
 
 _SENTINELS = (-1, -9, -99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
@@ -120,127 +121,71 @@ def odd_readings(
     for (quantity, name), frame in readings.groupby(["quantity", "column"], sort=False):
         if quantity not in QUANTITIES:
             continue
-        curves = _ColumnCurves(frame, str(quantity), FORMS[str(draft.columns[name].quantity)].power)
         found = np.zeros(len(frame), bool)
-        for kind, odd, says, always in curves.suspects(draft.sheet.hidden):
+        for kind, odd, asks, says in _suspects(draft, str(name), frame, limits.get(str(quantity))):
             odd, found = odd & ~found, found | odd
-            if odd.any() and kind not in draft.options.accept:
-                asks = odd if always else curves.deciding(odd, limits.get(str(quantity)))
-                rows = frame["row"].to_numpy()
-                rows = np.concatenate([rows[asks], rows[odd & ~asks]])
-                finding = cell_finding(draft, kind, str(name), rows, says)
-                if kind == "out-of-bounds" and curves.is_unitless:
-                    percent = Remedy("read the column in percent", "unit", f"{name}=%")
-                    finding = finding.model_copy(update={"remedies": (percent, *finding.remedies)})
-                yield _question(finding) if asks.any() else finding
-        clock = draft.one("cycles")
+            if kind not in draft.options.accept:
+                yield from _findings(draft, kind, str(name), frame.assign(asks=asks)[odd], says)
+    clock = draft.one("cycles")
+    is_count = clock and draft.columns[clock].quantity == "cycles"
+    if is_count and len(readings) and "slipped-decimal" not in draft.options.accept:
+        slipped = readings[slipped_counts(readings)].drop_duplicates("row").assign(asks=True)
+        yield from _findings(draft, "slipped-decimal", str(clock), slipped, _SLIPPED)
+
+
+def _suspects(
+    draft: Draft, name: str, frame: pd.DataFrame, limit: float | None
+) -> Iterator[tuple[str, np.ndarray, np.ndarray | bool, str]]:
+    """Each kind of fault in one column: its readings, those that decide, and what to say."""
+    physics, value = QUANTITIES[frame["quantity"].iloc[0]], frame["value"].to_numpy(float)
+    power = FORMS[str(draft.columns[name].quantity)].power
+    outside = (value < physics.possible[0]) | (value > physics.possible[1])
+    if physics.intact is not None and physics.noise:
+        outside |= (frame["cycles"] == 0) & (np.abs(value - physics.intact) > 20)
+    impossible = (
+        "out-of-bounds",
+        np.asarray(outside),
+        True,
+        f"gives a value of {physics.title.lower()} that is not possible here",
+    )
+    if not power:  # whereas a raw reading is impossible if the first of its curve is mistyped
+        yield impossible
+    if physics.intact is not None:
+        typos = find_typos(frame, power, limit)
+        yield "slipped-decimal", typos.slipped, typos.decides, _SLIPPED
+        yield "dip", typos.odd, typos.decides, "does not fit the readings around it"
+    yield impossible
+    unseen = frame["row"].isin(draft.sheet.hidden)
+    if any(page.hidden_columns for page in draft.sheet.pages.values()):
+        unseen |= np.array([draft.sheet.is_hidden(row, name) for row in frame["row"]])
+    unseen &= ~unseen.groupby(frame["mix"]).transform("all")  # a filter hides whole mixes
+    if unseen.any():
+        failed = (-1 if physics.intact else 1) * (value - (np.nan if limit is None else limit)) >= 0
+        ends = frame.groupby(["mix", "specimen"]).cumcount(ascending=False) == 0
+        yield "hidden-row", unseen.to_numpy(), failed | ends.to_numpy(), "is hidden, but is read"
+
+
+def _findings(
+    draft: Draft, kind: str, name: str, odd: pd.DataFrame, says: str
+) -> Iterator[Finding]:
+    """A finding for each mix that has `odd` readings, or one for all if they are many."""
+    parts = [part for _, part in odd.groupby("mix", sort=False)]
+    for part in parts if len(parts) <= _MOST_NAMED else [odd]:
+        rows = part.sort_values("asks", ascending=False, kind="stable")["row"].to_numpy()
+        finding = cell_finding(draft, kind, name, rows, says)
+        numbers = draft.numbers(name)
         if (
-            clock
-            and draft.columns[clock].quantity == "cycles"
-            and "slipped-decimal" not in draft.options.accept
+            kind == "out-of-bounds"
+            and not part["unit"].iloc[0]
+            and np.nanmax(numbers) > 1.5 > np.nanmedian(numbers)
         ):
-            rows = frame["row"].to_numpy()[curves.slipped_cycles()]
-            if len(rows):
-                yield _question(cell_finding(draft, "slipped-decimal", clock, rows, _SLIPPED))
+            percent = Remedy("read the column in percent", "unit", f"{name}=%")
+            finding = finding.model_copy(update={"remedies": (percent, *finding.remedies)})
+        yield as_question(finding) if part["asks"].any() else finding
 
 
-def _question(finding: Finding) -> Finding:
+def as_question(finding: Finding) -> Finding:
+    """The warning about a cell, once a result is known to hang on it."""
     advice = "A grade hangs on this, so correct it if it is wrong."
     words = {"message": f"{finding.message} {advice}", "cause": f"{finding.cause} {advice}"}
     return finding.model_copy(update={"level": "question", **words})
-
-
-class _ColumnCurves:
-    """One column's readings, along each specimen's curve."""
-
-    def __init__(self, frame: pd.DataFrame, quantity: str, power: float | None) -> None:
-        self.frame, self.physics, self.is_raw = frame, QUANTITIES[quantity], bool(power)
-        self.sign = -1 if quantity == "modulus" else 1
-        self.is_unitless = (
-            not power
-            and frame["unit"].iloc[0] == ""
-            and frame["raw"].max() > 1.5 > frame["raw"].median()
-        )
-        self.series = frame.groupby(["mix", "specimen"], sort=False).ngroup().to_numpy()
-        self.value, self.cycles = frame["value"].to_numpy(float), frame["cycles"].to_numpy(float)
-
-    def _shifted(self, values: np.ndarray, steps: int) -> np.ndarray:
-        """Per reading, the one `steps` later in its curve; NaN if there is none."""
-        same = np.roll(self.series, -steps) == self.series
-        same[slice(-steps, None) if steps > 0 else slice(-steps)] = False
-        return np.where(same & ~np.isnan(self.cycles), np.roll(values, -steps), np.nan)
-
-    def suspects(self, hidden: list[int]) -> Iterator[tuple[str, np.ndarray, str, bool]]:
-        """Each kind of fault: its readings, what to say of them, and whether it always matters."""
-        physics, value, title = self.physics, self.value, self.physics.title.lower()
-        if self.is_raw:
-            yield "slipped-decimal", self._slipped_raw(), _SLIPPED, True
-        if self.is_raw and physics.noise:
-            gain = self.sign * (value - self._shifted(value, 1))
-            too_low = (self.cycles == 0) & (gain > 2 * physics.noise)
-            yield "dip", too_low, "is far worse than the next reading, which rests on it", True
-        outside = (value < physics.possible[0]) | (value > physics.possible[1])
-        if physics.intact is not None and physics.noise:
-            outside |= (self.cycles == 0) & (np.abs(value - physics.intact) > 20)
-        yield "out-of-bounds", outside, f"gives a value of {title} that is not possible here", True
-        if physics.noise:
-            dips, spikes = self._healing(physics.noise)
-            but = f"but {title} does not heal"
-            yield "dip", dips, f"is worse than later readings, {but}", False
-            yield "dip", spikes, f"is better than earlier readings, {but}", False
-            if not self.is_raw and physics is not QUANTITIES["strength_loss"]:  # which does leap
-                yield "slipped-decimal", self._slipped_last(), _SLIPPED, False
-        unseen = self.frame["row"].isin(hidden)
-        unseen &= ~unseen.groupby(self.frame["mix"]).transform("all")  # a filter hides whole mixes
-        yield "hidden-row", unseen.to_numpy(), "lies in a hidden row, but is read", False
-
-    def _slipped_raw(self) -> np.ndarray:
-        """Raw readings many times above or below both their neighbour and the column's median."""
-        raw = self.frame["raw"].to_numpy(float)
-        with np.errstate(all="ignore"):
-            steps = [np.abs(np.log(raw / self._shifted(raw, step))) for step in (-1, 1)]
-            unusual = np.abs(np.log(raw / np.median(raw))) > np.log(5)
-        return np.asarray((raw > 0) & unusual & (np.fmax(*steps) > np.log(7)))
-
-    def slipped_cycles(self) -> np.ndarray:
-        """Counts far beyond a specimen's others, a tenth of which would carry their steps on."""
-        before, earlier = self._shifted(self.cycles, -1), self._shifted(self.cycles, -2)
-        fits = self.cycles / 10 <= before + 2 * (before - earlier)
-        return np.asarray((earlier > 0) & (self.cycles > 8 * before) & fits)
-
-    def _healing(self, noise: float) -> tuple[np.ndarray, np.ndarray]:
-        """Where a curve heals: the readings that are too bad, and those that are too good."""
-        harm = np.maximum(self.sign * (self.value - (self.physics.intact or 0)), 0)
-        before, after, later = (self._shifted(harm, step) for step in (-1, 1, 2))
-        pairs = pd.Series(np.maximum(after, later)[::-1])
-        best_pair_ahead = pairs.groupby(self.series[::-1]).cummin().to_numpy()[::-1]
-        heals = harm - after > noise
-        stands_out = np.abs(after - before) < np.abs(harm - before)
-        dips = harm - best_pair_ahead > noise
-        dips |= heals & stands_out & (np.isnan(later) | (harm - after > 2 * noise))
-        return dips, np.roll(heals & ~dips, 1)
-
-    def _slipped_last(self) -> np.ndarray:
-        """Last readings that would carry their curve on with the decimal point moved."""
-        value = self.value
-        before, earlier = self._shifted(value, -1), self._shifted(value, -2)
-        step = self.sign * (before - earlier)
-        room = np.maximum(2 * step, 0) + (5 if self.sign < 0 else 0.3 * np.abs(before))
-        sudden = (before > 60) & (value < 11) if self.sign < 0 else value >= 10
-        fits = np.zeros(len(value), bool)
-        factors = (10, 100) if self.sign < 0 else (0.1, 0.01)
-        for factor in factors:
-            further = self.sign * (value * factor - before)
-            fits |= (further >= -0.2 * room) & (further <= room)
-        return np.asarray(fits & sudden & np.isnan(self._shifted(value, 1)))
-
-    def deciding(self, odd: np.ndarray, limit: float | None) -> np.ndarray:
-        """Those of the `odd` readings without which a specimen fails or ends elsewhere."""
-        failed = self.sign * (self.value - (np.nan if limit is None else limit)) >= 0
-        order = pd.Series(np.arange(len(odd)))
-
-        def settling(used: np.ndarray) -> np.ndarray:
-            first = order.where(used & failed).groupby(self.series).transform("min")
-            return np.asarray(first.fillna(order.where(used).groupby(self.series).transform("max")))
-
-        return np.asarray(odd & (settling(np.ones(len(odd), bool)) != settling(~odd)))

@@ -1,7 +1,5 @@
 """Each column of readings, in whichever form it is written, as its quantity in one unit."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -13,11 +11,15 @@ from ftd_ray.data.infer.debris import cumulative_scaling
 from ftd_ray.data.infer.draft import Draft
 from ftd_ray.data.infer.given import chosen
 from ftd_ray.data.infer.references import reference
-from ftd_ray.data.infer.scales import WHOLE, ask_unit, is_share, scale_of
+from ftd_ray.data.infer.scales import WHOLE, ask_unit, is_share, scale_of, stated_scaling
 from ftd_ray.data.infer.specimens import number_replicates
 from ftd_ray.data.scope import LARGEST_STRENGTH
 
 COLUMNS = ["mix", "specimen", "cycles", "quantity", "value", "raw", "unit", "column", "row"]
+_LATEST_START = 100
+"""A first count beyond this may be that of a chamber's counter."""
+_SHORTEST = 60
+"""A length in mm below this is a comparator's reading, and no specimen's."""
 _HARMLESS = 0.01
 """A mass loss below this is far from failure, whether it is a percentage or a fraction."""
 
@@ -25,7 +27,8 @@ _HARMLESS = 0.01
 def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
     """One row per reading in the columns `names`, sorted along each specimen's curves.
 
-    A later column of a quantity only fills the gaps of an earlier one, unless they are specimens.
+    Raw readings come first. A later column of a quantity only fills the gaps of an earlier one,
+    unless they are specimens.
     """
     parts = []
     covered = {quantity: np.zeros(len(draft.sheet), bool) for quantity in QUANTITIES}
@@ -35,6 +38,8 @@ def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
             fills = np.nan_to_num(draft.numbers(name)[gaps]).any()
             if gaps.all() or (fills and (not FORMS[form].power or _changes(draft, name))):
                 part = _measure_column(draft, name, form)[gaps].dropna(subset="value")
+                if not gaps.all():
+                    part = part[~_is_stale(draft, name, ~gaps)[part["row"]]]
                 if len(same) > 1:
                     part["specimen"] = (part["specimen"] + f"/{number}").str.lstrip("/")
                 covered[FORMS[form].quantity][part["row"]] = True
@@ -42,15 +47,46 @@ def measure(draft: Draft, names: list[str]) -> pd.DataFrame:
     return in_order(parts)
 
 
-def _accounts(draft: Draft, names: list[str]) -> Iterator[tuple[str, list[str]]]:
+def _accounts(draft: Draft, names: list[str]) -> list[tuple[str, list[str]]]:
     """Each form's columns: together if they are cubes or the user named them, or else singly."""
+    accounts = []
     for form, written in FORMS.items():
         same = [name for name in names if draft.columns[name].quantity == form]
-        if QUANTITIES[written.quantity].intact is None or draft.given.issuperset(same):
-            yield form, same
-        else:  # weighed grams come last, since they need an area or an initial mass
-            same.sort(key=lambda name: dimension(draft.columns[name].unit) == "mass")
-            yield from ((form, [name]) for name in same)
+        if same and (QUANTITIES[written.quantity].intact is None or draft.given.issuperset(same)):
+            accounts.append((form, same))
+        else:
+            accounts += [(form, [name]) for name in same]
+    return sorted(
+        accounts, key=lambda account: _rank(draft, account[1][0], account[0], len(accounts) > 1)
+    )
+
+
+def _rank(draft: Draft, name: str, form: str, has_rivals: bool) -> int:
+    """0 for a raw reading, 1 for a worked one, and 2 for one that lacks what it is set against."""
+    if not has_rivals:
+        return 0
+    if FORMS[form].power:
+        is_usable = _changes(draft, name) and (draft.cycles == 0).any() and form != "length"
+        return 0 if is_usable else 2
+    if dimension(draft.columns[name].unit) != "mass":
+        return 1
+    is_usable = reference(draft, "area", "mm2") is not None and bool(stated_scaling(draft, name))
+    return 0 if is_usable and form == "scaling" else 2
+
+
+def _is_stale(draft: Draft, name: str, read: np.ndarray) -> np.ndarray:
+    """Per row, whether a worked column shows what a formula does where a specimen was not `read`.
+
+    That is nothing, a total loss, or the same as before.
+    """
+    values, specimens = (
+        pd.Series(draft.numbers(name)),
+        [draft.rows["curve"], draft.rows["specimen"]],
+    )
+    is_idle = values.abs().isin((0, 100)) | (values.groupby(specimens).diff() == 0)
+    return np.asarray(
+        is_idle & (draft.cycles > 0) & pd.Series(read).groupby(specimens).transform("any")
+    )
 
 
 def in_order(parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -105,17 +141,48 @@ def _measure_column(draft: Draft, name: str, form: str) -> pd.DataFrame:
     elif quantity in ("strength", "control_strength"):
         assumed = "MPa" if np.nanmedian(raw) < LARGEST_STRENGTH else ""
         values = _converted(raw, unit or assumed, "MPa", name)
+    elif quantity == "expansion" and (gauge := _gauge_length(draft, name, part)) is not None:
+        values = 100 * (raw - np.nan_to_num(_at_start(part))) / gauge
     elif written.power:
+        if (
+            form == "transit_time"
+            and (delay := reference(draft, "coupling_time", unit or "µs")) is not None
+        ):
+            part = part.assign(raw=raw - np.nan_to_num(delay))
         values = written.start + written.sign * 100 * _ratio(draft, name, part) ** written.power
     else:
         values = written.start + written.sign * _percent(draft, name, part)
-    part = part.assign(quantity=quantity, value=np.round(values, 10))
+    part = part.assign(quantity=quantity, raw=raw, value=np.round(values, 10))
     if form == "strength":
         for group in draft.holding("cube_group"):
             labels = cells.strings(draft.cells[group])
             is_control = [bool(headers.CONTROL.search(label)) for label in labels]
             part.loc[is_control, "quantity"] = "control_strength"
     return part
+
+
+def _gauge_length(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray | None:
+    """What a change in length is a share of; None for a share, or for a whole specimen's length."""
+    unit, raw = part["unit"].iloc[0], part["raw"].to_numpy()
+    if dimension(unit) != "length":
+        return None
+    gauge = reference(draft, "gauge_length", unit)
+    if gauge is not None and (gauge[~np.isnan(raw)] > 0).all():
+        return gauge
+    if (
+        draft.columns[name].quantity == "length"
+        and convert(np.nanmedian(raw), unit, "mm") > _SHORTEST
+    ):
+        return None
+    message = f"{name!r} is in {unit}, but expansion is a share of the gauge length"
+    remedy = Remedy("give that in mm", "gauge_length")
+    raise UserError(message, remedy, kind="gauge-length", column=name, level="question")
+
+
+def _at_start(part: pd.DataFrame) -> np.ndarray:
+    """Per row, its specimen's raw reading at 0 cycles."""
+    start = part["raw"].where(part["cycles"] == 0)
+    return np.asarray(start.groupby([part["mix"], part["specimen"]]).transform("mean"))
 
 
 def _converted(raw: np.ndarray, unit: str, wanted: str, name: str) -> np.ndarray:
@@ -159,8 +226,7 @@ def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
 def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
     """Each raw reading over its specimen's at 0 cycles, or over its column of initial values."""
     raw, unit, form = part["raw"].to_numpy(), part["unit"].iloc[0], draft.columns[name].quantity
-    start = part["raw"].where(part["cycles"] == 0)
-    initial = start.groupby([part["mix"], part["specimen"]]).transform("mean").to_numpy()
+    initial = _at_start(part)
     if np.isnan(initial[~np.isnan(raw)]).any():
         stated = 100.0 if unit == "%" else reference(draft, f"initial_{form}", unit)
         initial = initial if stated is None else np.where(np.isnan(initial), stated, initial)
@@ -171,7 +237,16 @@ def _ratio(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
         row = int(unmatched.argmax())
         whose = f"specimen {part['specimen'][row]!r} of " if part["specimen"][row] else ""
         cause = f"{whose}{part['mix'][row]!r} needs a reading above 0 at 0 cycles to compare with"
-        raise RowError(row, name, cause, kind="raw-reading")
+        clock, remedies = headers.split_unit(str(draft.one("cycles")))[0], []
+        if np.nanmin(draft.cycles) > _LATEST_START:
+            remedies = [
+                Remedy(
+                    "count from a chamber's counter",
+                    "define",
+                    f"Cycle count = `{clock} since start`",
+                )
+            ]
+        raise RowError(row, name, cause, *remedies, kind="raw-reading")
     return np.asarray(raw / initial)
 
 

@@ -19,7 +19,17 @@ from ftd_ray.data.options import TableOptions
 from ftd_ray.data.spec import depending
 from ftd_ray.wording import row_ranges
 
-_MEASURING = ("share", "mass", "mass per area", "frequency", "stress", "speed", "transit time")
+_MEASURING = (
+    "share",
+    "mass",
+    "mass per area",
+    "frequency",
+    "stress",
+    "speed",
+    "transit time",
+    "length",
+)
+_HEAVIEST_TARE = 1000
 
 
 def _ask(kind: str, message: str, *remedies: Remedy, column: str | None = None) -> Finding:
@@ -50,18 +60,23 @@ def reading_findings(
 def _read_twice(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
     """Two readings of one specimen at one count that are too far apart to be averaged."""
     point = ["mix", "specimen", "quantity", "cycles"]
-    if not (again := readings.duplicated(point, keep=False)).any():
+    if draft.options.read_twice or not (again := readings.duplicated(point, keep=False)).any():
         return
     for (mix, specimen, quantity, cycles), twice in readings[again].groupby(point):
         noise = QUANTITIES[quantity].noise if quantity in QUANTITIES else None
-        if noise and np.ptp(twice["value"].to_numpy()) > noise / 3:
+        values = twice["value"].to_numpy()
+        if np.ptp(values) > (noise / 3 if noise else 0.1 * np.abs(values).max()):
             lines = row_ranges(draft.sheet.lines[row] for row in twice["row"])
             message = (
                 f"specimen {specimen!r} of {mix!r} has different readings at {cycles:g} cycles, in "
                 f"{lines}. Give each specimen a name of its own"
             )
-            remedy = Remedy("name the column that tells them apart", "specimen")
-            finding = _ask("read-twice", message, remedy, column=twice["column"].iloc[0])
+            remedies = (
+                Remedy("grade the repeat as a test of its own", "read_twice", "separate"),
+                Remedy("average them", "read_twice", "mean"),
+                Remedy("name the column that tells them apart", "specimen"),
+            )
+            finding = _ask("read-twice", message, *remedies, column=twice["column"].iloc[0])
             yield finding.model_copy(update={"rows": tuple(twice["row"].tolist())})
             return
 
@@ -84,7 +99,8 @@ def _disagreements(draft: Draft, readings: pd.DataFrame) -> Iterator[Finding]:
             worse = (both["value2"] - both["value"]) * (-1 if physics.intact else 1)
             is_alike = columns <= set(draft.holding(form))
             gap = worse.abs() if is_alike else worse
-            if gap.max() > (physics.noise or 0.3 * both["value"].max()) / 3:
+            noise = physics.noise or 0.3 * both["value"].max()
+            if gap.max() > noise / (30 if is_alike and FORMS[form].power else 3):
                 row, used, value, own = both.loc[gap.idxmax(), ["row", "column", "value", "value2"]]
                 remedies = [
                     Remedy(f"go by {name!r}", "ignore", used),
@@ -148,8 +164,14 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
     values = draft.numbers(name)
     first = values[np.nanargmin(np.where(np.isnan(values), np.nan, draft.cycles))]
     measures = dimension(draft.columns[name].unit)
-    if measures in ("mass", "mass per area"):
-        forms = ["mass", "mass_loss", "scaling"]
+    if measures == "mass":
+        forms = (
+            ["mass", "mass_loss", "scaling"] if first > 100 else ["scaling", "mass_loss", "mass"]
+        )
+    elif measures == "mass per area":
+        forms = ["scaling"]
+    elif measures == "length":
+        forms = ["expansion"]
     elif measures == "stress" or headers.CONTROL.search(name):
         forms = ["strength", "control_strength"]
     elif first in (1, 100):
@@ -160,18 +182,41 @@ def unknown_readings(draft: Draft, name: str) -> Finding:
         forms = ["mass_loss", "damage", "scaling", "expansion"]
     may_count = headers.hints(name, "cycles")
     as_cycles = [Remedy("count the cycles by it", "cycles", name)] if may_count else []
+    weighed = [n for n in draft.columns if n != name and _is_debris(draft, n)]
+    tares = [
+        Remedy(f"take it off {gross!r}", "define", f"Scaled mass = `{gross}` - `{name}`")
+        for gross in weighed
+        if measures == "mass" and not (values > draft.numbers(gross)).any()
+    ]
     return _ask(
         "unknown-readings",
-        f"{name!r} changes along the tests, but its header does not say what it measures",
+        f"{name!r} may bear on the result, but its header does not say what it measures",
         *as_cycles,
+        *tares,
         *(Remedy(f"read it as {form.replace('_', ' ')}", form, name) for form in forms),
         Remedy("leave it out", "ignore", name),
         column=name,
     )
 
 
+def _is_debris(draft: Draft, name: str) -> bool:
+    """Whether a column may be weighed debris, with or without what it was weighed in."""
+    column = draft.columns[name]
+    is_free = (
+        column.quantity in (None, "scaling") and not column.ingredient and column.kind == "number"
+    )
+    return is_free and dimension(column.unit) == "mass" and name not in draft.formula_parts()
+
+
 def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
-    """The columns of numbers that drift along the curves, and that nothing accounts for."""
+    """The columns of numbers that nothing accounts for, and that may bear on a result.
+
+    They change along the curves, or they are masses beside weighed debris, as a tare is.
+    """
+    has_debris = any(
+        _is_debris(draft, n)
+        for n in set(readings["column"].unique()) - {d.name for d in draft.sheet.definitions}
+    )
     series = equal_rows(draft.rows[["curve", "specimen"]])
     firsts = np.unique(series, return_index=True)[1][series]
     has_answers = any(name.endswith(" predicted") for name in draft.columns)  # of an earlier run
@@ -183,9 +228,14 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
         said = name in draft.given and (column.role, column.evidence) != ("input", SPEC)
         known = said or column.quantity or column.evidence == SUMMARY or name in accounted
         is_steady = np.array_equal(values, values[firsts], equal_nan=True)
-        if known or is_steady or (has_answers and headers.hints(name, "answer")):
+        if known or (has_answers and headers.hints(name, "answer")):
             continue
-        if _drifts(series, draft.cycles, values) and not (
+        may_be_tare = has_debris and _is_debris(draft, name) and np.nanmax(values) < _HEAVIEST_TARE
+        is_measured = dimension(column.unit) in _MEASURING or has_debris
+        changes = not is_steady and (
+            _varies(series, values) if is_measured else _drifts(series, draft.cycles, values)
+        )
+        if (may_be_tare or changes) and not (
             _is_bookkeeping(draft, name)
             or _restates(values, readings)
             or _summarises(name, values, readings)
@@ -217,6 +267,13 @@ def _is_bookkeeping(draft: Draft, name: str) -> bool:
     )
     is_ingredient = column.ingredient and len(headers.split_unit(name)[0]) > 2  # W is also a mass
     return bool(is_ingredient or counts_rows or (rises and (is_id or headers.hints(name, "time"))))
+
+
+def _varies(series: np.ndarray, values: np.ndarray) -> bool:
+    """Whether some curve has two different values, or one that it lacked at its start."""
+    by_curve = pd.Series(values).groupby(series)
+    is_late = by_curve.transform("size").gt(1) & by_curve.cumcount().gt(0) & by_curve.shift().isna()
+    return bool(by_curve.nunique().max() > 1 or (is_late & ~np.isnan(values)).any())
 
 
 def _drifts(series: np.ndarray, cycles: np.ndarray, values: np.ndarray) -> bool:

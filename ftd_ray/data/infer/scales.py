@@ -38,7 +38,7 @@ def scale_of(draft: Draft, name: str, values: np.ndarray, unit: str) -> str | No
     One odd cell never decides: the others do, and it is then found to be out of bounds.
     """
     form, stated = str(draft.columns[name].quantity), find_unit(unit)
-    if form != "modulus" and stated:
+    if stated and (form != "modulus" or name in draft.given_units):
         return stated.symbol
     before, after = neighbours(draft, np.abs(values))
     if form == "modulus":
@@ -58,7 +58,7 @@ def scale_of(draft: Draft, name: str, values: np.ndarray, unit: str) -> str | No
 
 def _modulus_scale(draft: Draft, name: str, values: np.ndarray, first: np.ndarray) -> str:
     """The scale of each curve's first reading. Later ones may fall to nothing."""
-    first = first & (values > 0.3)
+    first = first & (values > 0.3) & ((values < 1.3) | (values > 30))
     if not first.any():
         return "%" if np.nanquantile(values, 0.6, method="nearest") > 2 else "fraction"
     fractions, percentages = first & (values < 1.3), first & (values > 30)

@@ -1,81 +1,236 @@
-"""Any source of rows, in any of the layouts that laboratories use, as one row per reading."""
+"""Any source of rows as one row per reading: which tables it has, and the `Layout` of each."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ftd_ray.data import cells, headers, limits
+from ftd_ray.data.bench import bench_formulas
 from ftd_ray.data.defined import with_definitions
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.headers import names_reading
+from ftd_ray.data.layout.arrange import DEFAULT_NAME, arrange, join, stated_mix
 from ftd_ray.data.layout.ditto import fill_ditto_marks
-from ftd_ray.data.layout.side_by_side import stack_owners
-from ftd_ray.data.layout.wide import stack_counts
+from ftd_ray.data.layout.layout import SHEET_NAME, Area, Areas, Layout
+from ftd_ray.data.layout.proposing import cycles_column, propose_layout, rises_from_zero
+from ftd_ray.data.mixes import MOST_REPLICATES
 from ftd_ray.data.options import ReadOptions
-from ftd_ray.data.read.grid import titled_blocks
-from ftd_ray.data.read.header import count_in
+from ftd_ray.data.read.addresses import Position
+from ftd_ray.data.read.grid import fact_value, first_header, header_cell, repeats_of
 from ftd_ray.data.read.reader import Part, Source, read_cells, read_parts
 from ftd_ray.data.read.sheet import Page, Sheet
+from ftd_ray.data.values import holds_dates
 from ftd_ray.wording import plural
 
 AUTOMATIC = ReadOptions()
-_DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|blad|工作表) ?\d+|.*[:：].*", re.I)
-"""Excel's name for a worksheet, or a table's title that is a fact, as "Mix: C30" is."""
 _ONE_SPECIMEN = re.compile(
     rf"(?!sample|试样)(?={headers.SPECIMEN})({headers.NUMBERED.pattern})", re.I
 )
-"""The name of a worksheet that holds one specimen. "Sample 1" or "No. 1" may name a mix."""
+"""The name of a table that holds one specimen. "Sample 1" or "No. 1" may name a mix."""
 _START = re.compile(r"initial|start|before( test)?|初始值?|冻融前", re.I)
 
 
-def read_sheet(source: Source, layout: ReadOptions = AUTOMATIC) -> Sheet:
+class _Table(NamedTuple):
+    """One table as it lies in the file, and how to read it."""
+
+    cells: Sheet
+    layout: Layout
+
+
+def read_sheet(source: Source, options: ReadOptions = AUTOMATIC) -> Sheet:
     """One row per reading, under clean and distinct headers."""
     findings: list[Finding] = []
-    parts = read_parts(source, layout, findings)
-    pages = [part for part in parts if isinstance(part, Page) and part.grid]
+    parts, said = read_parts(source, options, findings), Layout.parse(options.layout)
+    pages = _pages_to_read([p for p in parts if isinstance(p, Page) and p.grid], options, said)
+    said = _anchored(said, pages, options)
     if len(pages) > 1:
-        sheet = _sheet_per_mix(pages, layout) or _only_table(pages, layout)
-    elif pages and (blocks := titled_blocks(pages[0])):
-        sheet = _sheet_per_mix(blocks, layout) or _lengthen(pages[0], layout)
+        tables = _sheet_per_mix(pages, options, said) or _only_table(pages, options, said)
+        findings += _sheet_findings([table.cells.page(0).name for table in tables], pages)
     else:
-        sheet = _lengthen(next(iter(pages or parts), Page([])), layout)
-    if findings:
-        sheet = replace(sheet, findings=findings + sheet.findings)
-    return with_definitions(fill_ditto_marks(sheet), layout.define, layout)
+        tables = _tables(next(iter(pages or parts), Page([])), options, said)
+        if options.sheet and not DEFAULT_NAME.fullmatch(tables[0].cells.page(0).name):
+            tables = _named_by_sheet(tables, options, MOST_REPLICATES) or tables
+    sheet = _arranged(tables, options)
+    if not said.labels:
+        findings += _guessed_mixes(*tables[0])
+    sheet = replace(sheet, findings=findings + sheet.findings, layout=_shared(tables).texts)
+    sheet = with_definitions(fill_ditto_marks(sheet), options.define, options)
+    return with_definitions(sheet, bench_formulas(sheet, options), options, built_in=True)
 
 
-def read_table(source: Source, layout: ReadOptions = AUTOMATIC) -> pd.DataFrame:
+def read_table(source: Source, options: ReadOptions = AUTOMATIC) -> pd.DataFrame:
     """The cells of `read_sheet` as a frame."""
-    return pd.DataFrame(read_sheet(source, layout).columns, dtype=object)
+    return pd.DataFrame(read_sheet(source, options).columns, dtype=object)
 
 
-def _lengthen(part: Part, layout: ReadOptions, one_mix: bool = False) -> Sheet:
-    sheet = read_cells(part, layout)
-    if layout.wide and headers.match(layout.wide, sheet.columns):
-        return sheet
-    if not (cycles := _cycles(sheet, layout)):
-        return _checked(stack_counts(sheet, layout.wide))
-    counts = [0 if type(c) is str and _START.fullmatch(c) else c for c in sheet.columns[cycles]]
-    sheet = replace(sheet, columns=sheet.columns | {cycles: counts})
-    mix = _stated_mix(sheet)
-    ignored, named = _named_columns(sheet, layout)
-    long = stack_owners(sheet, cycles, layout.wide, one_mix or bool(mix), ignored)
-    if not named <= set(long.columns):  # the user has said what these columns are
-        long = sheet
-    if mix and _is_one_mix(long, cycles):
-        long = replace(long, columns={"Mix": [mix] * len(long)} | long.columns)
-    return _checked(long)
+def _arranged(tables: Sequence[_Table], options: ReadOptions) -> Sheet:
+    sheets = []
+    for table, layout in tables:
+        named = set[str]().union(*_named_columns(table, options))
+        sheets.append(_checked(arrange(table, layout, options.wide, named)))
+    return join(sheets)
+
+
+def _guessed_mixes(table: Sheet, layout: Layout) -> list[Finding]:
+    """A note where columns were taken for mixes, although they might be specimens."""
+    areas = layout.labels.get("mix")
+    if not areas or areas[0].top not in table.header or "specimen" in layout.labels:
+        return []
+    remedy = Remedy(
+        "confirm that each column is a mix", "layout", f"mix={','.join(map(str, areas))}"
+    )
+    message = "Read each column of readings as a mix of its own."
+    return [Finding(level="note", kind="column-per-mix", message=message, remedies=(remedy,))]
+
+
+def _shared(tables: Sequence[_Table]) -> Layout:
+    """The first table's layout, if the others have the same but for their size."""
+    (first, layout), shapes = tables[0], set()
+    for table, own in tables:
+        labels = own.moved(-table.header.start).labels.items()
+        shapes.add(tuple((field, tuple(area[:2] for area in areas)) for field, areas in labels))
+    grid = first.page(0).grid
+    if len(shapes) > 1 or not grid:
+        return Layout()
+    return replace(layout, header=header_cell(grid, first.header.start))
+
+
+def _anchored(said: Layout, pages: Sequence[Page], options: ReadOptions) -> Layout:
+    """The user's layout, with the header of the first table that it fits."""
+    if said.header or not said.readings:
+        return said
+    top, left = min(area.top for area in said.readings), said.readings[0].left
+    for page in pages:
+        rows = page.grid[top : said.readings[0].bottom + 1]
+        if any(cells.looks_numeric(cell) for row in rows for cell in row[left : left + 1]):
+            lines = [a.top for areas in said.labels.values() for a in areas if a.right > a.left]
+            first = first_header(page.grid, options, top, lines)
+            return replace(said, header=header_cell(page.grid, first))
+    message = f"there are no numbers in {said.readings[0]}"
+    raise UserError(message, kind="bad-layout", option="layout")
+
+
+def _tables(part: Part, options: ReadOptions, said: Layout, one_mix: bool = False) -> list[_Table]:
+    """The tables on a page, each with the user's layout as far as that goes."""
+    if not isinstance(part, Page) or not part.grid:
+        return [_proposed(read_cells(part, options), options, said, one_mix)]
+    row, header = first_header(part.grid, options), said.header
+    if header and (said.readings or repeats_of(part, header)):
+        row = header[0][0]
+    else:
+        header = header_cell(part.grid, row)
+    blocks = repeats_of(part, header) if header else {row: part}
+    if not blocks:
+        message = f"no header starts with {said.header and said.header[1]!r}, as the layout's does"
+        raise UserError(message, kind="bad-layout", option="layout")
+    origin = said.header[0][0] if said.header else min(blocks)
+    tables = []
+    for start, block in blocks.items():
+        own = _in_block(said, origin, start, min(blocks), block.start)
+        span = options
+        if said.readings:
+            rows = min(area.top for area in own.readings) - start
+            span = options.model_copy(update={"header_row": start + 1, "header_rows": rows})
+        elif start != row and (options.header_row or options.header_rows):
+            span = options.model_copy(update={"header_row": start + 1})
+        tables.append(_proposed(read_cells(block, span), options, own, one_mix or len(blocks) > 1))
+    return _named_blocks(tables, options) if len(tables) > 1 else tables
+
+
+def _in_block(said: Layout, origin: int, start: int, first: int, top: int) -> Layout:
+    """A layout whose header was in row `origin`, for the block whose header is in row `start`.
+
+    A cell that would then lie above the block's `top` is one that all blocks share.
+    """
+    own, shared = said.moved(start - origin), said.moved(first - origin)
+    above = {f: shared.labels[f] for f, areas in own.labels.items() if areas and areas[0].top < top}
+    return replace(own.labelled(**above), header=said.header)
+
+
+def _proposed(table: Sheet, options: ReadOptions, said: Layout, one_mix: bool) -> _Table:
+    """A table with the layout that its header suggests, unless the user has pointed at readings."""
+    cycles = cycles_column(table, getattr(options, "cycles", None))
+    if cycles:
+        counts = [0 if type(c) is str and _START.fullmatch(c) else c for c in table.columns[cycles]]
+        table = replace(table, columns=table.columns | {cycles: counts})
+    layout, mix = said, stated_mix(table)
+    if not said.readings and not (options.wide and headers.match(options.wide, table.columns)):
+        ignored, named = _named_columns(table, options)
+        one_mix = one_mix or bool(mix) or _is_fixed(said.labels.get("mix"), table)
+        layout = propose_layout(table, cycles, options.wide, one_mix, ignored)
+        read = {column for area in layout.readings for column in area.columns}
+        if any(table.positions[name] in read for name in named - {cycles}):
+            layout = Layout()  # the user has said what these columns are
+        layout = layout.labelled(**said.labels)
+    found = _Table(table, layout)
+    if mix and "mix" not in layout.labels and _is_one_mix(_arranged([found], options), options):
+        return _Table(table, layout.labelled(mix=(Area.at(_cell_of(table, mix)),)))
+    return found
+
+
+def _is_fixed(areas: Areas | None, table: Sheet) -> bool:
+    """Whether a label holds for the whole table."""
+    return areas is not None and all(area.bottom < table.header.start for area in areas)
+
+
+def _cell_of(table: Sheet, value: str) -> Position:
+    """The nearest cell above a table that holds a title, or the value of a fact."""
+    grid = table.page(0).grid
+    above = ((r, c) for r in reversed(range(table.header.start)) for c in range(len(grid[r])))
+    return next(
+        (r, c)
+        for r, c in above
+        if (own := fact_value(grid[r][c : c + 1])) and own in (value, value.rpartition(" ")[0])
+    )
+
+
+def _named_blocks(tables: list[_Table], options: ReadOptions) -> list[_Table]:
+    """Tables below each other, each named by the title or the fact that differs between them."""
+    captions = [{**t.facts.get("", {}), "": "".join(t.titles[-1:])} for t, _ in tables]
+    differing = [
+        name
+        for name in captions[-1]
+        if all(own.get(name) for own in captions) and len({own[name] for own in captions}) > 1
+    ]
+    first = _arranged(tables[:1], options)
+    lacking = [field for field in ("specimen", "mix") if not headers.find(first.columns, field)]
+    fields: dict[str, str] = {}
+    for name in differing:
+        numbered = all(_ONE_SPECIMEN.fullmatch(own[name]) for own in captions)
+        field = "specimen" if numbered else headers.meaning(name) if name else "mix"
+        if field in lacking:
+            fields.setdefault(str(field), name)
+    for field, name in fields.items():
+        tables = [
+            _Table(table, layout.labelled(**{field: (Area.at(_cell_of(table, own[name])),)}))
+            for (table, layout), own in zip(tables, captions, strict=True)
+        ]
+    sheet = _arranged(tables, options)
+    is_named = fields or any(
+        _is_fixed(areas, tables[0].cells) and areas
+        for areas in Layout.parse(options.layout).labels.values()
+    )
+    if differing and lacking and not is_named and _repeats_readings(sheet, options):
+        cell = Area.at(_cell_of(tables[0].cells, captions[0][differing[0]]))
+        raise UserError(
+            f"the tables below each other differ in {cell}, which may name a mix or a specimen",
+            *(Remedy(f"take each for a {field}", "layout", f"{field}={cell}") for field in lacking),
+            kind="which-mix",
+            level="question",
+        )
+    return tables
 
 
 def _checked(sheet: Sheet) -> Sheet:
     """Two inputs may share a header. Of two readings, nothing says whose each is."""
     for name in (f.column for f in sheet.findings if f.kind == "repeated-header" and f.column):
-        if name in sheet.columns and (names_reading(name) or headers.meaning(name) == "cycles"):
+        is_read = names_reading(name) or headers.meaning(name) == "cycles"
+        if is_read and name in sheet.columns and name not in sheet.origins:
             raise UserError(
                 f"two columns are named {name!r}. Name the mix or specimen of each in a row above",
                 Remedy("say how many rows the header has", "header_rows"),
@@ -85,134 +240,121 @@ def _checked(sheet: Sheet) -> Sheet:
     return sheet
 
 
-def _cycles(sheet: Sheet, layout: ReadOptions) -> str | None:
-    """The column that counts the cycles: by the user, by its header, or rising from 0."""
-    given = getattr(layout, "cycles", None)
-    if given and (name := headers.match(given, sheet.columns)):
-        return name
-    for name in sheet.columns:
-        lowest = sheet.headings.get(name, (name,))[-1]
-        if headers.meaning(lowest) == "cycles" and count_in(lowest) is None:
-            return name
-    name, column = next(iter(sheet.columns.items()))
-    return name if sheet.headings and _rises_from_zero(column) else None
-
-
-def _rises_from_zero(column: list[Any]) -> bool:
-    counts = [cells.number(cell) or 0.0 for cell in column if cells.looks_numeric(cell)]
-    return len(counts) == len(column) and counts[0] == 0 and all(a < b for a, b in pairwise(counts))
-
-
-def _named_columns(sheet: Sheet, layout: ReadOptions) -> tuple[set[str], set[str]]:
+def _named_columns(table: Sheet, options: ReadOptions) -> tuple[set[str], set[str]]:
     """The columns that the options leave out, and the others that they name."""
     given = {
-        name: getattr(layout, name)
-        for name in layout.model_fields_set - set(ReadOptions.model_fields)
+        name: getattr(options, name)
+        for name in options.model_fields_set - set(ReadOptions.model_fields)
     }
 
     def columns(*values: Any) -> set[str]:
         texts = chain.from_iterable(v if isinstance(v, tuple) else [v] for v in values)
         return {
-            name for t in texts if isinstance(t, str) and (name := headers.match(t, sheet.columns))
+            name for t in texts if isinstance(t, str) and (name := headers.match(t, table.columns))
         }
 
     return columns(given.pop("ignore", ())), columns(*given.values())
 
 
-def _stated_mix(sheet: Sheet) -> str:
-    facts = sheet.facts.get("", {})
-    return next((facts[name] for name in headers.find(facts, "mix")), "")
+def _clock(sheet: Sheet, options: ReadOptions) -> str | None:
+    dates = (name for name, column in sheet.columns.items() if holds_dates(column))
+    others = chain(headers.find(sheet.columns, "counter"), dates if _has_readings(sheet) else ())
+    return cycles_column(sheet, getattr(options, "cycles", None)) or next(others, None)
 
 
-def _is_one_mix(sheet: Sheet, cycles: str) -> bool:
-    """Whether no column names mixes, and no specimen is read twice at one count."""
-    if cycles not in sheet.columns or headers.find(sheet.columns, "mix"):
+def _repeats_readings(sheet: Sheet, options: ReadOptions) -> bool:
+    """Whether the names of mixes and specimens fail to tell the rows at one count apart."""
+    owners = (name for field in ("mix", "specimen") for name in headers.find(sheet.columns, field))
+    keys = [
+        cells.strings(sheet.columns[name]) for name in (_clock(sheet, options), *owners) if name
+    ]
+    return len(set(zip(*keys, strict=True))) < len(sheet)
+
+
+def _is_one_mix(sheet: Sheet, options: ReadOptions) -> bool:
+    """Whether a sheet follows a test in which no column names mixes, and none has to."""
+    if not _clock(sheet, options) or headers.find(sheet.columns, "mix"):
         return False
-    counts = cells.strings(sheet.columns[cycles])
-    return bool(headers.find(sheet.columns, "specimen")) or len(set(counts)) == len(counts)
+    return bool(headers.find(sheet.columns, "specimen")) or not _repeats_readings(sheet, options)
 
 
-def _sheet_per_mix(pages: list[Page], layout: ReadOptions) -> Sheet | None:
-    """The worksheets of readings as one table, if each holds mixes that no other does."""
-    sheets = {}
+def _named_by_sheet(
+    tables: list[_Table], options: ReadOptions, most_specimens: float = float("inf")
+) -> list[_Table]:
+    """A worksheet's tables, named after it unless they name their mixes. None if it is no mix's."""
+    sheet, name = _arranged(tables, options), tables[0].cells.page(0).name
+    if mixes := headers.find(sheet.columns, "mix"):
+        own = set(cells.strings(sheet.columns[mixes[0]]))
+        if own != {stated_mix(tables[0].cells)} or "mix" in Layout.parse(options.layout).labels:
+            return tables if any(own) else []
+    elif not _is_one_mix(sheet, options):
+        return []
+    specimens = [
+        set(cells.strings(sheet.columns[n])) for n in headers.find(sheet.columns, "specimen")
+    ]
+    if names_reading(name) or any(len(labels) > most_specimens for labels in specimens):
+        return []
+    field = "specimen" if _ONE_SPECIMEN.fullmatch(name) and not specimens else "mix"
+    return [_Table(table, layout.labelled(**{field: SHEET_NAME})) for table, layout in tables]
+
+
+def _sheet_per_mix(pages: list[Page], options: ReadOptions, said: Layout) -> list[_Table]:
+    """The tables of all worksheets of readings, if each holds what no other does."""
+    found = {}
+    named_sheets = (
+        {page.name for page in _with_tables(pages)} if SHEET_NAME in said.labels.values() else set()
+    )
     for page in pages:
+        if said.readings and said.header and not repeats_of(page, said.header):
+            continue
         try:
-            sheet = _lengthen(page, layout, one_mix=True)
+            tables = _tables(page, options, said, one_mix=True)
+            sheet = _arranged(tables, options)
         except UserError as error:
-            if _has_cycles(page) and error.finding.kind != "empty":
+            if (_has_cycles(page) or said.readings) and error.finding.kind != "empty":
                 message = f"sheet {page.name!r}: {error.finding.message}"
                 error.finding = error.finding.model_copy(update={"message": message})
                 raise
             continue
-        if _cycles(sheet, layout):
-            sheets[page.name] = sheet
-    if any(_has_readings(sheet) for sheet in sheets.values()):
-        sheets = {name: sheet for name, sheet in sheets.items() if _has_readings(sheet)}
-    mixes = {
-        name: _mixes(name, sheet, layout, list(sheets.values())) for name, sheet in sheets.items()
-    }
-    uses = Counter(mix for found in mixes.values() for mix in set(found))
-    if len(sheets) < 2 or not all(mixes.values()) or max(uses.values()) > 1:
-        return None
-    if all(_is_one_specimen(name, sheet) for name, sheet in sheets.items()):
-        sheets = {
-            name: replace(sheet, columns={"Specimen": [name] * len(sheet)} | sheet.columns)
-            for name, sheet in sheets.items()
-        }
-        mixes = {name: [_stated_mix(sheet)] * len(sheet) for name, sheet in sheets.items()}
-    return _join(sheets, mixes, _sheet_findings(list(sheets), pages))
-
-
-def _is_one_specimen(name: str, sheet: Sheet) -> bool:
-    """Whether a worksheet is called "Beam 1" or the like, and no column says whose rows are."""
-    has_mixes = headers.find(sheet.columns, "mix") and not _stated_mix(sheet)
-    has_owners = has_mixes or headers.find(sheet.columns, "specimen")
-    return bool(_ONE_SPECIMEN.fullmatch(name)) and not has_owners
-
-
-def _mixes(name: str, sheet: Sheet, layout: ReadOptions, all_sheets: list[Sheet]) -> list[str]:
-    """Each row's mix; none if the worksheet is a quantity's, or does not tell its mixes apart."""
-    column = next(iter(headers.find(sheet.columns, "mix")), None)
-    own = cells.strings(sheet.columns[column]) if column else []
-    stated = [_stated_mix(each) for each in all_sheets]
-    if column and set(own) != {_stated_mix(sheet)}:
-        return own if any(own) else []
-    if names_reading(name) or not (column or _is_one_mix(sheet, str(_cycles(sheet, layout)))):
+        if _clock(sheet, options) or page.name in named_sheets:
+            found[page.name] = tables, _has_readings(sheet)
+    is_any_read = any(is_read for _, is_read in found.values())
+    sheets = [tables for tables, is_read in found.values() if is_read or not is_any_read]
+    if len(sheets) < 2 or named_sheets:
+        return list(chain(*sheets)) if said.labels else []
+    named = [_named_by_sheet(tables, options) for tables in sheets]
+    if not all(named):
         return []
-    by_fact = _DEFAULT_NAME.fullmatch(name) and all(stated) and len(set(stated)) == len(stated)
-    return [_stated_mix(sheet) if by_fact else name] * len(sheet)
+    uses = Counter[tuple[str, ...]]()
+    for tables in named:
+        sheet, by_specimen = (
+            _arranged(tables, options),
+            tables[0].layout.labels.get("specimen") == SHEET_NAME,
+        )
+        name = headers.find(sheet.columns, "specimen" if by_specimen else "mix")[0]
+        uses.update((own,) for own in set(cells.strings(sheet.columns[name])))
+    return list(chain(*named)) if max(uses.values()) == 1 else []
 
 
-def _join(sheets: dict[str, Sheet], mixes: dict[str, list[str]], notes: list[Finding]) -> Sheet:
-    """Columns are matched by meaning and unit, since each worksheet is typed apart."""
-    total = sum(map(len, sheets.values()))
-    limits.check_shape(total, len(next(iter(sheets.values())).columns))
-    hidden = frozenset[str]().union(*(sheet.hidden_facts for sheet in sheets.values()))
-    joined = Sheet({"Mix": []}, [], findings=notes, hidden_facts=hidden)
-    spelling: dict[Any, str] = {_column_key("Mix"): "Mix"}
-    for worksheet, sheet in sheets.items():
-        rows = slice(len(joined), len(joined) + len(sheet))
-        keys = {name: _column_key(name) for name in sheet.columns}
-        for name, column in sheet.columns.items():
-            alone = list(keys.values()).count(keys[name]) == 1
-            own = spelling.setdefault(keys[name], name) if alone else name
-            joined.columns.setdefault(own, [None] * total)[rows] = column
-            origins = [sheet.origin(row, name) for row in range(len(sheet))]
-            joined.origins.setdefault(own, [None] * total)[rows] = origins
-        joined.columns["Mix"][rows] = mixes[worksheet]
-        joined.facts.update({mix: sheet.facts[""] for mix in mixes[worksheet] if sheet.facts})
-        joined.hidden.extend(rows.start + row for row in sheet.hidden)
-        joined.findings.extend(f for f in sheet.findings if f not in joined.findings)
-        joined.pages.update(sheet.pages)
-        joined.lines.extend(sheet.lines)
-        joined.worksheets.extend([worksheet] * len(sheet))
-    return joined
-
-
-def _column_key(name: str) -> tuple[str, str, bool, bool]:
-    bare, unit = headers.split_unit(name)
-    summed, single = headers.hints(name, "cumulative"), headers.hints(name, "per-reading")
-    return headers.form_of(name) or cells.fold(bare), cells.fold(unit), summed, single
+def _pages_to_read(pages: list[Page], options: ReadOptions, said: Layout) -> list[Page]:
+    """The visible worksheets. A hidden one that follows a test is asked about."""
+    if options.sheet or options.hidden_sheets == "read":
+        return pages
+    if not options.hidden_sheets and (
+        hidden := [
+            p.name
+            for p in pages
+            if p.is_hidden and (_follows_a_test(p, options, said) or _has_curves(p))
+        ]
+    ):
+        raise UserError(
+            f"the hidden {plural(len(hidden), 'sheet')} {headers.listed(hidden)} may hold readings",
+            Remedy("read hidden sheets too", "hidden_sheets", "read"),
+            Remedy("leave them out", "hidden_sheets", "skip"),
+            kind="hidden-sheet",
+            level="question",
+        )
+    return [page for page in pages if not page.is_hidden]
 
 
 def _has_cycles(page: Page) -> bool:
@@ -224,32 +366,41 @@ def _has_readings(sheet: Sheet) -> bool:
     return any(map(names_reading, sheet.columns))
 
 
-def _only_table(pages: Sequence[Page], layout: ReadOptions) -> Sheet:
-    """The worksheet that holds a table, where the others hold notes."""
+def _with_tables(pages: Sequence[Page]) -> list[Page]:
+    """The worksheets that hold more numbers than a page of notes does."""
     sizes = [sum(cells.looks_numeric(cell) for row in p.grid[:200] for cell in row) for p in pages]
-    tables = [page for page, size in zip(pages, sizes, strict=True) if 10 * size >= max(sizes)]
+    return [page for page, size in zip(pages, sizes, strict=True) if 10 * size >= max(sizes)]
+
+
+def _only_table(pages: Sequence[Page], options: ReadOptions, said: Layout) -> list[_Table]:
+    """The worksheet that holds a table, where the others hold notes."""
+    tables = _with_tables(pages)
     chosen = tables
     if len(tables) > 1:
-        readings = [page for page in tables if _follows_a_test(page, layout)]
+        readings = [page for page in tables if _follows_a_test(page, options, said)]
         chosen = readings if len(readings) == 1 else tables
     if len(chosen) > 1:
         names = tuple(page.name for page in chosen)
-        message = f"the sheets {headers.listed(names)} all hold tables"
-        raise UserError(message, Remedy("choose one", "sheet", choices=names), kind="sheet")
-    sheet = _lengthen(chosen[0], layout)
-    return replace(sheet, findings=_sheet_findings([chosen[0].name], pages) + sheet.findings)
+        raise UserError(
+            f"the sheets {headers.listed(names)} all hold tables",
+            Remedy("choose one", "sheet", choices=names),
+            Remedy("take each for a mix", "layout", "mix=sheet"),
+            kind="sheet",
+        )
+    return _tables(chosen[0], options, said)
 
 
-def _follows_a_test(page: Page, layout: ReadOptions) -> bool:
+def _follows_a_test(page: Page, options: ReadOptions, said: Layout) -> bool:
     try:
-        sheet = _lengthen(page, layout)
+        sheet = _arranged(_tables(page, options, said), options)
     except UserError:
         return False
-    return bool(_cycles(sheet, layout) or _has_readings(sheet))
+    return bool(_clock(sheet, options) or _has_readings(sheet))
 
 
 def _sheet_findings(read: list[str], pages: Sequence[Page]) -> list[Finding]:
     """Which worksheets were read, and a warning of the others that seem to follow a test."""
+    read = list(dict.fromkeys(read))
     remedy = Remedy("choose a sheet", "sheet", choices=tuple(page.name for page in pages))
     message = f"Read the {plural(len(read), 'sheet')} {headers.listed(read)}."
     findings = [Finding(level="note", kind="sheet", message=message, remedies=(remedy,))]
@@ -263,4 +414,4 @@ def _has_curves(page: Page) -> bool:
     """Whether some column's numbers start as those of cycles or of a loss do."""
     columns = zip(*page.grid[: limits.HEADER_ALLOWANCE], strict=False)
     starts = (list(dict.fromkeys(filter(cells.looks_numeric, column)))[:3] for column in columns)
-    return any(len(start) == 3 and _rises_from_zero(start) for start in starts)
+    return any(len(start) == 3 and rises_from_zero(start) for start in starts)

@@ -2,25 +2,28 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, pairwise, zip_longest
 from typing import Any
 
 from ftd_ray.concrete.units import find_unit
-from ftd_ray.data import cells, headers
+from ftd_ray.data import cells, headers, limits
 from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.options import ReadOptions
+from ftd_ray.data.read.addresses import Position
 from ftd_ray.data.read.header import HEADER_ROW, count_in, filled, header_span, is_units
 from ftd_ray.data.read.sheet import Columns, Grid, Page, Sheet
 
 Path = tuple[str, ...]
-"""The texts above a column, from the top."""
+"""The text that each row of a header has for a column, from the top."""
 
 _NAMED_VALUE = re.compile(r"([^:：]*[^\d:：])[:：]\s*(.*)")
 _HEADER_ROWS = Remedy("say how many rows it has", "header_rows")
 
 
-def find_table(page: Page, layout: ReadOptions) -> Sheet:
+def find_table(page: Page, options: ReadOptions) -> Sheet:
     """Each column's header and cells, without titles, empty rows, totals or footnotes."""
     grid, findings = page.grid, []
     if page.uncalculated:
@@ -29,11 +32,11 @@ def find_table(page: Page, layout: ReadOptions) -> Sheet:
             "value. Open the workbook in Excel or LibreOffice, and save it again",
             kind="uncalculated-formula",
         )
-    used = [number for number, row in enumerate(grid) if not all(map(cells.is_empty, row))]
+    used = _used(grid, page.start)
     if not used:
         raise UserError("the file is empty", kind="empty")
-    first, last = header_span(grid, used, layout)
-    if used[0] < first or first < last:
+    first, last = header_span(grid, used, options)
+    if (used[0] < first or first < last) and not page.start:
         rows = f"row {first + 1}" if first == last else f"rows {first + 1} to {last + 1}"
         findings.append(_note("header", f"The header is {rows}.", HEADER_ROW, _HEADER_ROWS))
     header = grid[first : last + 1]
@@ -59,28 +62,120 @@ def find_table(page: Page, layout: ReadOptions) -> Sheet:
         hidden=[row for row, number in enumerate(body) if number in page.hidden_rows],
         facts={"": facts} if facts else {},
         hidden_facts=frozenset(name for name in facts if shown.get(name) != facts[name]),
+        titles=tuple(title for row in grid[:first] if (title := _title(row))),
+        header=range(first, last + 1),
         pages={page.name: page},
         findings=findings + sheet.findings,
     )
 
 
-def titled_blocks(page: Page) -> list[Page]:
-    """Tables below each other, each under a title of its own and a header, as pages."""
-    grid = page.grid
-    lone = (n for n, row in enumerate(grid[:-1]) if len(set(row)) <= 2)
-    titles = {n: found[0] for n in lone if len(set(found := filled(grid[n]))) == 1}
-    titles = {n: text for n, text in titles.items() if headers.find(filled(grid[n + 1]), "cycles")}
-    if not len(set(titles.values())) == len(titles) > 1:
-        return []
-    starts = [0, *list(titles)[1:], len(grid)]
-    return [
-        replace(page, grid=[[]] * start + grid[start:end], name=title)
-        for title, (start, end) in zip(titles.values(), pairwise(starts), strict=True)
+def first_header(
+    grid: Grid, options: ReadOptions, readings: int | None = None, labels: Sequence[int] = ()
+) -> int:
+    """The header's first row. If the `readings` start in a known row, it ends above that.
+
+    The rows of `labels` that stand right above the readings are part of it.
+    """
+    used = _used(
+        grid[: (options.header_row or 0) + (readings or 0) + 2 * limits.HEADER_ALLOWANCE]
+    ) or _used(grid)
+    if readings is None:
+        return header_span(grid, used, options)[0] if used else 0
+    if not (above := [number for number in used if number < readings]):
+        raise UserError("the readings need a header above them", kind="bad-layout", option="layout")
+    first = min([above[-1], *(line for line in labels if line < readings)])
+    with suppress(UserError):
+        start, last = header_span(grid, used, options)
+        return min(first, start) if last == above[-1] else first
+    return first
+
+
+def header_cell(grid: Grid, row: int) -> tuple[Position, str] | None:
+    """The first filled cell of a header's first row, and its text."""
+    return next(
+        (((row, at), text) for at, text in enumerate(cells.strings(grid[row])) if text), None
+    )
+
+
+def repeats_of(page: Page, header: tuple[Position, str]) -> dict[int, Page]:
+    """The tables that start with this header cell, each as a page, under the row of its header.
+
+    Each takes the title and the facts right above it, and keeps those at the top of the page.
+    """
+    ((_, column), text), grid = header, page.grid
+    found = [
+        number
+        for number, row in enumerate(grid)
+        if column < len(row)
+        and (type(cell := row[column]) is str or number < limits.HEADER_ALLOWANCE)
+        if cells.strings([cell]) == [text] and (cell is not None)
     ]
+    nearest = min(found, key=lambda number: abs(number - header[0][0]), default=0)
+    found = [
+        n
+        for n in found
+        if _pattern(grid[n]) == _pattern(grid[nearest])
+        or (len(filled(grid[n])) > 1 and _is_titled(grid, n))
+    ]
+    starts = {found[0]: 0} if found else {}
+    for previous, number in pairwise(found):
+        depth = _caption_depth(grid, found[0], number)
+        if number - depth > previous + 1 and (depth or grid[number] != grid[found[0]]):
+            starts[number] = number - depth
+    if len(starts) < 2:
+        return dict.fromkeys(starts, page)
+    shared = grid[: found[0] - _caption_depth(grid, found[0], list(starts)[1])]
+    bounds = pairwise([*starts.values(), len(grid)])
+    return {
+        number: replace(page, start=start, grid=(shared + [[]] * start)[:start] + grid[start:end])
+        for number, (start, end) in zip(starts, bounds, strict=True)
+    }
 
 
-def name_columns(paths: list[Path], columns: list[list[Any]], lines: list[int]) -> Sheet:
+def fact_value(row: list[Any]) -> str:
+    """The text in some cells, without a name that leads it as in "Mix: C30"."""
+    text = " ".join(dict.fromkeys(filled(row))).removesuffix(" 00:00:00")
+    return match[2] if (match := _NAMED_VALUE.fullmatch(text)) else text
+
+
+def _used(grid: Grid, start: int = 0) -> list[int]:
+    return [n for n in range(start, len(grid)) if not all(map(cells.is_empty, grid[n]))]
+
+
+def _title(row: list[Any]) -> str:
+    texts = set(filled(row))
+    return texts.pop() if len(texts) == 1 and not _facts([row]) else ""
+
+
+def _is_titled(grid: Grid, number: int) -> bool:
+    return number > 0 and bool(_title(grid[number - 1]))
+
+
+def _pattern(row: list[Any]) -> list[str]:
+    """A row's texts without their numbers, which a repeated header may have others of."""
+    return [re.sub(r"[\d.]+|\b[A-Z]\b", "", text) for text in dict.fromkeys(filled(row))][:2]
+
+
+def _caption_depth(grid: Grid, first: int, other: int) -> int:
+    """How many rows above a repeated header are like those above the first: titles or facts."""
+    depth = 0
+    for step in range(1, first + 1):
+        rows = grid[first - step], grid[other - step]
+        if not any(map(filled, rows)):
+            continue
+        captions = {"" if _title(row) else next(iter(_facts([row])), None) for row in rows}
+        if (
+            len({caption and re.sub(r"\d+", "", caption) for caption in captions}) > 1
+            or None in captions
+        ):
+            break
+        depth = step
+    return depth
+
+
+def name_columns(headings: list[Path], columns: list[list[Any]], lines: list[int]) -> Sheet:
     """Each column under its lowest name, led by the groups above it as far as tells it apart."""
+    paths = [_with_unit(list(filter(None, heading))) for heading in headings]
     depths = [2 if len(path) > 1 and count_in(path[-1]) is not None else 1 for path in paths]
     names: list[str] = []
     for _ in range(max(map(len, paths), default=0) or 1):
@@ -88,8 +183,10 @@ def name_columns(paths: list[Path], columns: list[list[Any]], lines: list[int]) 
         uses = Counter(names)
         depths = [depth + (uses[name] > 1) for name, depth in zip(names, depths, strict=True)]
     named: Columns = {}
-    headings, positions, findings, seen = {}, {}, [], Counter[str]()
-    for position, (name, path, column) in enumerate(zip(names, paths, columns, strict=True), 1):
+    kept, positions, findings, seen = {}, {}, [], Counter[str]()
+    for position, (name, heading, column) in enumerate(
+        zip(names, headings, columns, strict=True), 1
+    ):
         if not name and all(map(cells.is_empty, column)):
             continue
         seen[name] += 1
@@ -100,25 +197,33 @@ def name_columns(paths: list[Path], columns: list[list[Any]], lines: list[int]) 
             message = f"Two columns are named {name!r}, so column {position} is called {own!r}."
             findings.append(_note("repeated-header", message, column=name))
         named[own], positions[own] = column, position - 1
-        if len(path) > 1:
-            headings[own] = path
-    return Sheet(named, lines, findings=findings, headings=headings, positions=positions)
+        kept[own] = heading
+    rows = range(max(map(len, headings), default=1))
+    return Sheet(named, lines, findings=findings, header=rows, headings=kept, positions=positions)
+
+
+def _with_unit(path: list[str]) -> list[str]:
+    """A unit in a row of its own joins the name above it."""
+    if len(path) > 1 and re.fullmatch(r"\([^()]*\)", path[-1]):
+        unit = path.pop()
+        path[-1] += "" if unit in path[-1] else f" {unit}"
+    return path
 
 
 def _paths(header: list[list[str]]) -> list[Path]:
-    """A row of units joins the names above it."""
-    units = header.pop() if len(header) > 1 and is_units(header[-1]) else [""] * len(header[0])
+    """Per column, each row's text, once. A row of units has them in brackets."""
+    units = [header.pop()] if len(header) > 1 and is_units(header[-1]) else []
     paths: list[Path] = []
     previous = [""] * len(header)
-    for stack, written in zip(zip(*header, strict=True), units, strict=True):
+    for column, stack in enumerate(zip(*header, strict=True)):
         # A group's name stands over its first column only, so the blanks after it inherit it.
-        unit = written.strip("()[]-/")
         own = next((level for level, text in enumerate(stack) if text), len(stack))
         previous = [*previous[:own], *stack[own:]]
-        path = list(dict.fromkeys(filter(None, previous))) if any(stack) or unit else []
-        if path and unit and f"({unit})" not in path[-1]:
-            path[-1] += f" ({unit})"
-        paths.append(tuple(path))
+        written = [f"({unit})" if (unit := row[column].strip("()[]-/")) else "" for row in units]
+        texts = previous if any(stack) or any(written) else stack
+        paths.append(
+            (*("" if text in texts[:n] else text for n, text in enumerate(texts)), *written)
+        )
     return paths
 
 

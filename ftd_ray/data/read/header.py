@@ -16,14 +16,14 @@ _LIKE_A_UNIT = re.compile(r"[(\[].*[)\]]|[-/s]|pa|l/m\^?3|cycles?|no\.?|次")
 Row = list[Any]
 
 
-def header_span(grid: Grid, used: list[int], layout: ReadOptions) -> tuple[int, int]:
+def header_span(grid: Grid, used: list[int], options: ReadOptions) -> tuple[int, int]:
     """The header's first and last row, from 0. `used` are the rows that are not empty."""
-    if layout.header_row or layout.header_rows:
-        first = layout.header_row - 1 if layout.header_row else used[0]
-        last = first + (layout.header_rows or 1) - 1
+    if options.header_row or options.header_rows:
+        first = options.header_row - 1 if options.header_row else used[0]
+        last = first + (options.header_rows or 1) - 1
         if last > used[-1]:
             message = f"the header cannot reach row {last + 1}: the file ends before that"
-            raise UserError(message, option="header_row" if layout.header_row else "header_rows")
+            raise UserError(message, option="header_row" if options.header_row else "header_rows")
         return first, last
 
     top = used[: limits.HEADER_ALLOWANCE]
@@ -102,7 +102,8 @@ def _continues(upper: Row, lower: Row) -> bool:
     above = ["", *cells.strings(upper)]
     below = zip(pairwise(above), cells.strings(lower), strict=False)
     named = sum(bool(text) and name in ("", left) for (left, name), text in below)
-    if cells.looks_numeric(lower[0]):
+    has_own_units = len(set(filled(upper))) > 1 and is_units(upper) and _has_numbers(lower)
+    if cells.looks_numeric(lower[0]) or (has_own_units and not _repeats_counts(lower)):
         return False
     if _is_counts(lower):
         return 2 * named >= len(filled(lower)) or (_is_numbering(lower) and named > 0)
@@ -110,7 +111,8 @@ def _continues(upper: Row, lower: Row) -> bool:
         counts = [count_in(text) for text in filled(lower) if cells.looks_numeric(text)]
         spans = cells.strings(lower)[0] in ("", above[1])
         return spans and None not in counts and 2 * named >= len(counts) > 1
-    return bool(named) or is_units(lower)
+    repeats = cells.is_empty(lower[0]) and len(set(filled(lower))) < len(filled(lower))
+    return bool(named) or is_units(lower) or (repeats and _is_numbered_names(upper))
 
 
 def _leads(upper: Row, header: Grid) -> bool:
@@ -166,6 +168,12 @@ def _is_counts(row: Row) -> bool:
     return counts[0] < counts[1] and all(a < b or b in counts[:2] for a, b in pairwise(counts))
 
 
+def _repeats_counts(row: Row) -> bool:
+    """Whether a row has the same counts for each of several quantities."""
+    counts = [text for text in filled(row) if cells.looks_numeric(text)]
+    return 2 * len(set(counts)) <= len(counts) and (_is_counts(row) or _is_numbering(row))
+
+
 def _is_numbering(row: Row) -> bool:
     """Whether a row's numbers read like 1, 2, 3, 1, 2, 3."""
     numbers = [cells.number(text) for text, _ in groupby(filled(row)) if cells.looks_numeric(text)]
@@ -175,4 +183,4 @@ def _is_numbering(row: Row) -> bool:
 def _is_numbered_names(row: Row) -> bool:
     """Whether a row reads like "Cycles, Beam 1, Beam 2", which says nothing of what was read."""
     stems = [re.sub(r"\d+|\b[A-Z]$", "", text) for text in filled(row)[1:]]
-    return len(stems) > 1 and stems[0] == stems[1]
+    return any(one == other for one, other in pairwise(stems))

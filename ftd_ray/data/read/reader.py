@@ -39,7 +39,7 @@ def read_parts(source: Source, layout: ReadOptions, findings: list[Finding]) -> 
     if file.content.startswith(b"PAR1"):
         return [_from_frame(_read_parquet(file))]
     if is_workbook(file):
-        return read_workbook(file, layout.sheet)
+        return read_workbook(file, layout.sheet, layout.hidden_sheets != "skip")
     return [read_text(file, layout.encoding, findings)]
 
 
@@ -75,7 +75,9 @@ def _from_records(records: Any) -> Sheet:
 def _named(names: Iterable[Any], columns: list[list[Any]], rows: int) -> Sheet:
     """A name is a tuple where a frame's header has several levels."""
     texts = (cells.strings(name if isinstance(name, tuple) else [name]) for name in names)
-    paths = [tuple(dict.fromkeys(filter(None, path))) for path in texts]
+    once = [["" if text in path[:n] else text for n, text in enumerate(path)] for path in texts]
+    depth = max(map(len, once), default=1)
+    paths = [(*path, *[""] * (depth - len(path))) for path in once]
     return name_columns(paths, columns, list(range(1, rows + 1)))
 
 

@@ -27,6 +27,9 @@ class Page:
     """The cells that show the result of a formula whose inputs are blank."""
     uncalculated: str = ""
     """The first cell whose formula has no stored value, such as "C2"."""
+    is_hidden: bool = False
+    start: int = 0
+    """The first row of its own, if it is one of several tables below each other."""
 
 
 class Origin(NamedTuple):
@@ -51,8 +54,14 @@ class Sheet:
     hidden_facts: frozenset[str] = frozenset()
     """The names of those facts that the spreadsheet hides."""
     findings: list[Finding] = field(default_factory=list)
+    titles: tuple[str, ...] = ()
+    """The texts that stand alone in a row above the table."""
+    header: range = range(1)
+    """The rows of the header."""
     headings: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Per column under a header of several rows, the texts above it, from the top."""
+    """Per column of the file, the text that each row of the header has for it, or else ""."""
+    layout: tuple[str, ...] = ()
+    """The `Layout` that it was read by, as an option gives it."""
     positions: dict[str, int] = field(default_factory=dict)
     """Per column that stands in the file as it does here, its position there."""
     origins: dict[str, list[Origin | None]] = field(default_factory=dict)
@@ -83,6 +92,22 @@ class Sheet:
             worksheets=taken(self.worksheets),
         )
 
+    def renamed(self, old: str, new: str) -> "Sheet":
+        """This sheet with one column under another name. One that had that name is numbered."""
+        names = {old: new, new: f"{new} #2"}
+        origins = {
+            name: [self.origin(row, name) for row in range(len(self))]
+            for name in names
+            if name in self.columns
+        }
+        return replace(
+            self,
+            columns={names.get(name, name): column for name, column in self.columns.items()},
+            origins={
+                names.get(name, name): found for name, found in (self.origins | origins).items()
+            },
+        )
+
     def noting(self, kind: str, message: str) -> "Sheet":
         """This sheet with one more note."""
         note = Finding(level="note", kind=kind, message=message)
@@ -92,7 +117,7 @@ class Sheet:
         """The cell that a value came from; None for one that was worked out."""
         if column in self.origins:
             return self.origins[column][row]
-        if column in self.positions:
+        if column in self.positions and column in self.columns:
             return Origin(column, self.lines[row] - 1, self.positions[column])
         return None
 

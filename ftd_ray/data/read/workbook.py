@@ -32,17 +32,17 @@ def is_workbook(file: Upload) -> bool:
 def worksheet_names(file: Upload) -> list[str]:
     """The visible worksheets. Other kinds of file have none."""
     try:
-        return _visible(_open(file)) if is_workbook(file) else []
+        return _worksheets(_open(file)) if is_workbook(file) else []
     except _DAMAGED:
         return []
 
 
-def read_workbook(file: Upload, wanted: str | None) -> list[Page]:
-    """The worksheet that is `wanted`, by name or number, or else every visible one."""
+def read_workbook(file: Upload, wanted: str | None, with_hidden: bool) -> list[Page]:
+    """The worksheet that is `wanted`, by name or number, or else every one."""
     try:
         formatting = (XlsxFormatting if file.content.startswith(_ZIP) else XlsFormatting)(file)
         book = _open(file)
-        names = [_find(wanted, book.sheet_names)] if wanted else _visible(book)
+        names = [_find(wanted, book.sheet_names)] if wanted else _worksheets(book, with_hidden)
         for name in names:
             formatting.check_size(name)
         return [_page(book, name, formatting, file.most_rows) for name in names]
@@ -55,9 +55,9 @@ def _open(file: Upload) -> CalamineWorkbook:
     return CalamineWorkbook.from_filelike(io.BytesIO(file.content))
 
 
-def _visible(book: CalamineWorkbook) -> list[str]:
-    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    return [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
+def _worksheets(book: CalamineWorkbook, with_hidden: bool = False) -> list[str]:
+    sheets = (sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
+    return [s.name for s in sheets if with_hidden or s.visible == SheetVisibleEnum.Visible]
 
 
 def _find(wanted: str, names: list[str]) -> str:
@@ -100,4 +100,5 @@ def _page(
         notes=marks.notes,
         blank_formulas=without_inputs(marks.formulas, grid),
         uncalculated=marks.uncalculated,
+        is_hidden=name not in _worksheets(book),
     )

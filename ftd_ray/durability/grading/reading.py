@@ -1,7 +1,7 @@
 """A table's readings, and the standard that they are to be judged by."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,14 +11,15 @@ from ftd_ray.concrete.expressions.parser import Requirement
 from ftd_ray.concrete.quantities import CUBES, INDICES, QUANTITIES
 from ftd_ray.data import ColumnRole, Readings, Remedy, Source, UserError, headers, load_readings
 from ftd_ray.data.defined import fact_columns
+from ftd_ray.data.infer.implausible import as_question
 from ftd_ray.data.scope import Scope, refusal, with_evident_unit
 from ftd_ray.data.values import numbers_in_one_unit
 from ftd_ray.durability.grading.mixes import Mix, gather_mixes
-from ftd_ray.durability.options import GradeOptions
-from ftd_ray.durability.standards.choice import choose_standard
+from ftd_ray.durability.options import ForecastOptions, GradeOptions
+from ftd_ray.durability.standards.choice import choose_standard, stated_standard, which_method
 from ftd_ray.durability.standards.standard import STANDARDS, Standard, load_standard
 
-_NAMES_A_STANDARD = re.compile(r"standard|method|procedure|norm\b|标准|依据|方法", re.I)
+_MIX_CODE = re.compile(r"M\W?\d+|Mix\W?\w+")
 _CHINESE = re.compile("[模频损声质]|波速|重量")  # and not Japanese, whose JIS A 1148 is c666
 
 
@@ -32,9 +33,15 @@ class LabTests(NamedTuple):
     mixes: list[Mix]
 
 
-def read_test(table: Source, options: GradeOptions) -> LabTests:
-    """Read a table, choose its standard, and bind the requirements to it."""
-    readings = _load(table, options)
+Selection = Callable[[Readings], Readings]
+
+
+def read_test(table: Source, options: GradeOptions, select: Selection | None = None) -> LabTests:
+    """Read a table, choose its standard, and bind the requirements to it.
+
+    `select` narrows the readings before anything is asked about them.
+    """
+    readings = _load(table, options, select)
     if readings.frame.empty:
         raise UserError("the table has no readings yet", kind="no-readings")
     scope = _scope(readings)
@@ -42,8 +49,8 @@ def read_test(table: Source, options: GradeOptions) -> LabTests:
     named: Any = options.standard
     guessed = None
     if options.threshold is None:
-        named = named or _in_facts(readings, names)
-        guessed = _in_readings(readings.frame, names, asked)
+        named = named or stated_standard(readings.sheet, names)
+        guessed = None if named else _by_default(readings.frame, names, asked, options)
     chosen = options.model_copy(update={"standard": named or guessed})
     standard = choose_standard(chosen, sorted(names), asked, scope)
 
@@ -57,6 +64,16 @@ def read_test(table: Source, options: GradeOptions) -> LabTests:
     readings = replace(readings, findings=(*readings.findings, *scope.findings))
     standard = with_known(standard, known.columns)
     _check_judged(standard, names, options)
+    if (
+        not named
+        and "scaling" in standard.measures
+        and not options.test_cycles
+        and any(map(_rests_on_method, asked))
+    ):
+        raise which_method()
+    _check_mixes(readings, standard)
+    _check_coupling(readings, standard, options)
+    _check_judged_cells(readings, standard)
     mixes = gather_mixes(readings.frame, readings.mixes, readings.targets, standard, known)
     return LabTests(readings, standard, named is not None, mixes)
 
@@ -136,11 +153,84 @@ def _check_judged(standard: Standard, names: set[str], options: GradeOptions) ->
         )
 
 
-def _load(table: Source, options: GradeOptions) -> Readings:
+def _rests_on_method(requirement: Requirement) -> bool:
+    """Whether a requirement on readings leaves it to the method when it is to be met."""
+    return requirement.at is None and any(name in QUANTITIES for name in requirement.names)
+
+
+def _check_mixes(readings: Readings, standard: Standard) -> None:
+    """Ask which specimens are one mix, unless that is stated or they fit the standard's count."""
+    roles = {column.role: column.name for column in readings.columns}
+    guessed = [f for f in readings.findings if f.kind == "column-per-mix"]
+    if ("mix" in roles and not guessed) or standard.destructive:
+        return
+    counts = readings.frame.groupby("mix")["specimen"].nunique()
+    is_described = any(column.ingredient or column.proportion for column in readings.columns)
+    too_many = "specimen" in roles and counts.max() >= 2 * standard.specimens > 2
+    too_few = (
+        len(counts) > 1
+        and counts.max() == 1 < standard.specimens
+        and ("specimen" in roles or guessed)
+    )
+    if is_described or all(map(_MIX_CODE.fullmatch, counts.index)) or not (too_many or too_few):
+        return
+    each = (
+        guessed[0].remedies
+        if guessed
+        else [Remedy("name the column of mixes", "mix", choices=tuple(readings.sheet.columns))]
+    )
+    raise UserError(
+        f"nothing says which specimens are one mix: read {readings.extent}, where "
+        f"{standard.title} tests {standard.specimens} specimens of each",
+        Remedy("take all on a sheet for one mix", "layout", "mix=sheet"),
+        *each,
+        kind="which-mix",
+        level="question",
+    )
+
+
+def _check_coupling(readings: Readings, standard: Standard, options: GradeOptions) -> None:
+    """Ask for the time in the coupling liquid, where a pass in the CIF test rests on it."""
+    timed = [column.name for column in readings.columns if column.quantity == "transit_time"]
+    stated = [
+        *readings.sheet.columns,
+        *(name for facts in readings.sheet.facts.values() for name in facts),
+    ]
+    is_known = options.coupling_time is not None or headers.find(stated, "coupling_time")
+    is_net = {definition.name for definition in readings.sheet.definitions} >= set(timed)
+    if (
+        {"scaling", "modulus"} <= {*standard.measures}
+        and standard.requirements
+        and not (is_known or is_net)
+    ):
+        raise UserError(
+            f"the time in the coupling liquid, about 6.7 µs for 10 mm, comes off {timed[0]!r}",
+            Remedy("give it in µs, or 0 if it has been taken off", "coupling_time"),
+            kind="coupling-time",
+            column=timed[0],
+            level="question",
+        )
+
+
+def _check_judged_cells(readings: Readings, standard: Standard) -> None:
+    """Ask about an odd cell that a requirement reads, however far it is from the usual limits."""
+    odd = [f for f in readings.findings if f.kind in ("dip", "slipped-decimal", "hidden-row")]
+    for finding in odd:
+        frame = readings.frame
+        cells = frame[frame["row"].isin(finding.rows) & (frame["column"] == finding.column)]
+        for each in standard.requirements:
+            moments = (0, standard.cycles if each.at is None else each.at)
+            if (cells["quantity"].isin(each.names) & cells["cycles"].isin(moments)).any():
+                raise UserError.of(as_question(finding))
+
+
+def _load(table: Source, options: GradeOptions, select: Selection | None) -> Readings:
     """A column of no known quantity is no open question if a requirement names it."""
     as_written = options.threshold is not None
     try:
-        return load_readings(table, options, limits=_limits(options), as_written=as_written)
+        return load_readings(
+            table, options, limits=_limits(options), as_written=as_written, select=select
+        )
     except UserError as error:
         column = error.finding.column or ""
         if error.finding.kind != "unknown-readings" or column in options.ignore:
@@ -149,7 +239,9 @@ def _load(table: Source, options: GradeOptions) -> Readings:
         scope = Scope([ColumnRole(name=column, role="input")])
         if column not in scope.mentioned([*options.require, *own]):
             raise
-        return _load(table, options.model_copy(update={"ignore": (*options.ignore, column)}))
+        return _load(
+            table, options.model_copy(update={"ignore": (*options.ignore, column)}), select
+        )
 
 
 def _limits(options: GradeOptions) -> dict[str, float]:
@@ -159,57 +251,25 @@ def _limits(options: GradeOptions) -> dict[str, float]:
     return usual | own | options.own_limits
 
 
-def _in_facts(readings: Readings, names: set[str]) -> Standard | None:
-    """The standard that the lines above the table name, if the readings suit it."""
-    facts = (fact for of_mix in readings.facts.values() for fact in of_mix.items())
-    found = {}
-    for text in {text for label, text in facts if _NAMES_A_STANDARD.search(label)}:
-        if text.lower().endswith(".toml"):
-            remedy = Remedy("name that file", "standard", text)
-            raise UserError(f"the sheet was made for {text!r}", remedy, kind="which-standard")
-        suited = [s for s in STANDARDS.values() if _mentions(text, s) and names & {*s.measures}]
-        if suited:
-            best = max(suited, key=lambda s: (_mentions(text, s), len(names & {*s.measures})))
-            found[best.name] = best
-    if len(found) > 1:
-        remedies = Remedy("grade one sheet", "sheet"), Remedy("grade all by one", "standard")
-        message = f"the sheets name several standards: {headers.listed(sorted(found))}"
-        raise UserError(message, *remedies, kind="which-standard")
-    return next(iter(found.values()), None)
-
-
-def _mentions(text: str, standard: Standard) -> int:
-    """How many of the standard's names `text` holds, however spaced, but not within a word."""
-    count = 0
-    for name in {name.lower() for name in (standard.name, *standard.aliases)}:
-        edge = r"\d" if name.isdigit() else "[a-z]"
-        spaced = r"\s?".join(map(re.escape, name))
-        count += bool(re.search(f"(?<!{edge}){spaced}(?!{edge})", text, re.I))
-    return count
-
-
-def _in_readings(
-    frame: pd.DataFrame, names: set[str], asked: Collection[Requirement]
+def _by_default(
+    frame: pd.DataFrame, names: set[str], asked: Collection[Requirement], options: GradeOptions
 ) -> Standard | None:
-    """The method that the readings look like, where their quantities alone leave it open.
-
-    It comes without its pass marks: a guess passes nothing.
-    """
-    is_long = frame["cycles"].max() > 2 * STANDARDS["cif"].cycles
+    """What to work out where no method is stated. It comes without pass marks."""
+    last = frame["cycles"].max()
     is_rapid = any(each.subject in ("durability_factor", "frost_grade") for each in asked)
-    if "modulus" in names and (is_long or is_rapid):
+    if "modulus" in names and (is_rapid or last > 2 * STANDARDS["cif"].cycles):
         names = names - {"scaling"}
     if "scaling" not in names:
         chinese = any(map(_CHINESE.search, frame["column"].unique()))
         return STANDARDS["gb-rapid"] if chinese and "modulus" in names else None
-    count = frame.groupby("mix")["specimen"].nunique().max()
     if "modulus" in names:
-        name = "cif"
-    elif frame["cycles"].max() >= 42 or count == STANDARDS["slab"].specimens:
-        name = "slab"
-    else:
-        name = "cdf" if count >= STANDARDS["cdf"].specimens else "en1338"
-    return STANDARDS[name].replace(require=())
+        return STANDARDS["cif"].replace(require=())
+    if last > STANDARDS["cdf"].cycles or any(each.subject == "class" for each in asked):
+        return STANDARDS["slab"]
+    # This is a whole test by one method, or half of one by another.
+    is_running = isinstance(options, ForecastOptions) or not last
+    cycles = STANDARDS["slab"].cycles if is_running else last
+    return Standard(name="", title="", measures=("scaling",), cycles=cycles)
 
 
 def _with_column(readings: Readings, column: str, table: Source, options: GradeOptions) -> Readings:

@@ -30,6 +30,8 @@ _HEADERS = {
     "strength_loss": ["Frozen strength (MPa)", "Control strength (MPa)"],
 }
 _MOST_ROWS = 5_000
+_COUPLING_TIME = 6.7
+"""The µs that sound takes through the 10 mm of water beside a specimen of the CIF test."""
 
 
 def template(standard: Any) -> bytes:
@@ -40,6 +42,8 @@ def template(standard: Any) -> bytes:
     facts |= {f"{en} {zh}" if method.chinese_method else en: None for en, zh in _FACTS.items()}
     if "scaling" in method.measures:
         facts["Test area (mm²)"] = method.area
+    if {"scaling", "modulus"} <= {*method.measures}:
+        facts["Coupling time (µs)"] = _COUPLING_TIME
     rows = [
         ("A", specimen, cycles)
         for cycles in _schedule(method)

@@ -27,7 +27,7 @@ READING_OPTIONS = (
 )
 """The options of a table that name no column."""
 _IMPLAUSIBLE = {
-    "dip": "A reading worse than later ones",
+    "dip": "A reading that does not fit its curve",
     "hidden-row": "Rows hidden in Excel",
     "out-of-bounds": "A value outside the possible range",
     "sentinel": "Codes such as −1 or 9999",
