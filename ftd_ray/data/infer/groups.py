@@ -15,6 +15,7 @@ from ftd_ray.data.infer.screening import (
     find_replicates,
     leave_out_giveaways,
 )
+from ftd_ray.data.infer.specimens import is_incidental
 from ftd_ray.data.mixes import (
     MOST_REPLICATES,
     count_up,
@@ -61,6 +62,7 @@ def find_groups(draft: Draft, possible_clocks: list[str]) -> None:
     for role in _IDENTITY:
         draft.rows[role] = _announced_names(draft, role)
 
+    changing += [name for name in draft.design_names() if is_incidental(draft, name)]
     design = draft.frame(name for name in draft.design_names() if name not in changing)
     given = draft.rows["mix"].tolist()
     names = given if any(given) else _stand_ins(draft, design)

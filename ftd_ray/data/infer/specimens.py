@@ -3,11 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
 from ftd_ray.data.conditions import name_curves
-from ftd_ray.data.infer.draft import Draft
+from ftd_ray.data.infer.draft import SPEC, Draft
 from ftd_ray.data.infer.levels import varying
 from ftd_ray.data.mixes import count_up, equal_rows
+from ftd_ray.data.spec import REFERENCES
+from ftd_ray.data.values import holds_dates
+
+_SIZES_AGREE = 1.1
+"""Specimens that were cast to one size differ by less than this factor."""
 
 
 def find_specimen_ids(draft: Draft) -> None:
@@ -19,6 +25,50 @@ def find_specimen_ids(draft: Draft) -> None:
         if len(ids) > ids.nunique() < 2 * ids[draft.cycles == draft.cycles.min()].nunique():
             draft.update(name, role="specimen", evidence="its ids come back at each reading")
             return
+
+
+def is_incidental(draft: Draft, name: str) -> bool:
+    """Whether a column of a frost test tells of a specimen or of a day, and so makes no mix.
+
+    Such are a date, the weather at each reading, and what was measured on a named specimen.
+    """
+    column, clock = draft.columns[name], draft.one("cycles")
+    if (
+        not clock
+        or draft.columns[clock].quantity == "age"
+        or column.ingredient
+        or column.proportion
+    ):
+        return False
+    if name in draft.given and column.evidence != SPEC:
+        return False
+    if column.kind != "number":
+        return holds_dates(draft.cells[name])
+    values = draft.numbers(name)
+    is_weather = headers.hints(name, "climate") or dimension(column.unit) == "temperature"
+    has_specimens = bool(draft.one("specimen"))
+    if (is_weather or has_specimens) and _changes_down_the_curves(draft, values):
+        return True
+    if column.quantity:
+        return (
+            has_specimens
+            or column.quantity in REFERENCES
+            or bool(draft.holding("control_strength"))
+        )
+    is_size = np.nanmax(values, initial=-np.inf) < _SIZES_AGREE * np.nanmin(values, initial=np.inf)
+    return bool(
+        is_size and not is_weather and (has_specimens or dimension(column.unit) == "length")
+    )
+
+
+def _changes_down_the_curves(draft: Draft, values: np.ndarray) -> bool:
+    """Whether each specimen's rows run along its curves, and `values` change as they do."""
+    specimens = pd.factorize(np.array(draft.names("specimen")))[0]
+    order = np.argsort(specimens, kind="stable")
+    same = np.diff(specimens[order]) == 0
+    along = same & (np.diff(draft.cycles[order]) > 0)
+    changes = np.abs(np.diff(values[order]))[along] > 0
+    return bool(along.sum() > 0.6 * same.sum() and changes.sum() > 0.3 * len(changes))
 
 
 def find_curves(draft: Draft) -> None:
@@ -49,7 +99,7 @@ def find_curves(draft: Draft) -> None:
 def _may_be_condition(draft: Draft, column: pd.Series) -> bool:
     """Whether a column may be a test condition, and neither counts nor measures the specimens."""
     role = draft.columns[str(column.name)]
-    if headers.meaning(role.name) == "remark":
+    if headers.meaning(role.name) == "remark" or is_incidental(draft, role.name):
         return False
     if role.condition and not headers.hints(role.name, "id"):
         return True

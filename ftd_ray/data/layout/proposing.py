@@ -123,6 +123,10 @@ def _counts_across(table: Sheet, names: list[str], quantity: str | None) -> Layo
             message = "this needs a column per cycle count, headed like 0, 25 and 50"
             raise UserError(message, option="wide")
         return Layout()
+    sizes = {len(lines) for lines in series.values() if lines.keys() <= read.keys()} - {2}
+    for lines in series.values():  # whatever else was read as often
+        if len(lines) in sizes:
+            read |= lines
     rows = {"cycles": set(read.values()), "quantity": set(range(len(table.header)))}
     layout = _layout(table, read, rows)
     if kinds:

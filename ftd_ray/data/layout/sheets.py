@@ -311,7 +311,8 @@ def _sheet_per_mix(pages: list[Page], options: ReadOptions, said: Layout) -> lis
             tables = _tables(page, options, said, one_mix=True)
             sheet = _arranged(tables, options)
         except UserError as error:
-            if (_has_cycles(page) or said.readings) and error.finding.kind != "empty":
+            is_table = _has_cycles(page) or said.readings or page.name in named_sheets
+            if is_table and error.finding.kind != "empty":
                 message = f"sheet {page.name!r}: {error.finding.message}"
                 error.finding = error.finding.model_copy(update={"message": message})
                 raise

@@ -5,13 +5,26 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ftd_ray.concrete.expressions.parser import Requirement
-from ftd_ray.concrete.quantities import CUBES, INDICES, QUANTITIES
-from ftd_ray.data import ColumnRole, Readings, Remedy, Source, UserError, headers, load_readings
+from ftd_ray.concrete.quantities import CUBES, FORMS, INDICES, QUANTITIES
+from ftd_ray.concrete.units import dimension
+from ftd_ray.data import (
+    ColumnRole,
+    Readings,
+    Remedy,
+    Source,
+    UserError,
+    cells,
+    headers,
+    load_readings,
+)
 from ftd_ray.data.defined import fact_columns
 from ftd_ray.data.infer.implausible import as_question
+from ftd_ray.data.infer.levels import varying
+from ftd_ray.data.mixes import MOST_REPLICATES, count_up
 from ftd_ray.data.scope import Scope, refusal, with_evident_unit
 from ftd_ray.data.values import numbers_in_one_unit
 from ftd_ray.durability.grading.mixes import Mix, gather_mixes
@@ -160,33 +173,55 @@ def _rests_on_method(requirement: Requirement) -> bool:
 
 def _check_mixes(readings: Readings, standard: Standard) -> None:
     """Ask which specimens are one mix, unless that is stated or they fit the standard's count."""
-    roles = {column.role: column.name for column in readings.columns}
-    guessed = [f for f in readings.findings if f.kind == "column-per-mix"]
-    if ("mix" in roles and not guessed) or standard.destructive:
+    roles = {column.role for column in readings.columns}
+    confirm = [r for f in readings.findings if f.kind == "column-per-mix" for r in f.remedies]
+    counts, readouts = (
+        readings.frame.groupby("mix")[key].nunique() for key in ("specimen", "cycles")
+    )
+    if len(counts) > 1 and counts.max() == 1 < standard.specimens and _has_specimens(readings):
+        _check_conditions(readings)
+    is_stated = "mix" in roles and not confirm
+    is_stated |= any(column.ingredient or column.proportion for column in readings.columns)
+    is_stated |= all(map(_MIX_CODE.fullmatch, counts.index))
+    if is_stated or standard.destructive or not standard.measures:
         return
-    counts = readings.frame.groupby("mix")["specimen"].nunique()
-    is_described = any(column.ingredient or column.proportion for column in readings.columns)
-    too_many = "specimen" in roles and counts.max() >= 2 * standard.specimens > 2
-    too_few = (
-        len(counts) > 1
-        and counts.max() == 1 < standard.specimens
-        and ("specimen" in roles or guessed)
-    )
-    if is_described or all(map(_MIX_CODE.fullmatch, counts.index)) or not (too_many or too_few):
-        return
-    each = (
-        guessed[0].remedies
-        if guessed
-        else [Remedy("name the column of mixes", "mix", choices=tuple(readings.sheet.columns))]
-    )
-    raise UserError(
-        f"nothing says which specimens are one mix: read {readings.extent}, where "
-        f"{standard.title} tests {standard.specimens} specimens of each",
-        Remedy("take all on a sheet for one mix", "layout", "mix=sheet"),
-        *each,
-        kind="which-mix",
-        level="question",
-    )
+    most = 2 * standard.specimens - 1 if standard.specimens > 1 else MOST_REPLICATES
+    are_pieces = readouts.max() == 1 and readings.frame["cycles"].nunique() > 2
+    are_single = len(counts) > 1 and (counts.max() == 1 or are_pieces)
+    if counts.max() > most or (are_single and (confirm or _has_specimens(readings))):
+        name_them = Remedy("name the column of mixes", "mix", choices=(*readings.sheet.columns,))
+        raise UserError(
+            f"nothing says which specimens are one mix. As it stands, it is {readings.extent}",
+            Remedy("take all on a sheet for one mix", "layout", "mix=sheet"),
+            *(confirm or [name_them]),
+            kind="which-mix",
+            level="question",
+        )
+
+
+def _check_conditions(readings: Readings) -> None:
+    """Ask about a column that cuts each named mix into tests of one specimen."""
+    mixes = np.array([readings.fact_keys[mix] for mix in readings.designs.index])
+    known = {c.name for c in readings.columns if c.condition or c.ingredient or c.proportion}
+    for name in varying(readings.designs.drop(columns=[*known], errors="ignore"), mixes)[:1]:
+        raise UserError(
+            f"{name!r} may name the specimens of a mix, or the conditions of its tests",
+            Remedy("take them for specimens", "specimen", name),
+            Remedy("grade each apart", "condition", name),
+            kind="which-mix",
+            column=name,
+            level="question",
+        )
+
+
+def _has_specimens(readings: Readings) -> bool:
+    """Whether the curves are those of single specimens: named, numbered, or read on the bench."""
+    for column in readings.columns:
+        form = FORMS.get(column.quantity or "")
+        if column.role == "specimen" or (form and (form.power or dimension(column.unit) == "mass")):
+            return True
+    labels = (set(cells.strings(column)) for _, column in readings.designs.items())
+    return any(len(each) > 1 and count_up(each) for each in labels)
 
 
 def _check_coupling(readings: Readings, standard: Standard, options: GradeOptions) -> None:
@@ -217,10 +252,10 @@ def _check_judged_cells(readings: Readings, standard: Standard) -> None:
     odd = [f for f in readings.findings if f.kind in ("dip", "slipped-decimal", "hidden-row")]
     for finding in odd:
         frame = readings.frame
-        cells = frame[frame["row"].isin(finding.rows) & (frame["column"] == finding.column)]
+        read = frame[frame["row"].isin(finding.rows) & (frame["column"] == finding.column)]
         for each in standard.requirements:
             moments = (0, standard.cycles if each.at is None else each.at)
-            if (cells["quantity"].isin(each.names) & cells["cycles"].isin(moments)).any():
+            if (read["quantity"].isin(each.names) & read["cycles"].isin(moments)).any():
                 raise UserError.of(as_question(finding))
 
 
