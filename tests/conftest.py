@@ -12,6 +12,11 @@ def _study_in_process(table, out, **options):
     return ftd_ray.run_study(table, out=out, **quiet | options)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _records_apart_from_the_users(tmp_path_factory):
+    os.environ["FTD_WRITTEN_FOLDER"] = str(tmp_path_factory.mktemp("written"))
+
+
 @pytest.fixture(scope="session")
 def study_in_process():
     """`run_study` with its fits run here, for tests that are not about Ray.

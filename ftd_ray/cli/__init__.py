@@ -40,13 +40,16 @@ class _Commands(click.Group):
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
         """Every command has its output files checked before it runs."""
         run = cmd.callback
+        if cmd is not grade.template and any(each.name in ("out", "save") for each in cmd.params):
+            words = "Replace files that ftd did not write, or that have changed since."
+            cmd.params.append(click.Option(["--force"], is_flag=True, help=words))
 
-        def guarded(**options: Any) -> None:
-            from ftd_ray.cli.outputs import check_outputs
+        def guarded(force: bool = True, **options: Any) -> None:
+            from ftd_ray.cli.outputs import guarding_outputs
 
-            check_outputs(options)
-            if run:
-                run(**options)
+            with guarding_outputs(options, force):
+                if run:
+                    run(**options)
 
         cmd.callback = guarded
         super().add_command(cmd, name)

@@ -1,10 +1,13 @@
-"""A command's output files may not replace its inputs, each other, or the files of a run."""
+"""A command's output files replace only what an earlier command wrote, and nobody has changed."""
 
-from collections.abc import Mapping
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ftd_ray.data.errors import UserError
+from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.files import locate
 from ftd_ray.data.storage import Folder
 
@@ -18,8 +21,43 @@ _RUN_FILES = (
 _RUN_FOLDERS = ("ledger", "models", "figures", "tables")
 
 
-def check_outputs(options: Mapping[str, Any]) -> None:
+@contextmanager
+def guarding_outputs(options: Mapping[str, Any], force: bool) -> Iterator[None]:
+    """Refuse outputs that would lose someone's work, and remember those that the block writes."""
     paths = {name: value for name, value in options.items() if value and isinstance(value, str)}
+    _check_clashes(paths)
+    before = {option: _stamp(paths[option]) for option in _OUTPUTS if option in paths}
+    for option, stamp in before.items():
+        record = _record(paths[option])
+        if stamp and not force and not (record.is_file() and record.read_text() == stamp):
+            message = f"{paths[option]} was not written by ftd, or has changed since: name another"
+            raise UserError(message, Remedy("replace it", "force"), kind="exists", option=option)
+    try:
+        yield
+    finally:
+        for option, stamp in before.items():
+            with suppress(OSError):  # without a record, the next command asks for --force
+                if (now := _stamp(paths[option])) != stamp:
+                    _record(paths[option]).parent.mkdir(parents=True, exist_ok=True)
+                    _record(paths[option]).write_text(now)
+
+
+def _stamp(location: str) -> str:
+    """A file's size and time of change, or "" if there is nothing in it to lose."""
+    folder, name = locate(location)
+    info = folder.filesystem.get_file_info(f"{folder.path}/{name}")
+    return f"{info.size} {info.mtime_ns}" if info.is_file and info.size else ""
+
+
+def _record(location: str) -> Path:
+    """The file that holds the stamp of what was last written to `location`."""
+    folder, name = locate(location)
+    records = os.environ.get("FTD_WRITTEN_FOLDER") or Path.home() / ".ftd-ray" / "written"
+    return Path(records, hashlib.sha256(os.fsencode(f"{folder}/{name}")).hexdigest())
+
+
+def _check_clashes(paths: Mapping[str, str]) -> None:
+    """No output is ever an input, another output, or one of a run's own files."""
     outputs = [option for option in _OUTPUTS if option in paths]
     taken = [paths[option] for option in _INPUTS if option in paths]
     for option in outputs:

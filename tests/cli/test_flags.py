@@ -18,7 +18,9 @@ def flags(name):
 
 
 def test_every_option_of_a_table_is_a_flag_of_check():
-    assert flags("check").keys() - {"table", "as_json", "save"} == {*TableOptions.model_fields}
+    assert flags("check").keys() - {"table", "as_json", "save", "force"} == {
+        *TableOptions.model_fields
+    }
 
 
 @pytest.mark.parametrize("name", main.commands)

@@ -1,50 +1,41 @@
-"""No command writes over what it reads, or over a run."""
-
-import shutil
+"""No command replaces a file that holds someone's work."""
 
 import pytest
 from click.testing import CliRunner
 
+import ftd_ray
 from ftd_ray.cli import main
-from ftd_ray.data import simulate, write_table
+
+
+def ftd(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments))).exit_code
 
 
 @pytest.fixture
-def folder(numeric_run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(numeric_run, "run")
-    write_table(simulate("b", mixes=3), "my mixes.csv")
-    return tmp_path
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+def table(tmp_path):
+    ftd_ray.simulate("a", mixes=4, words=5).to_csv(tmp_path / "mixes.csv", index=False)
+    return tmp_path / "mixes.csv"
 
 
 @pytest.mark.parametrize(
-    "line",
-    [
-        "predict|run|my mixes.csv|--out|./run/../my mixes.csv",
-        "predict|run|my mixes.csv|--out|{uri}/my%20mixes.csv",
-        "predict|run|{uri}/my%20mixes.csv|--out|my mixes.csv",
-        "predict|run|my mixes.csv|--out|run/table.parquet",
-        "predict|run|my mixes.csv|--out|{uri}/run/leaderboard.csv",
-        "score|run|my mixes.csv|--out|run/models/scores.csv",
-        "grade|my mixes.csv|--out|run/trials.csv",
-        "explain|run|my mixes.csv|--out|a.csv|--tokens|a.csv",
-    ],
+    ("command", "flag", "name"),
+    [("grade", "--out", "raw.xlsx"), ("grade", "--out", "raw.csv"), ("check", "--save", "a.toml")],
 )
-def test_a_harmful_output_is_refused_and_nothing_is_written(folder, line):
-    before = contents(folder)
-    result = CliRunner().invoke(main, line.format(uri=folder.as_uri()).split("|"))
-    assert result.exit_code == 2
-    assert "name another" in result.output
-    assert contents(folder) == before
+def test_only_its_own_unchanged_output_is_replaced(table, command, flag, name):
+    file = table.with_name(name)
+    file.write_text("a year of readings")
+    assert ftd(command, table, flag, file) == 2 and file.read_text() == "a year of readings"
+    assert ftd(command, table, flag, file, "--force") == 0
+    assert ftd(command, table, flag, file) == 0
+    file.write_bytes(corrected := file.read_bytes() + b"# by hand")
+    assert ftd(command, table, flag, file) == 2 and file.read_bytes() == corrected
 
 
-@pytest.mark.parametrize("out", ["run/predicted.csv", "leaderboard.csv", "tables/a.csv"])
-def test_other_files_are_written_and_rewritten(folder, out):
-    for _ in range(2):
-        result = CliRunner().invoke(main, ["predict", "run", "my mixes.csv", "--out", out])
-        assert result.exit_code == 0, result.output
-    assert (folder / out).exists()
+def test_a_forced_command_that_fails_does_not_adopt_the_file(table):
+    (file := table.with_name("raw.csv")).write_text("a year of readings")
+    assert ftd("grade", table, "--out", file, "--force", "--require", "nothing > 1") == 2
+    assert ftd("grade", table, "--out", file) == 2
+
+
+def test_not_even_force_replaces_an_input(table):
+    assert ftd("grade", table, "--out", table, "--force") == 2

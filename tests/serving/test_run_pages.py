@@ -1,6 +1,7 @@
 """A run's pages, as plain forms."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -173,3 +174,14 @@ def test_open_ranges_and_extreme_chances_are_english():
     assert span("20.3", "") == "20.3 or more"
     assert (span("", "5"), span("1", "2"), span("0", "0")) == ("up to 5", "1 to 2", "0")
     assert (chance(0.9999), chance(0.5)) == ("over 99%", "50%")
+
+
+def test_a_link_that_leaves_the_run_is_not_followed(run_client, predictor, tmp_path):
+    tables = Path(predictor.run.folder.path, "tables")
+    tables.mkdir(exist_ok=True)
+    (tmp_path / "private.csv").write_text("private")
+    (tables / "link.csv").symlink_to(tmp_path / "private.csv")
+    try:
+        assert run_client.get("/tables/link.csv").status_code == 404
+    finally:
+        (tables / "link.csv").unlink()

@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,10 @@ def report_file(served: Served, visit: Visit) -> Response:
         from ftd_ray.report.study.build import write_report
 
         write_report(served.predictor)
-    if not folder.exists(name):
+    leaves_run = folder.is_local and not Path(folder.path, name).resolve().is_relative_to(
+        folder.path
+    )
+    if leaves_run or not folder.exists(name):
         raise HTTPException(404, f"this run has no {last}")
     return Response(
         folder.read(name), headers=_NO_SCRIPTS, media_type=mimetypes.guess_type(name)[0]
