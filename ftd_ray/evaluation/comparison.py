@@ -22,32 +22,39 @@ def group_errors(predictions: pd.DataFrame, by: list[str]) -> pd.Series:
 
 
 def paired_tests(predictions: pd.DataFrame, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
-    """For each (model, reference), a t-test of their mean difference in RMSE per group.
+    """For each (model, reference), a t-test of the difference between their pooled RMSEs.
 
-    Groups are the units, since the rows of one err together. Folds share training rows, so their
-    errors are not independent either: the variance is multiplied by 1/repeats + k/(k - 1) for k
-    folds, which is Nadeau and Bengio's correction. `p_adjusted` is Holm's, over all `pairs`;
-    `low` and `high` are the unadjusted 95% interval of `difference`.
+    That is the measure that ranks models, so the test never contradicts the ranking. The rows of a
+    group err together, so the variance is a jackknife's, which leaves out one group at a time.
+    Folds share training rows, so their errors are not independent either: the variance is
+    multiplied by 1/repeats + k/(k - 1) for k folds, which is Nadeau and Bengio's correction.
+    `p_adjusted` is Holm's, over all `pairs`; `low` and `high` are the unadjusted 95% interval.
     """
-    wide = group_errors(predictions, ["group", "repeat", "model"]).unstack(["model", "repeat"])
-    errors = {model: wide[model] for model in wide.columns.unique("model")}
+    squares = (predictions["predicted"] - predictions["measured"]) ** 2
+    by_group = squares.groupby([predictions[name] for name in ("model", "repeat", "group")])
+    sums, counts = by_group.sum().unstack(), by_group.count().unstack()
+    pooled = np.sqrt(sums.sum(axis=1) / counts.sum(axis=1)).groupby("model").mean()
+    without = np.sqrt(_of_the_others(sums) / _of_the_others(counts))
     folds = max(predictions["fold"].nunique(), 2)
     rows = []
     for model, reference in pairs:
-        differences = (errors[model] - errors[reference]).to_numpy()  # (groups, repeats)
-        differences = differences[:, ~np.isnan(differences).all(axis=0)]
-        differences = differences[~np.isnan(differences).any(axis=1)]
-        groups, repeats = differences.shape
+        differences = (without.loc[model] - without.loc[reference]).dropna(how="all").dropna(axis=1)
+        repeats, groups = differences.shape
         if groups < LEAST_GROUPS or not repeats:
             continue
-        mean, overlap = differences.mean(), 1 / repeats + folds / (folds - 1)
-        standard_error = np.sqrt(overlap * differences.var(axis=0, ddof=1).mean() / groups)
-        noise = 1e-9 * np.nanmean(errors[reference]) + 1e-300  # equal models differ by rounding
-        p = 2 * stdtr(groups - 1, -abs(mean) / max(standard_error, noise))
+        gap, overlap = pooled[model] - pooled[reference], 1 / repeats + folds / (folds - 1)
+        standard_error = np.sqrt(overlap * (groups - 1) * differences.to_numpy().var(axis=1).mean())
+        noise = 1e-9 * pooled[reference] + 1e-300  # equal models differ by rounding
+        p = 2 * stdtr(groups - 1, -abs(gap) / max(standard_error, noise))
         half_width = stdtrit(groups - 1, 1 - LEVEL / 2) * standard_error
-        rows.append((model, reference, mean, mean - half_width, mean + half_width, p, p, groups))
+        rows.append((model, reference, gap, gap - half_width, gap + half_width, p, p, groups))
     tests = pd.DataFrame(rows, columns=_COLUMNS)
     return tests.assign(p_adjusted=holm(tests["p"].to_numpy(float)))
+
+
+def _of_the_others(by_group: pd.DataFrame) -> pd.DataFrame:
+    """For each group, which is a column, the total of all the other groups."""
+    return by_group.rsub(by_group.sum(axis=1), axis=0).clip(lower=0)
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -23,12 +23,32 @@ def errors():
     return {"a": rng.uniform(1, 3, 20), "b": rng.uniform(1.5, 3.5, 20)}
 
 
-def test_it_is_the_paired_t_test_with_a_wider_variance(errors):
+def test_close_errors_get_the_paired_t_test_with_a_wider_variance(errors):
+    errors = {model: 1000 + each for model, each in errors.items()}
     found = paired_tests(frame(errors), [("a", "b")]).iloc[0]
     t = stats.ttest_rel(errors["a"], errors["b"]).statistic / np.sqrt(1 + 5 / 4)
-    assert found["p"] == pytest.approx(2 * stats.t.sf(abs(t), 19))
-    assert found["difference"] == pytest.approx(np.mean(errors["a"] - errors["b"]))
+    assert found["p"] == pytest.approx(2 * stats.t.sf(abs(t), 19), rel=0.01)
     assert (found["high"] < 0) == (found["p"] < 0.05)
+
+
+def test_a_model_that_wins_most_groups_but_ranks_lower_is_not_better():
+    errors = {"a": np.append(np.full(99, 1.0), 18), "b": np.full(100, 2.0)}
+    found = paired_tests(frame(errors), [("a", "b")]).iloc[0]
+    assert found["difference"] == pytest.approx(np.sqrt(np.mean(errors["a"] ** 2)) - 2)
+    assert found["difference"] > 0 and found["p"] > 0.5
+
+
+@pytest.mark.parametrize("groups", [6, 30])
+def test_equal_models_are_told_apart_less_than_once_in_twenty(groups):
+    """Groups differ in size, errors have heavy tails, and the readings of a group err together."""
+    rng, models = np.random.default_rng(0), 400
+    group = np.repeat(np.arange(groups), rng.geometric(0.2, groups))
+    errors = rng.standard_t(4, (models, groups))[:, group] + rng.normal(size=(models, len(group)))
+    rows = {"model": np.repeat(range(models), len(group)), "group": np.tile(group, models)}
+    rows |= {"repeat": 0, "fold": rows["group"] % 5, "measured": 0.0, "predicted": errors.ravel()}
+    tests = paired_tests(pd.DataFrame(rows), np.arange(models).reshape(-1, 2))
+    assert len(tests) == 200 and (tests["p"] < 0.05).mean() < 0.05
+    assert (tests["p"] < 0.5).mean() > 0.15, "the test is cautious, but not blind"
 
 
 def test_more_readings_of_the_same_groups_add_no_evidence(errors):

@@ -127,11 +127,11 @@ def _tests(run: Run, target: Target, tests: pd.DataFrame) -> Iterator[Block]:
 
     caption = (
         f"Paired tests for {target.name} over {count(tests['groups'].max(), one, many)}. The "
-        f"difference is the mean over {many} of a model's RMSE less the winner's, so a negative "
-        f"one favours the model. Each {one} counts once, so it need not match the gap between the "
-        "pooled scores above. The t-test allows for overlapping folds, and p is adjusted for "
+        "difference is a model's RMSE less the winner's, so a negative one favours the model. "
+        f"The t-test takes whole {many} as its units and allows for overlapping folds, and p is "
+        "adjusted for "
         f"{count(len(tests), 'comparison')}. “Tied” means that this data cannot tell two models "
-        "apart, not that they are equal; “unclear”, that their pooled RMSEs differ by over "
+        "apart, not that they are equal; “unclear”, that their RMSEs differ by over "
         f"{MOST_TIED - 1:.0%}, but that this could be chance."
     )
     table = rows(tests.reset_index()).assign(Standing=tests["standing"].to_numpy())

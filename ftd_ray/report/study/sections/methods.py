@@ -221,8 +221,8 @@ def _comparing(run: Run) -> Iterator[str]:
     unit = independent_unit(run.summary.holdout)
     if run.table.groups(unit).max() + 1 >= LEAST_GROUPS:
         yield (
-            f"Models were compared by paired t-tests of their RMSE per "
-            f"{unit}, with the variance corrected for overlapping training sets "
+            "Models were compared by paired t-tests of their pooled RMSEs, with the variance from "
+            f"a jackknife over {GROUPS[unit][1]}, corrected for overlapping training sets "
             "(Nadeau and Bengio 2003) and p-values adjusted for the number of comparisons (Holm "
             f"1979), at the {LEVEL:.0%} level."
         )
