@@ -12,20 +12,28 @@ from ftd_ray.cli.flags import ModelCommand, given
 @click.argument("table")
 @click.option("--out", metavar="FILE", required=True, help="A .csv, .xlsx or .parquet file.")
 @click.option("--model", metavar="NAME", default="winner", help="Another model of the run.")
-def predict(run: str, table: str, out: str, model: str, **layout: Any) -> None:
-    """Predict TABLE's rows from RUN, with 90% intervals and flags."""
+@click.option("--address", metavar="RAY", help="A Ray cluster to predict on, with Ray Data.")
+def predict(run: str, table: str, out: str, model: str, address: str | None, **layout: Any) -> None:
+    """Predict TABLE's rows from RUN, with 90% intervals and flags.
+
+    A CSV or Parquet table may be of any length, if the file to write is CSV or Parquet too.
+    """
     from ftd_ray.api import load
     from ftd_ray.cli.tables import print_findings
-    from ftd_ray.data import write_table
-    from ftd_ray.data.remarks import concerns_of, in_words
+    from ftd_ray.predictor.streaming import predict_file
 
     predictor = load(run)
-    rows = predictor.read(table, **given(layout))
-    answer = predictor.answer(rows, model)
-    write_table(in_words(answer), out)
-    print_findings([*rows.findings, *predictor.cautions()])
-    flagged = sum(map(bool, concerns_of(answer)))
-    click.echo(f"Wrote {out}: {len(answer):,} rows, {flagged:,} of them flagged.")
+    if address:
+        from ftd_ray.study.batch import on_ray_data
+        from ftd_ray.study.cluster import connect
+
+        predictor.preload()  # the workers get the models from here, not from the run folder
+        with connect(address):
+            written = predict_file(predictor, table, out, model, given(layout), on_ray_data)
+    else:
+        written = predict_file(predictor, table, out, model, given(layout))
+    print_findings([*written.findings, *predictor.cautions()])
+    click.echo(f"Wrote {out}: {written.rows:,} rows, {written.flagged:,} of them flagged.")
 
 
 @click.command(

@@ -3,11 +3,14 @@
 import io
 import json
 import os
+import shutil
+import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from pyarrow import ArrowException, fs
@@ -16,6 +19,8 @@ from ftd_ray.data.errors import UserError
 
 Location = str | os.PathLike[str]
 Content = TypeVar("Content")
+_HELD_BYTES = 16_000_000
+"""A larger file waits on disk, not in memory, until it is sent to an object store."""
 
 
 class Folder:
@@ -77,18 +82,26 @@ class Folder:
         return UserError(message, kind="damaged-file")
 
     def write(self, name: str, content: bytes | str) -> None:
-        data = content.encode() if isinstance(content, str) else content
+        with self.writing(name) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """A file of any size to write to, which appears only if the block ends without an error."""
         if not self.is_local:
-            # An object store shows whatever was sent when a stream closes. Ctrl-C would close it
-            # early, but does not reach another thread.
-            with ThreadPoolExecutor(1) as pool:
-                return pool.submit(self._upload, name, data).result()
+            with tempfile.SpooledTemporaryFile(_HELD_BYTES) as file, ThreadPoolExecutor(1) as pool:
+                yield file
+                file.seek(0)
+                # An object store shows whatever was sent when a stream closes. Ctrl-C would close
+                # it early, but does not reach another thread.
+                pool.submit(self._upload, name, file).result()
+            return
         target = Path(self.path, name)
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             with draft.open("wb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -105,9 +118,9 @@ class Folder:
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
-    def _upload(self, name: str, data: bytes) -> None:
+    def _upload(self, name: str, file: IO[bytes]) -> None:
         with self.filesystem.open_output_stream(f"{self.path}/{name}", None) as stream:
-            stream.write(data)
+            shutil.copyfileobj(file, stream)
 
 
 def pack(tree: Any) -> bytes:

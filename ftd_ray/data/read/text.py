@@ -18,7 +18,7 @@ _SEPARATORS = "\t;|,"  # a comma last, since it may be a decimal mark
 
 def read_text(file: Upload, encoding: str | None, findings: list[Finding]) -> Page:
     text = _decode(file, encoding, findings).removeprefix("\ufeff")
-    return Page(_without_row_numbers(_split(text, _separator(text[:100_000]), file)))
+    return Page(_without_row_numbers(_split(text, separator_of(text[:100_000]), file)))
 
 
 def _decode(file: Upload, encoding: str | None, findings: list[Finding]) -> str:
@@ -40,7 +40,7 @@ def _decode(file: Upload, encoding: str | None, findings: list[Finding]) -> str:
     return str(match)
 
 
-def _separator(sample: str) -> str:
+def separator_of(sample: str) -> str:
     """The one that cuts most of the first rows into one same number of cells.
 
     Spaces separate only where nothing else does and the header is quoted, as R writes it.
