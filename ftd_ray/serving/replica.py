@@ -15,7 +15,7 @@ from starlette.responses import Response
 from ftd_ray.serving import site
 from ftd_ray.serving.access import check_address
 from ftd_ray.serving.api import answers
-from ftd_ray.serving.api.batching import Prediction, predict_batch
+from ftd_ray.serving.api.batching import BatchedAnswer, Prediction, predict_batch
 from ftd_ray.serving.api.bodies import Message, Records, answer_response
 from ftd_ray.serving.api.description import describe
 from ftd_ray.serving.api.endpoints import Reply
@@ -39,7 +39,7 @@ class Api:
         if os.environ.get("RAY_SERVE_ENABLE_HA_PROXY") == "1":  # it hides who is asking
             check_address("0.0.0.0", digest)
         self._run, self._digest, self._explainer = run, digest, explainer
-        self._recorder = Recorder(tally)
+        self._recorder = Recorder(tally, run.identity)
         self._predictor = run.predictor.preload()
         self._about = describe(run)
         self._predictor.predict([self._about["example"]])
@@ -76,12 +76,12 @@ class Api:
         found = await self._batch(Prediction(rows, options.model))
         if isinstance(found, Exception):
             raise found
-        flagged = sum(bool([*row.values()][-1].concerns) for row in found)
-        response = answer_response({"rows": found}, answers.findings_of(self._predictor, rows))
-        return Reply(response, flagged)
+        findings = answers.findings_of(self._predictor, rows)
+        response = answer_response({"rows": found.rows}, findings, self._run.identity)
+        return Reply(response, found.flagged)
 
     @serve.batch(max_batch_size=64, batch_wait_timeout_s=0)
-    async def _batch(self, batch: list[Prediction]) -> list[Records | Exception]:
+    async def _batch(self, batch: list[Prediction]) -> list[BatchedAnswer | Exception]:
         return predict_batch(self._predictor, batch)
 
     async def _explain(self, work: str, *arguments: Any) -> Any:

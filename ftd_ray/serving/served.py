@@ -1,5 +1,6 @@
 """A run as the server and its workers pass it to each other."""
 
+import hashlib
 from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,10 +9,21 @@ if TYPE_CHECKING:
     from ftd_ray.durability import Forecaster
     from ftd_ray.predictor import Predictor
 
+_VERSION_DIGITS = 12
+
+
+class RunIdentity(NamedTuple):
+    """Which run gave an answer."""
+
+    run: str
+    """The name of its folder."""
+    version: str
+    """The start of the SHA-256 of its summary.json, which holds the digests of its models."""
+
 
 class Served(NamedTuple):
     uri: str
-    version: float = 0
+    modified: float = 0
     """Changes when the folder does, so that a run that was continued is read again."""
 
     @property
@@ -24,14 +36,21 @@ class Served(NamedTuple):
         """The run's forecaster, which is kept since it learns from the run once."""
         return _open(self)[1]
 
+    @property
+    def identity(self) -> RunIdentity:
+        """The run as this process opened it, whatever has happened to its folder since."""
+        return _open(self)[2]
+
 
 @lru_cache(maxsize=4)
-def _open(served: Served) -> "tuple[Predictor, Forecaster]":
+def _open(served: Served) -> "tuple[Predictor, Forecaster, RunIdentity]":
     from ftd_ray.durability import Forecaster
     from ftd_ray.predictor import Predictor
 
     predictor = Predictor(served.uri)
-    return predictor, Forecaster(predictor)
+    folder = predictor.run.folder
+    version = hashlib.sha256(folder.read("summary.json")).hexdigest()[:_VERSION_DIGITS]
+    return predictor, Forecaster(predictor), RunIdentity(folder.name, version)
 
 
 def warm_up(served: Served | None = None) -> None:

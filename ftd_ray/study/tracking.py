@@ -128,7 +128,7 @@ class _Mlflow(LoggerCallback):
                 earlier = client.get_run(folder.read_json(_PARENT_FILE)["run_id"])
                 if earlier.info.lifecycle_stage == "active":
                     return earlier
-        manifest, name = Run(folder).manifest, Path(folder.path).name
+        manifest, name = Run(folder).manifest, folder.name
         parent = client.create_run(self._experiment(), tags={"folder": str(folder)}, run_name=name)
         # MLflow lets no parameter change, so these are only what a resumed study must keep.
         fixed = {key: manifest.settings[key] for key in ("seed", "preset")}
@@ -138,7 +138,7 @@ class _Mlflow(LoggerCallback):
         return parent
 
     def _experiment(self) -> str:
-        name = Path(self._home.path).name
+        name = self._home.name
         if known := self._client.get_experiment_by_name(name):
             return str(known.experiment_id)
         artifacts = None if self._own_store else Path(self._home.path, "mlartifacts").as_uri()
@@ -148,7 +148,7 @@ class _Mlflow(LoggerCallback):
         from mlflow.entities import Metric, Param
 
         last, parent, now = reports[-1] if reports else {}, self._parent.info, time.time()
-        state = "failed" if crashed else last.get("state", "complete")
+        state = "failed" if crashed else last["state"]
         tags = {_PARENT_TAG: parent.run_id, "trial_name": str(trial), "state": state}
         if last.get("error"):
             tags["error"] = last["error"][:_LONGEST_TAG]

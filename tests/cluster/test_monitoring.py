@@ -9,7 +9,8 @@ import httpx
 import pytest
 from prometheus_client import generate_latest
 
-from ftd_ray.serving.metrics import Tally
+from ftd_ray.serving.metrics import Event, Tally
+from ftd_ray.serving.served import RunIdentity
 from ftd_ray.study.monitor import Monitor
 from tests.refusals import refused
 from tests.serving.server import client_for, free_port, metric, until
@@ -20,10 +21,11 @@ MONITORING = Path(__file__).parents[2] / "cluster" / "monitoring"
 def test_every_metric_in_the_dashboard_and_the_alerts_is_exported():
     monitor, tally = Monitor(None), Tally()
     monitor.run("a").trial("svm", "complete", 1.0, 0.5)
-    asyncio.run(tally.add([("/predict", 500, 0.01, 1)]))
-    exported = (generate_latest(monitor.registry) + asyncio.run(tally.render())).decode()
-    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
-    used = set(re.findall(r"ftd_\w+", f"{panels} {(MONITORING / 'alerts.yml').read_text()}"))
+    identity = RunIdentity("a", "1")
+    asyncio.run(tally.add([Event(identity, "/predict", 500, 0.01, 1)]))
+    exported = (generate_latest(monitor.registry) + asyncio.run(tally.render(identity))).decode()
+    dashboard = json.loads((MONITORING / "dashboard.json").read_text())
+    used = set(re.findall(r"ftd_\w+", f"{dashboard} {(MONITORING / 'alerts.yml').read_text()}"))
     assert len(used) >= 10
     assert used <= set(re.findall(r"^ftd_\w+", exported, re.M))
 

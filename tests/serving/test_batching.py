@@ -1,7 +1,7 @@
 import pytest
 
 from ftd_ray.data import load_rows, simulate
-from ftd_ray.data.remarks import in_words
+from ftd_ray.data.remarks import concerns_of, in_words
 from ftd_ray.predictor import Predictor
 from ftd_ray.serving.api.batching import Prediction, predict_batch
 from ftd_ray.serving.api.bodies import records
@@ -11,8 +11,10 @@ def test_one_call_per_model_and_a_failure_stays_with_its_own_request(numeric_run
     predictor, table = Predictor(numeric_run), simulate("b", seed=3, mixes=3)
     parts = [(table[1:3], "winner"), (table[10:11], "ridge"), (table[20:24], "winner")]
     batch = [Prediction(load_rows(rows, predictor.spec), model) for rows, model in parts]
-    answers = (records(in_words(predictor.answer(*each))) for each in batch)
-    expected = [[pytest.approx(row) for row in answer] for answer in answers]
+    expected = [
+        ([pytest.approx(row) for row in records(in_words(one))], sum(map(bool, concerns_of(one))))
+        for one in (predictor.answer(*each) for each in batch)
+    ]
     columns, calls = predictor.columns, []
 
     def fragile(X, model):
@@ -34,6 +36,6 @@ def test_one_call_per_model_and_a_failure_stays_with_its_own_request(numeric_run
 def test_a_users_own_flags_column_survives_a_batch(numeric_run):
     predictor = Predictor(numeric_run)
     rows = load_rows(simulate("b", mixes=2)[:2].assign(flags="mine"), predictor.spec)
-    [answer] = predict_batch(predictor, [Prediction(rows, "winner")])
+    [(answer, _)] = predict_batch(predictor, [Prediction(rows, "winner")])
     assert answer == [pytest.approx(row) for row in records(in_words(predictor.answer(rows)))]
     assert answer[0]["flags"] == "mine"

@@ -1,5 +1,6 @@
 """The HTTP API, against a real workbench. tests/system/test_serve.py has what needs Ray Serve."""
 
+import hashlib
 import io
 import json
 import subprocess
@@ -225,3 +226,11 @@ def test_example_requests_run(client):
     command = [sys.executable, "serve/example_requests.py", str(client.base_url).rstrip("/")]
     answers = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert all(answers[path]["rows"] for path in ENDPOINTS)
+
+
+def test_an_answer_names_the_version_of_its_run(client, mix, text_run):
+    version = hashlib.sha256((text_run / "summary.json").read_bytes()).hexdigest()[:12]
+    for answer in (client.get("/models"), client.post("/predict", json={"rows": [mix]})):
+        assert (answer.json()["run"], answer.json()["version"]) == ("text", version)
+    as_file = client.post("/predict?format=xlsx", json={"rows": [mix]})
+    assert as_file.headers["ftd-run-version"] == version

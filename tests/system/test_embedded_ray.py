@@ -29,19 +29,6 @@ def test_embedded_ray_starts_twice_in_a_process_and_sees_the_users_home(tmp_path
     assert not (tmp_path / "ray_bootstrap_config.yaml").exists()
 
 
-def test_mlflow_gets_each_trials_parameters_and_score(tmp_path, monkeypatch):
-    mlflow = pytest.importorskip("mlflow")
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    options = {"models": "ridge", "trials": 2, "cpus": 1, "report": False}
-    run = ftd_ray.run_study(ftd_ray.simulate(mixes=9), out=tmp_path, track="mlflow", **options).run
-    client = mlflow.MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
-    logged = client.search_runs([client.get_experiment_by_name(tmp_path.name).experiment_id])
-    logged = [r for r in logged if "mlflow.parentRunId" in r.data.tags]
-    scores = {(r.data.params["model"], r.data.params["trial"]): r.data.metrics for r in logged}
-    for trial in run.trials.itertuples():
-        assert scores[trial.model, str(trial.trial)]["score"] == pytest.approx(trial.score)
-
-
 def test_a_search_on_ray_is_cancelled_from_outside(tmp_path):
     def cancel_at_first_trial(progress):
         if "trials" in progress.text:

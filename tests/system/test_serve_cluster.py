@@ -1,5 +1,6 @@
 """`serve run` and `serve deploy` with the shipped config, on a Ray cluster of the test's own."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -156,3 +157,54 @@ def test_overload_gets_503(cluster, numeric_run):
     with cluster.load(clients=24, pause=0) as statuses:
         time.sleep(2)
     assert set(statuses) == {200, 503}
+
+
+def test_several_runs_answer_and_are_monitored_each_under_its_own_version(
+    cluster, numeric_run, tmp_path
+):
+    runs = {"rdme": numeric_run, "scaling": Path("tests/predictor/format-2/run").resolve()}
+    config = yaml.safe_load(Path("serve/several.yaml").read_text())
+    config["http_options"]["port"] = cluster.port
+    for application in config["applications"]:
+        name = application["name"]
+        application["args"]["run"] = str(shutil.copytree(runs[name], tmp_path / name))
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    cluster.serve("deploy", tmp_path / "config.yaml", "--address", str(cluster.control.base_url))
+
+    expected = {}
+    for asked, (name, run) in enumerate(runs.items(), 1):
+        version = hashlib.sha256((run / "summary.json").read_bytes()).hexdigest()[:12]
+        client = client_for(cluster.port, path=f"/{name}")
+        about = until(lambda client=client: client.get("/models").raise_for_status().json())
+        body = {"rows": [about["example"]]}
+        answers = [client.post("/predict", json=body) for _ in range(asked)]
+        for answer in (client.get("/models"), *answers):
+            assert answer.json().items() >= {"run": name, "version": version}.items(), answer.text
+        as_file = client.post("/predict?format=csv", json=body)
+        assert as_file.headers["ftd-run-version"] == version
+        assert Page.open(client, "/").text("h1").startswith(name)
+        expected[name, version] = asked + 1
+
+    scrapes = yaml.safe_load(Path("cluster/monitoring/prometheus.yml").read_text())
+    [job] = [job for job in scrapes["scrape_configs"] if job["job_name"] == "serve"]
+    for group in job["static_configs"]:
+        group["targets"] = [f"127.0.0.1:{cluster.port}"]
+    (tmp_path / "ftd_token").touch()
+    only_serve = {"global": scrapes["global"], "scrape_configs": [job]}
+    (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(only_serve))
+    prometheus = client_for(port := free_port())
+
+    def counted():
+        query = {"query": 'ftd_requests_total{route="/predict"} * on (run) group_left ftd_run_info'}
+        found = prometheus.get("/api/v1/query", params=query).raise_for_status().json()["data"]
+        return {
+            (each["metric"]["run"], each["metric"]["version"]): int(each["value"][1])
+            for each in found["result"]
+        }
+
+    command = ["prometheus", f"--web.listen-address=127.0.0.1:{port}", "--log.level=warn"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        try:
+            until(lambda: counted() == expected, 90)
+        finally:
+            process.terminate()

@@ -37,10 +37,11 @@ def reply(served: Served, path: str, message: Message) -> Reply:
     flagged = 0 if path == "/grade" else sum(map(bool, concerns_of(answer.rows)))
     if options.format in bodies.WRITERS:
         write, media_type = bodies.WRITERS[options.format]
-        return Reply(Response(write(in_words(answer.rows)), media_type=media_type), flagged)
+        headers = {bodies.VERSION_HEADER: served.identity.version}
+        return Reply(Response(write(in_words(answer.rows)), 200, headers, media_type), flagged)
     tables = {"rows": answer.rows} | (answer.extra or {})
     content = {name: bodies.records(in_words(frame)) for name, frame in tables.items()}
-    return Reply(bodies.answer_response(content, answer.findings), flagged)
+    return Reply(bodies.answer_response(content, answer.findings, served.identity), flagged)
 
 
 def question(path: str, message: Message) -> tuple[Any, Any]:

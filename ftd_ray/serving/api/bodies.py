@@ -13,7 +13,9 @@ from starlette.responses import Response
 from ftd_ray.data import Finding, RowError, Upload, UserError, csv_bytes, excel_bytes
 from ftd_ray.data.cells import is_empty
 from ftd_ray.durability.standards.standard import STANDARDS
+from ftd_ray.serving.served import RunIdentity
 
+VERSION_HEADER = "ftd-run-version"
 MOST_BYTES = 8_000_000
 EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FILE_TYPES = {
@@ -95,8 +97,12 @@ def json_response(
     return Response(body, status, headers, "application/json")
 
 
-def answer_response(tables: Mapping[str, Records], findings: Iterable[Finding]) -> Response:
-    return json_response({**tables, "findings": [finding_json(each) for each in findings]})
+def answer_response(
+    tables: Mapping[str, Records], findings: Iterable[Finding], identity: RunIdentity
+) -> Response:
+    said = {"findings": [finding_json(each) for each in findings]}
+    content = {**tables, **said, **identity._asdict()}
+    return json_response(content, headers={VERSION_HEADER: identity.version})
 
 
 def as_option(option: str, value: Any) -> str:

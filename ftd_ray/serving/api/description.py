@@ -17,7 +17,7 @@ def describe(served: Served) -> dict[str, Any]:
     scores = run.leaderboard[run.leaderboard["holdout"] == run.summary.holdout]
     columns = ["target", "rmse", "mae", "r2", "skill"]
     return {
-        "run": run_name(predictor),
+        **served.identity._asdict(),
         "verdict": verdict_lines(predictor.verdicts),
         "simulated": run.table.simulated,
         "holdout": run.summary.holdout,
@@ -43,7 +43,7 @@ def describe(served: Served) -> dict[str, Any]:
 
 
 def run_name(predictor: Predictor) -> str:
-    return predictor.run.folder.path.replace("\\", "/").rpartition("/")[2]
+    return predictor.run.folder.name
 
 
 def typical_row(predictor: Predictor) -> dict[str, Any]:

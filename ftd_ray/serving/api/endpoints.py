@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from ftd_ray.data import ReadOptions
 from ftd_ray.design.options import DesignOptions, SuggestOptions, WhatIfOptions
-from ftd_ray.durability.options import ForecastOptions, GradeOptions
+from ftd_ray.durability.options import ForecastOptions, LabOptions
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
@@ -32,7 +32,7 @@ class ForecastRequest(ModelOptions, ForecastOptions, frozen=True):
     pass
 
 
-class GradeRequest(ModelOptions, GradeOptions, frozen=True):
+class GradeRequest(ModelOptions, LabOptions, frozen=True):
     basis: Literal["measured", "predicted"] | None = Field(
         None, description="Which curves to grade; by default measured, if all mixes have readings."
     )

@@ -61,7 +61,9 @@ def declaration(path: str, about: About) -> dict[str, Any]:
         ],
     }
     answered: Any = GenericAlias(list, _row(f"{name}AnswerRow", _answered(path, about)))
-    answer = create_model(f"{name}Answer", rows=answered, findings=list[Problem])
+    answer = create_model(
+        f"{name}Answer", rows=answered, findings=list[Problem], run=str, version=str
+    )
     files = dict.fromkeys(FILE_TYPES if endpoint.rows != "none" else (), _FILE)
     return {
         "endpoint": signature,
