@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ftd_ray.data import UserError
 from ftd_ray.durability import grade, grade_readings
 from tests.refusals import refused
 
@@ -33,6 +34,23 @@ def test_a_selection_is_graded_as_if_the_other_rows_were_deleted(seed):
 def test_only_takes_mixes_or_a_job(only, mixes):
     graded = grade_readings(log(), only=only)
     assert graded.grades["mix"].tolist() == mixes and graded.readings.extent.mixes == len(mixes)
+
+
+@pytest.mark.parametrize("options", [{"only": "J-1"}, {"exclude": "M0/A=cracked"}])
+def test_an_odd_cell_that_is_left_out_raises_no_question(options):
+    table = log()
+    table.loc[4, "RDM (%)"] = 35
+    with pytest.raises(UserError):
+        grade(table, standard="c666")
+    assert grade(table, standard="c666", **options)["durability_factor"].gt(60).all()
+
+
+def test_a_requirement_on_a_raw_column_sees_only_the_selection():
+    table = log().assign(**{"Frequency (Hz)": lambda rows: 200 * rows["RDM (%)"] ** 0.5})
+    asked = {"standard": "c666", "require": "`Frequency (Hz)` >= 1500 at 300"}
+    graded = grade_readings(table.drop(columns="RDM (%)"), only="M1", exclude="B=fell", **asked)
+    assert graded.grades["result"].tolist() == ["pass"]
+    assert graded.specimens["specimen"].tolist() == ["A", "C"]
 
 
 def test_a_specimen_needs_no_mix_if_only_one_is_left():

@@ -64,8 +64,10 @@ def test_hidden_readings_are_printed_only_if_the_user_says_so():
 
 
 def test_a_report_needs_its_method_stated():
-    with refused("which-standard"):
-        lab_report(grade_readings(log()))
+    for table in (log(), pavers(0.4, 0.5, 0.6)):
+        graded = grade_readings(table)
+        with refused("which-standard"):
+            lab_report(graded)
 
 
 def test_a_report_of_one_job_says_nothing_of_another_and_keeps_an_exclusion_on_record():

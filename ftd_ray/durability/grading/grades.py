@@ -22,10 +22,10 @@ from ftd_ray.durability.grading.assessment import (
     classes,
     verdict,
 )
-from ftd_ray.durability.grading.mixes import Mix, batches, gather_mixes
+from ftd_ray.durability.grading.mixes import Mix, batches
 from ftd_ray.durability.grading.reading import read_test
 from ftd_ray.durability.grading.remarks import coverage_remarks, method_remarks, specimen_remarks
-from ftd_ray.durability.grading.selection import Exclusion, select
+from ftd_ray.durability.grading.selection import Exclusion, Selector
 from ftd_ray.durability.options import GradeOptions, LabOptions
 from ftd_ray.durability.rounding import Rounding
 from ftd_ray.durability.standards.standard import STANDARDS, Standard
@@ -41,16 +41,11 @@ def grade(table: Source, **options: Any) -> pd.DataFrame:
 def grade_readings(table: Source, **options: Any) -> "GradedTests":
     """Grade a table, and keep each specimen's results and all that a test report needs."""
     settings = checked(LabOptions, options)
-    readings, standard, named, mixes = read_test(table, settings)
-    if settings.only or settings.exclude:
-        known = pd.DataFrame([mix.known for mix in mixes], readings.mixes)
-        readings, excluded = select(readings, settings)
-        mixes = gather_mixes(readings.frame, readings.mixes, readings.targets, standard, known)
-    else:
-        excluded = []
+    selector = Selector(settings)
+    readings, standard, named, mixes = read_test(table, settings, selector)
     if settings.rounding:
         standard = standard.replace(rounding=Rounding(settings.rounding))
-    return GradedTests(standard, named, readings, mixes, settings, excluded)
+    return GradedTests(standard, named, readings, mixes, settings, list(selector.excluded.values()))
 
 
 @dataclass(frozen=True)

@@ -22,34 +22,39 @@ class Exclusion(NamedTuple):
     """Its rows of `Readings.frame`, which stay on record."""
 
 
-def select(readings: Readings, options: LabOptions) -> tuple[Readings, list[Exclusion]]:
-    """The readings that `only` and `exclude` leave, and the specimens that were excluded."""
-    if not (options.only or options.exclude):
-        return readings, []
-    named = {mix for text in options.only for mix in _named_mixes(readings, text)}
-    mixes = [mix for mix in readings.mixes if mix in named or not options.only]
-    frame = readings.frame[readings.frame["mix"].isin(mixes)]
-    if options.only and frame.empty:
-        raise UserError(f"there are no readings of {headers.listed(mixes)}", kind="no-readings")
-    excluded = []
-    for text in dict.fromkeys(options.exclude):
-        excluded.append(found := _exclusion(frame, text))
-        frame = frame.drop(found.readings.index)
-        if not frame["mix"].eq(found.mix).any():
-            raise UserError(f"that leaves {found.mix!r} with no specimen", option="exclude")
-    keys = {mix: readings.fact_keys[mix] for mix in mixes}
-    facts = {key: own for key, own in readings.facts.items() if key in ("", *keys.values())}
-    kept = replace(
-        readings,
-        frame=frame.reset_index(drop=True),
-        mixes=mixes,
-        targets={name: readings.targets[name] for name in frame["quantity"].unique()},
-        designs=readings.designs.loc[mixes],
-        sheet=replace(readings.sheet, facts=facts),
-        fact_keys=keys,
-        findings=tuple(_still_relevant(readings, mixes, frame)),
-    )
-    return kept, excluded
+class Selector:
+    """Narrows readings to what `only` and `exclude` leave, and records the excluded specimens."""
+
+    def __init__(self, options: LabOptions) -> None:
+        self._only, self._exclude = options.only, dict.fromkeys(options.exclude)
+        self.excluded: dict[str, Exclusion] = {}
+
+    def __call__(self, readings: Readings) -> Readings:
+        if readings.frame.empty or not (self._only or self._exclude):
+            return readings
+        named = {mix for text in self._only for mix in _named_mixes(readings, text)}
+        mixes = [mix for mix in readings.mixes if mix in named or not self._only]
+        frame = readings.frame[readings.frame["mix"].isin(mixes)]
+        if frame.empty:
+            raise UserError(f"there are no readings of {headers.listed(mixes)}", kind="no-readings")
+        for text in self._exclude:
+            found = _exclusion(frame, text)
+            self.excluded.setdefault(text, found)  # a table may be read again for one more column
+            frame = frame.drop(found.readings.index)
+            if not frame["mix"].eq(found.mix).any():
+                raise UserError(f"that leaves {found.mix!r} with no specimen", option="exclude")
+        keys = {mix: readings.fact_keys[mix] for mix in mixes}
+        facts = {k: own for k, own in readings.sheet.facts.items() if k in ("", *keys.values())}
+        return replace(
+            readings,
+            frame=frame.reset_index(drop=True),
+            mixes=mixes,
+            targets={name: readings.targets[name] for name in frame["quantity"].unique()},
+            designs=readings.designs.loc[mixes],
+            sheet=replace(readings.sheet, facts=facts),
+            fact_keys=keys,
+            findings=tuple(_still_relevant(readings, mixes, frame)),
+        )
 
 
 def _named_mixes(readings: Readings, text: str) -> list[str]:

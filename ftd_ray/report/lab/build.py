@@ -27,7 +27,7 @@ def lab_report(graded: GradedTests, kind: str = "html", **options: Any) -> bytes
     limits.check_limit(len(graded.mixes), _MOST_MIXES, "mixes for one report")
     count = sum(len(mix.specimens) for mix in graded.mixes)
     limits.check_limit(count, _MOST_SPECIMENS, "specimens for one report")
-    if graded.standard.title and not graded.named:
+    if graded.standard.measures and not graded.named:
         remedy = Remedy("name it", "standard", choices=tuple(STANDARDS))
         message = "a test report states its method, and the sheet names none"
         raise UserError(message, remedy, kind="which-standard", level="question")
