@@ -181,6 +181,14 @@ def test_a_fail_names_its_limit_and_specimen_on_the_first_page():
     assert "试件 B 为 1.5004" in lab_report(graded, language="zh").decode()
 
 
+def test_the_method_states_each_formula():
+    table = pavers(50.4, 50.5, 50.6).rename(columns={"Scaling (kg/m2)": "Gross (g)"})
+    table["Tare (g)"] = [40.0, 40.2, 39.9]
+    asked = {"define": "net = Gross - Tare", "scaling": "net", "area": 10_000}
+    for text in both_reports(table, standard="en1338", **asked):
+        assert "net = Gross - Tare" in text.partition("Method and limits")[2]
+
+
 def test_a_missed_class_names_the_condition_that_rules_it_out():
     table = pd.concat([pavers(0.1, 0.1, 0.1), pavers(0.3, 0.4, 0.35).assign(Cycles=56)])
     later = pavers(0.6, 0.7, 0.65).assign(Cycles=112)

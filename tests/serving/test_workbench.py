@@ -95,6 +95,14 @@ def test_the_grade_tab_rounds_once_by_the_chosen_rule(upload):
     assert graded.text("#answer td.number").split()[:2] == ["1.345", "0.744"]
 
 
+def test_the_api_selects_excludes_and_rounds(run_client):
+    rows = beams().to_dict("records")
+    asked = {"standard": "c666", "only": "weak", "exclude": "B2=fell", "rounding": "half-even"}
+    (found,) = run_client.post("/grade", json={"rows": rows, **asked}).json()["rows"]
+    expected = ftd_ray.grade(beams(), **asked).iloc[0]
+    assert found["durability_factor"] == expected["durability_factor"] and "fell" in found["notes"]
+
+
 def unknown_readings(seed):
     """A table that is graded only once the user has said what "Wert" is."""
     table = beams(**{"Frequency (Hz)": "Wert"})

@@ -28,7 +28,7 @@ from ftd_ray.report.lab.blocks import (
     TextTable,
 )
 from ftd_ray.report.lab.entries import Entries
-from ftd_ray.report.lab.method import method_sentences
+from ftd_ray.report.lab.method import method_sentences, reading_sentences
 from ftd_ray.report.lab.phrases import Phrases
 from ftd_ray.report.lab.readings import excluded_table, figures, reading_tables, specimen_label
 from ftd_ray.report.lab.verdicts import failures, found_words
@@ -101,7 +101,7 @@ def _summary(
         Signatures(roles, say.inline("date")),
         Lines([say(_DISCLAIMER)], small=True),
         Heading(say.inline("method and limits")),
-        Lines([say(sentence) for sentence in sentences]),
+        Lines([say(sentence) for sentence in chain(sentences, reading_sentences(graded.readings))]),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from ftd_ray.data import Readings
 from ftd_ray.durability.rounding import Rounding
 from ftd_ray.durability.standards.standard import Standard
 from ftd_ray.report.lab.phrases import Phrase
@@ -13,6 +14,8 @@ from ftd_ray.report.lab.wording import (
     quantity,
     requirement_words,
 )
+
+_ASSUMPTIONS = ("scaling", "converted", "formula", "controls")
 
 
 def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[Phrase]:
@@ -63,6 +66,15 @@ def method_sentences(standard: Standard, measured: Collection[str]) -> Iterator[
         yield Phrase(
             "{a}: {b}", a=Phrase("requirement"), b=requirement_words(requirement, standard)
         )
+
+
+def reading_sentences(readings: Readings) -> Iterator[Phrase]:
+    """The formulas and assumptions that lead from the sheet's cells to the readings."""
+    for each in readings.sheet.definitions:
+        yield Phrase("worked out: {name} = {formula}", name=each.name, formula=each.formula)
+    for finding in readings.findings:
+        if finding.level == "note" and finding.kind in _ASSUMPTIONS:
+            yield as_given(finding.message.rstrip("."))
 
 
 def _rounding(rule: Rounding) -> Phrase:
