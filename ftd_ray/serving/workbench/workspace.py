@@ -60,8 +60,7 @@ class Workspace:
             name = (stem if number == 1 else f"{stem} ({number})") + given.suffix.lower()
             if name in tables and tables[name].read_bytes() == upload.content:
                 break
-            if not (self.root / name).exists():
-                Folder(self.root).write(name, upload.content)
+            if self._create(name, upload.content):
                 if not (left := self.settings(name)).is_empty:  # by a table that was deleted
                     self.keep(name, left.set_aside())
                 break
@@ -81,6 +80,19 @@ class Workspace:
 
     def keep(self, table: str, settings: TableSettings) -> None:
         Folder(self.state).write_json(f"tables/{table}.json", settings.model_dump(mode="json"))
+
+    def _create(self, name: str, content: bytes) -> bool:
+        """Write a file unless its name is taken, even by an upload that is still arriving."""
+        try:
+            (self.root / name).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        try:
+            Folder(self.root).write(name, content)
+        except OSError:
+            (self.root / name).unlink()
+            raise
+        return True
 
     def _listed(self, paths: list[Path]) -> dict[str, Path]:
         """The paths by name, but for hidden files, lock files and links that leave the folder."""
