@@ -38,7 +38,7 @@ class Sleeper(RegressorMixin, BaseEstimator):
         began = time.time()
         time.sleep(self.seconds)
         with Path(self.log).open("a") as file:
-            file.write(f"{began},{time.time()}\n")
+            file.write(f"{began},{time.time()},{os.getpid()}\n")
         self.level_ = np.mean(y) + self.offset * np.std(y)
         return self
 
@@ -89,6 +89,10 @@ def plain(folder: Path, options: argparse.Namespace) -> None:
         ).fit()
 
 
+def is_worker(process: psutil.Process) -> bool:
+    return process.name().startswith("ray::") and "Agent" not in process.name()
+
+
 def measure(name: str, options: argparse.Namespace) -> str:
     """Figures for the search: from the first fit's start to the last trial's end."""
     with tempfile.TemporaryDirectory() as folder:
@@ -98,25 +102,32 @@ def measure(name: str, options: argparse.Namespace) -> str:
         while driver.poll() is None:
             with suppress(psutil.Error):
                 family = [driver, *driver.children(recursive=True)]
-                workers = sum(process.name().startswith("ray::") for process in family)
+                workers = sum(map(is_worker, family))
                 samples.append((time.time(), sum(driver.cpu_times()[:2]), workers))
                 if len(samples) % 15 == 0:
                     memory.append(sum(process.memory_full_info().pss for process in family))
             time.sleep(1)
         assert driver.returncode == 0
-        fits = pd.read_csv(Path(folder, "fits.csv"), names=["began", "ended"])
-        first, last, kept = fits["began"].min(), fits["ended"].max(), None
+        fits = pd.read_csv(Path(folder, "fits.csv"), names=["began", "ended", "worker"])
+        first, last, wasted = fits["began"].min(), fits["ended"].max(), 0
         if name == "ours":
             trials = pd.read_csv(Path(folder, "run", "trials.csv")).query("model == 'sleeper'")
-            last, kept = pd.Timestamp(trials["finished_at"].max()).timestamp(), trials["seconds"]
+            last = pd.Timestamp(trials["finished_at"].max()).timestamp()
+            fits = fits[fits["began"] < last]
+            wasted = len(fits) - trials["state"].map({"complete": FOLDS, "pruned": 1}).sum()
     at, used, processes = np.array(samples).T
-    capacity = (last - first) * options.cpus
-    slept = (fits["ended"].clip(upper=last) - fits["began"].clip(upper=last)).sum()
-    useful = "" if kept is None else f" ({kept.sum() / capacity:.0%} on fits that were kept)"
+
+    def busy(since: float) -> float:
+        ends = fits[["began", "ended"]].clip(since, last)
+        return float((ends["ended"] - ends["began"]).sum() / (last - since) / options.cpus)
+
+    # Two cores take long to load the libraries in every worker, which a real node does at once.
+    loaded = fits.groupby("worker")["began"].min().nsmallest(options.cpus).max()
     cost = (np.interp(last, at, used) - np.interp(first, at, used)) / options.trials
     return (
-        f"{last - first:.0f} s, {slept / capacity:.0%} busy{useful}; "
-        f"{processes.max() / options.cpus:.2f} workers and actors per CPU; "
+        f"{last - first:.0f} s, {busy(first):.0%} busy, and {busy(loaded):.0%} after the "
+        f"{loaded - first:.0f} s in which workers were still loading; {wasted} of {len(fits)} fits "
+        f"were discarded; {processes.max() / options.cpus:.2f} workers and actors per CPU; "
         f"{max(memory) / 1e9:.1f} GB; {1000 * cost:.1f} ms of driver time per trial; "
         f"load {os.getloadavg()[1]:.1f}"
     )
@@ -173,7 +184,7 @@ def main() -> None:
     parser.add_argument("what", choices=["measure", "simulate", "ours", "plain"])
     parser.add_argument("--cpus", type=int, default=32)
     parser.add_argument("--trials", type=int, default=256)
-    parser.add_argument("--mixes", type=int, default=30, help="from about 40, trials are pruned")
+    parser.add_argument("--mixes", type=int, default=30, help="with 111, trials are pruned")
     parser.add_argument("--ours-ms", type=float, help="to simulate: driver time per trial")
     parser.add_argument("--plain-ms", type=float, help="the same for plain Tune")
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)

@@ -8,6 +8,8 @@ import tempfile
 import tokenize
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Self
@@ -37,13 +39,18 @@ class Helpers:
 
     def make_importable(self) -> None:
         """Let this process import the modules, unless it finds them elsewhere."""
-        if not self.files:
-            return
-        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="ftd-ray-"), True)
         for path, text in self.files.items():
-            Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, path).write_text(text, "utf-8")
-        sys.path.append(folder)
+            Path(_scratch_folder(), path).parent.mkdir(parents=True, exist_ok=True)
+            Path(_scratch_folder(), path).write_text(text, "utf-8")
+        invalidate_caches()
+
+
+@cache
+def _scratch_folder() -> str:
+    """A folder of this process's own, at the end of its `sys.path`."""
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="ftd-ray-"), True)
+    sys.path.append(folder)
+    return folder
 
 
 def is_installed(name: str, location: str | None) -> bool:

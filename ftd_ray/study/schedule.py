@@ -46,6 +46,8 @@ class Schedule:
 
     @property
     def finished(self) -> bool:
+        if self.deadline == math.inf:
+            return not self.running and not any(s.waiting for s in self.searches.values())
         return not self.running and self.peek() is None
 
     @property

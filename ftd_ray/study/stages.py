@@ -135,7 +135,8 @@ class Study:
         if self.stage == "search":
             self.work_left = self.schedule.work_left()
             self._write_trials_so_far()
-            text = "{}/{} trials".format(*self.trial_counts)
+            text, (ended, planned) = f"Searching {len(self.plan.models)} models", self.trial_counts
+            text += f": {ended}/{planned} trials" if ended else ""
             searches = self.schedule.searches.values()
             if ranked := [(best.score, s.model) for s in searches if (best := s.best)]:
                 text += ", best score {:.3f} ({})".format(*min(ranked))

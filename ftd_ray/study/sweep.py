@@ -90,7 +90,7 @@ def run_sweep(
             display.update("starting", f"Reading the tables: {number}/{len(combinations)}")
             try:
                 sitting.add(plan := plan_study(source, own_settings), within=display)
-            except (UserError, OSError) as error:
+            except Exception as error:
                 failures[name] = error
                 sitting.monitor.run(name).ended("failed")
                 display.say(f"{name} cannot be run: {cause(error)}")

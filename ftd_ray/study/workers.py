@@ -120,6 +120,8 @@ class ClusterWorkers(Workers):
         gpu, sparrows = self._gpus(fit.model) > 0, self._sparrows if _flock_size(plan) else None
         function = self._function(fit.model, fit.split == FINAL)
         parts = [replace(fit, folds=(fold,)) for fold in fit.folds] if order.is_split else [fit]
+        if deadline < time.time():
+            parts = []  # it is given up with the other late fits, and no worker need be stopped
         tasks = [function.remote(self._stored[id(plan)], p, deadline, gpu, sparrows) for p in parts]
         self._parts[order] = dict.fromkeys(tasks)
         self._tasks.update(tasks)
