@@ -12,7 +12,9 @@ import sys
 import tempfile
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -38,7 +40,7 @@ class Sleeper(RegressorMixin, BaseEstimator):
         began = time.time()
         time.sleep(self.seconds)
         with Path(self.log).open("a") as file:
-            file.write(f"{began},{time.time()},{os.getpid()}\n")
+            file.write(f"{began},{time.time()}\n")
         self.level_ = np.mean(y) + self.offset * np.std(y)
         return self
 
@@ -46,19 +48,42 @@ class Sleeper(RegressorMixin, BaseEstimator):
         return np.full(len(X), self.level_)
 
 
+@contextmanager
+def warm_cluster(cpus: int, libraries: list[str], variables: dict[str, str]) -> Iterator[None]:
+    """A local Ray whose workers have imported `libraries`, in the environment that they will need.
+
+    A real node starts all its workers at once, in seconds. Two cores would take a minute over it.
+    """
+    import ray
+
+    from ftd_ray.study.cluster import connect
+
+    with connect(cpus=cpus), tempfile.TemporaryDirectory() as arrivals:
+
+        @ray.remote(runtime_env={"env_vars": variables} if variables else None)
+        def load() -> None:
+            list(map(import_module, libraries))
+            Path(arrivals, str(os.getpid())).touch()
+            while len(list(Path(arrivals).iterdir())) < cpus:
+                time.sleep(0.5)
+
+        ray.get([load.remote() for _ in range(cpus)])
+        yield
+
+
 def ours(folder: Path, options: argparse.Namespace) -> None:
     import ftd_ray
 
-    ftd_ray.run_study(
-        ftd_ray.simulate(mixes=options.mixes),
-        out=folder / "run",
-        models={"sleeper": Sleeper(log=str(folder / "fits.csv"))},
-        preset="thorough",
-        trials=options.trials,
-        cpus=options.cpus,
-        report=False,
-        progress=False,
-    )
+    with warm_cluster(options.cpus, ["ftd_ray.study.workers"], {}):
+        ftd_ray.run_study(
+            ftd_ray.simulate(mixes=options.mixes),
+            out=folder / "run",
+            models={"sleeper": Sleeper(log=str(folder / "fits.csv"))},
+            preset="thorough",
+            trials=options.trials,
+            report=False,
+            progress=False,
+        )
 
 
 def plain(folder: Path, options: argparse.Namespace) -> None:
@@ -66,14 +91,12 @@ def plain(folder: Path, options: argparse.Namespace) -> None:
     from ray import tune
     from ray.tune.search.optuna import OptunaSearch
 
-    from ftd_ray.study.cluster import connect
-
     def trial(config: dict[str, float]) -> None:
         for _ in range(FOLDS):
             model = Sleeper(**config, log=str(folder / "fits.csv")).fit(None, [-1, 1])
         tune.report({"score": abs(model.level_)})
 
-    with connect(cpus=options.cpus):
+    with warm_cluster(options.cpus, ["ray.tune", "sklearn.base"], {"PL_DISABLE_FORK": "1"}):
         tune.Tuner(
             trial,
             param_space={name: tune.uniform(*ends) for name, ends in Sleeper.space.items()},
@@ -108,7 +131,7 @@ def measure(name: str, options: argparse.Namespace) -> str:
                     memory.append(sum(process.memory_full_info().pss for process in family))
             time.sleep(1)
         assert driver.returncode == 0
-        fits = pd.read_csv(Path(folder, "fits.csv"), names=["began", "ended", "worker"])
+        fits = pd.read_csv(Path(folder, "fits.csv"), names=["began", "ended"])
         first, last, wasted = fits["began"].min(), fits["ended"].max(), 0
         if name == "ours":
             trials = pd.read_csv(Path(folder, "run", "trials.csv")).query("model == 'sleeper'")
@@ -116,18 +139,12 @@ def measure(name: str, options: argparse.Namespace) -> str:
             fits = fits[fits["began"] < last]
             wasted = len(fits) - trials["state"].map({"complete": FOLDS, "pruned": 1}).sum()
     at, used, processes = np.array(samples).T
-
-    def busy(since: float) -> float:
-        ends = fits[["began", "ended"]].clip(since, last)
-        return float((ends["ended"] - ends["began"]).sum() / (last - since) / options.cpus)
-
-    # Two cores take long to load the libraries in every worker, which a real node does at once.
-    loaded = fits.groupby("worker")["began"].min().nsmallest(options.cpus).max()
+    slept = (fits["ended"].clip(upper=last) - fits["began"]).sum()
     cost = (np.interp(last, at, used) - np.interp(first, at, used)) / options.trials
     return (
-        f"{last - first:.0f} s, {busy(first):.0%} busy, and {busy(loaded):.0%} after the "
-        f"{loaded - first:.0f} s in which workers were still loading; {wasted} of {len(fits)} fits "
-        f"were discarded; {processes.max() / options.cpus:.2f} workers and actors per CPU; "
+        f"{last - first:.0f} s, {slept / (last - first) / options.cpus:.0%} busy; "
+        f"{wasted} of {len(fits)} fits were discarded; "
+        f"{processes.max() / options.cpus:.2f} workers and actors per CPU; "
         f"{max(memory) / 1e9:.1f} GB; {1000 * cost:.1f} ms of driver time per trial; "
         f"load {os.getloadavg()[1]:.1f}"
     )

@@ -29,9 +29,9 @@ try:
         nodes = ray.get([actor.__ray_call__.remote(where) for actor in actors])
         assert sorted(node == gpu_node for node in nodes) == [False, False, True, True], nodes
     time.sleep(3)  # Ray reports tasks a moment after they end
-    tasks = list_tasks(detail=True, limit=10_000)
+    tasks = list_tasks(cluster.address, detail=True, limit=10_000)
     placed = {(t.name, t.node_id == gpu_node, t.required_resources.get("GPU", 0)) for t in tasks}
-    workers = [a for a in list_actors(limit=10_000) if a.class_name == "RayTrainWorker"]
+    workers = [a for a in list_actors(cluster.address) if a.class_name == "RayTrainWorker"]
     print(json.dumps([sorted(placed), [a.node_id == gpu_node for a in workers]]))
 finally:
     ray.shutdown()
@@ -76,7 +76,7 @@ try:
     run = ftd_ray.run_study(table, out=folder / "own", **own, **options)
     assert waits == [None] and "mine.py:Mine" in run.names, run.run.summary.skipped
     ftd_ray.run_study(table, out=folder / "text", models="mdl-msa", **options)
-    fits = list_tasks(filters=[("name", "=", "mdl-msa")], detail=True)
+    fits = list_tasks(cluster.address, filters=[("name", "=", "mdl-msa")], detail=True)
     print(json.dumps([[t.worker_pid, t.required_resources.get("GPU", 0)] for t in fits]))
 finally:
     ray.shutdown()
