@@ -45,7 +45,8 @@ def print_table(table: "Table") -> None:
 
     spec, counts = table.spec, table.identity.nunique()
     rows = [(t.name, "target", _target_values(t, table)) for t in spec.targets]
-    rows += [(c.name, "reading", _reading_values(c)) for c in spec.columns if c.role == "reading"]
+    read = [c for c in spec.columns if c.role == "reading" and c.name not in spec.target_names]
+    rows += [(c.name, "reading", _reading_values(c)) for c in read]
     for column in spec.inputs:
         kind = "cycles" if column.name == spec.cycles else column.kind
         role = f"{kind}, after test" if column.after_test else kind

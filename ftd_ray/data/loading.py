@@ -80,9 +80,9 @@ def _derived_targets(draft: Draft) -> dict[Target, np.ndarray]:
     for quantity, part in readings.groupby("quantity", sort=False):
         target = Target.of(str(quantity), QUANTITIES[str(quantity)].header)
         found[target] = part.groupby("row")["value"].mean().reindex(draft.rows.index).to_numpy()
-        sources = headers.listed(part["column"].unique())
-        message = f"The target {target.name!r} is worked out from {sources}."
-        draft.say("note", "derived-target", message)
+        if (sources := [*part["column"].unique()]) != [target.name]:
+            message = f"The target {target.name!r} is worked out from {headers.listed(sources)}."
+            draft.say("note", "derived-target", message)
     return found
 
 

@@ -34,6 +34,8 @@ class Proposal:
     """The readings to draw, in the form of `Readings.frame`."""
     error: UserError | None
     """What keeps `table` from being settled."""
+    before_grading: tuple[Finding, ...] = ()
+    """Those of the warnings that a grade or a forecast would ask as questions."""
 
     @property
     def questions(self) -> list[Finding]:
@@ -74,7 +76,7 @@ def propose(source: Source, /, roles: TableOptions | None = None, **given: Any) 
         else {}
     )
     draft = steps.start_from(source, checked(TableOptions, said | given))
-    table, open_error, curves = None, None, measuring.in_order([])
+    table, open_error, curves, asked = None, None, measuring.in_order([]), list[Finding]()
     try:
         with draft.sheet.placing_errors():
             table = build_table(steps.finish(draft, for_study=True))
@@ -83,11 +85,18 @@ def propose(source: Source, /, roles: TableOptions | None = None, **given: Any) 
         open_error = error
     if table is not None:
         draft.findings += warnings_about(draft, table)
-        curves = _check_readings(draft)
+        curves = _check_readings(draft, asked)
         table = replace(table, findings=tuple(dict.fromkeys(draft.findings)))
     findings = tuple(dict.fromkeys(draft.findings))
     return Proposal(
-        draft.sheet, draft.options, draft.settled_columns(), findings, table, curves, open_error
+        draft.sheet,
+        draft.options,
+        draft.settled_columns(),
+        findings,
+        table,
+        curves,
+        open_error,
+        tuple(asked),
     )
 
 
@@ -96,8 +105,8 @@ def load_table(source: Source, /, roles: TableOptions | None = None, **given: An
     return propose(source, roles, **given).settled()
 
 
-def _check_readings(draft: Draft) -> pd.DataFrame:
-    """The table's curves. What a grade of them would ask joins the findings, as warnings."""
+def _check_readings(draft: Draft, asked: list[Finding]) -> pd.DataFrame:
+    """The table's curves. What a grade of them would ask joins the findings, and `asked`."""
     readings = measuring.in_order([])
     if not draft.one("cycles"):
         return readings
@@ -115,8 +124,9 @@ def _check_readings(draft: Draft) -> pd.DataFrame:
             questions.unknown_readings(draft, n) for n in questions.unexplained(draft, readings)
         )
     said = ("sentinel", "hidden-row")
-    draft.findings += [
-        f.model_copy(update={"level": "warning"}) for f in found if f.kind not in said
-    ]
+    for finding in (each for each in found if each.kind not in said):
+        draft.findings.append(finding.model_copy(update={"level": "warning"}))
+        if finding.level != "warning":
+            asked.append(draft.findings[-1])
     plain = [name for name in draft.named("target") if name not in set(readings["column"].unique())]
     return measuring.in_order([readings, *(measuring.as_written(draft, name) for name in plain)])

@@ -22,7 +22,7 @@ _SHARE = re.compile(r"%|ratio|\bw ?/ ?(c|b|cm)\b|比|率", re.I)
 def warnings_about(draft: Draft, table: Table) -> Iterator[Finding]:
     yield from (f for f in odd_numbers(draft) if f.kind not in draft.options.accept)
     yield from _hidden_rows(draft)
-    yield from _duplicates(table)
+    yield from _duplicates(draft, table)
     yield from _copied_inputs(draft)
     yield from _unclear_quantities(draft, table)
     yield from _targets_on_two_scales(table)
@@ -47,13 +47,17 @@ def _hidden_rows(draft: Draft) -> Iterator[Finding]:
         yield _warn("hidden-row", None, message, rows=rows)
 
 
-def _duplicates(table: Table) -> Iterator[Finding]:
+def _duplicates(draft: Draft, table: Table) -> Iterator[Finding]:
     """A warning about repeated rows. Equal readings at 0 cycles are expected, and do not count."""
     codes = equal_rows(pd.concat([table.inputs, table.targets], axis=1))
     repeats = pd.Series(codes).duplicated()
     if table.spec.cycles:
         repeats &= table.inputs[table.spec.cycles] > 0
-    if repeats.any():
+    names = pd.DataFrame(
+        {"specimen": draft.names("specimen"), "at": draft.cycles, "mix": draft.rows["mix"]}
+    )
+    are_specimens = draft.one("specimen") and not names.duplicated().any()
+    if repeats.any() and not are_specimens:
         message = (
             f"Rows that repeat an earlier row exactly: {repeats.sum():,}, the first in row "
             f"{table.identity['line'][repeats].iloc[0]}. They flatter the score on random rows; "

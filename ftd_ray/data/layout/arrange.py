@@ -70,7 +70,12 @@ def arrange(
             is_dated = field == "cycles" and holds_dates(table.columns[name])
             table = table.renamed(name, "Date" if is_dated else field.title())
     fixed = {f.title(): [text] * len(table) for f, text in labels.fixed.items() if f != "quantity"}
-    return replace(table, columns=fixed | table.columns | fixed)
+    origins = {
+        field.title(): [Origin(field, *areas[0][:2]) if areas else None] * len(table)
+        for field, areas in layout.labels.items()
+        if field.title() in fixed
+    }
+    return replace(table, columns=fixed | table.columns | fixed, origins=table.origins | origins)
 
 
 def stated_mix(table: Sheet) -> str:
@@ -224,16 +229,9 @@ def _gather(table: Sheet, read: dict[str, tuple[_Place, str]], labels: _Labels) 
 
     long = replace(table, columns={name: table.columns[name] for name in others})
     long = long.take([min(record.values()) for record in records for _ in places])
-    ages = any(
-        re.search(DAYS, name) and place.cycles is not None for name, (place, _) in used.items()
+    _add_places(
+        long, table, places, {place: name for name, (place, _) in reversed(used.items())}, labels
     )
-    for header, values in zip(
-        ("Mix", "Specimen", "Age (d)" if ages else "Cycles"), zip(*places, strict=True), strict=True
-    ):
-        if any(value not in ("", None) for value in values):
-            long.columns[header] = [
-                value or "1" if header == "Specimen" else value for value in values
-            ] * len(records)
 
     sources: dict[str, dict[_Place, str]] = defaultdict(dict)
     for name, (place, own) in used.items():
@@ -269,6 +267,27 @@ def _gather(table: Sheet, read: dict[str, tuple[_Place, str]], labels: _Labels) 
             [row for row, count in enumerate(long.columns[header]) if not cells.is_empty(count)]
         )
     return long
+
+
+def _add_places(
+    long: Sheet, table: Sheet, places: list[_Place], firsts: dict[_Place, str], labels: _Labels
+) -> None:
+    """Give `long` a column for each field of the `places`, which its rows run through in turn.
+
+    `firsts` has the first column of the `table` for each place.
+    """
+    repeats = len(long) // len(places)
+    for field, values in zip(_Place._fields, zip(*places, strict=True), strict=True):
+        if all(value in ("", None) for value in values):
+            continue
+        in_days = field == "cycles" and any(re.search(DAYS, name) for name in firsts.values())
+        header = "Age (d)" if in_days else field.title()
+        line = max(line for line, fields in labels.above.items() if field in fields)
+        origins: list[Origin | None] = [
+            Origin(header, line, table.positions[firsts[p]]) for p in places
+        ]
+        long.columns[header] = [v or "1" if field == "specimen" else v for v in values] * repeats
+        long.origins[header] = origins * repeats
 
 
 def _innermost(table: Sheet, read: dict[str, tuple[_Place, str]]) -> list[_Place]:

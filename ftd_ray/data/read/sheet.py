@@ -1,6 +1,6 @@
 """A table's cells under their headers, and where in the file each came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ class Page:
     hidden_columns: frozenset[int] = frozenset()
     notes: dict[Position, str] = field(default_factory=dict)
     """The notes that are attached to cells."""
+    merged: Sequence[tuple[Position, Position]] = ()
+    """The first and the last cell of each merged area."""
     blank_formulas: frozenset[Position] = frozenset()
     """The cells that show the result of a formula whose inputs are blank."""
     uncalculated: str = ""

@@ -97,6 +97,7 @@ def _page(
         name,
         hidden_rows=frozenset(marks.hidden_rows),
         hidden_columns=frozenset(marks.hidden_columns),
+        merged=sheet.merged_cell_ranges or (),
         notes=marks.notes,
         blank_formulas=without_inputs(marks.formulas, grid),
         uncalculated=marks.uncalculated,

@@ -23,7 +23,8 @@ STANDARD_TITLES = {
 }
 READING_OPTIONS = (
     *(name for name in ReadOptions.model_fields if name not in ("spec", "unit")),
-    *("area", "initial_mass", "scaling_as", "use_after_test"),
+    *("area", "initial_mass", "gauge_length", "coupling_time", "read_twice", "scaling_as"),
+    "use_after_test",
 )
 """The options of a table that name no column."""
 _IMPLAUSIBLE = {

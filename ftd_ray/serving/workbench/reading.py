@@ -1,5 +1,6 @@
 """The page that shows how a table was read, where each guess is a control."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +9,13 @@ from starlette.responses import RedirectResponse, Response
 
 from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import ColumnRole, Proposal, TableOptions, UserError, propose
+from ftd_ray.data.scope import defined_names
 from ftd_ray.serving.pages.cards import reading_charts
-from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form, as_typed, typed_number
-from ftd_ray.serving.pages.results import Cell, Tile
+from ftd_ray.serving.pages.forms import READING_OPTIONS, Control, Form, typed_number
+from ftd_ray.serving.pages.results import Tile
 from ftd_ray.serving.pages.visit import Visit
-from ftd_ray.serving.workbench.tables import OpenTable, with_option, without_column
+from ftd_ray.serving.workbench.sheet_view import LEGEND, sheet_view
+from ftd_ray.serving.workbench.tables import COLUMN_OPTIONS, OpenTable, with_option, without_column
 from ftd_ray.serving.workbench.workspace import Workspace
 
 _ROLES = {
@@ -36,30 +39,38 @@ _QUANTITIES = {
     for form in FORMS
     if form in TableOptions.model_fields
 }
-_PAGE_ROWS, _MOST_CELLS = 100, 20_000
+_POINTED = {"readings": "Readings", "cycles": "Cycles", "specimen": "Specimens", "mix": "Mixes"}
+"""The fields of a layout that the page has a control for."""
+_USUAL_READINGS = (
+    *("Frequency (Hz)", "RDME (%)", "Transit time (µs)", "Mass (g)", "Mass loss (%)"),
+    *("Scaled mass per reading (g)", "Cumulative scaling (g)", "Cumulative scaling (kg/m²)"),
+)
 
 
 def page(workspace: Workspace, name: str, visit: Visit) -> Response:
     table = OpenTable(workspace, name)
     saved = {option: table.roles[option] for option in READING_OPTIONS if option in table.roles}
-    shown = visit if visit.posted else visit.filled(saved)
+    shown = visit if visit.posted and not visit.get("point") else visit.filled(saved)
     form = Form(shown, TableOptions, READING_OPTIONS, sheet=table.choices("sheet"))
     if not table.choices("sheet"):
         del form["sheet"]
     context: dict[str, Any] = {"table": table, "form": form}
     try:
         if visit.posted:
-            roles = {} if visit.get("forget") else _edited(table, form, visit)
+            roles = _pointed(table, visit) if visit.get("point") else _edited(table, form, visit)
             if roles:
                 propose(table.file, **roles)  # settings that do not fit the file are not kept
             table.keep(roles)
             return visit.redirect(f"tables/{name}/")
     except UserError as error:
         context["problem"] = error.finding
+    proposal = None
     try:
-        context |= _as_read(table.proposal, visit)
+        context |= _as_read(proposal := table.proposal, visit)
     except UserError as error:
         context.setdefault("problem", error.finding)
+    with suppress(UserError):  # a file with no cells to show has its problem stated
+        context |= _cells(table, proposal, visit)
     return visit.render("reading.html", 422 if "problem" in context else 200, **context)
 
 
@@ -85,15 +96,11 @@ def _as_read(proposal: Proposal, visit: Visit) -> dict[str, Any]:
         mixes = proposal.table.identity["mix"].nunique()
         joined = f"alike ones joined, which leaves {counts['groups']:,}"
         tiles.append(Tile("Mixes", f"{mixes:,}", joined if counts["groups"] < mixes else ""))
-    size = max(min(_PAGE_ROWS, _MOST_CELLS // len(sheet.columns)), 1)
-    wanted = int(visit.get("row")) if visit.get("row").isdecimal() else 0
-    start = min(wanted, len(sheet) - 1) // size * size
-    rows = range(start, min(start + size, len(sheet)))
-    marked = {(row, f.column) for f in proposal.findings for row in f.rows if row in rows}
     return {
         "findings": proposal.findings,
         "simulated": proposal.table and proposal.table.simulated,
         "questions": proposal.questions,
+        "before_grading": proposal.before_grading,
         "tiles": tiles,
         "facts": sheet.facts.get("", {}),
         "charts": reading_charts(proposal.curves),
@@ -102,15 +109,48 @@ def _as_read(proposal: Proposal, visit: Visit) -> dict[str, Any]:
             for column in proposal.columns
         ],
         "sheet": sheet,
-        "size": size,
-        "cells": {
-            row: [
-                Cell(as_typed(column[row]), "marked" if marked & {(row, name), (row, None)} else "")
-                for name, column in sheet.columns.items()
-            ]
-            for row in rows
-        },
     }
+
+
+def _cells(table: OpenTable, proposal: Proposal | None, visit: Visit) -> dict[str, Any]:
+    """The worksheet, and the controls that point at its cells."""
+    row, line = (int(text) if (text := visit.get(n)).isdecimal() else None for n in ("row", "line"))
+    encoding = table.roles.get("encoding")
+    view = sheet_view(table.file, proposal, encoding, visit.get("tab"), line or 0, row)
+    said, found = (
+        dict(text.partition("=")[::2] for text in texts)
+        for texts in (table.roles.get("layout", ()), proposal.sheet.layout if proposal else ())
+    )
+    pointers = [
+        Control(
+            f"point.{field}",
+            label,
+            values=[visit.get(f"point.{field}", said.get(field, ""))],
+            placeholder=found.get(field, ""),
+        )
+        for field, label in _POINTED.items()
+    ]
+    named = visit.get("point.wide", table.roles.get("wide", ""))
+    choices = {text: text for text in _USUAL_READINGS}
+    quantity = Control(
+        "point.wide",
+        "The readings are",
+        values=[named],
+        choices=choices,
+        placeholder="as their header says",
+    )
+    return {"view": view, "legend": LEGEND, "pointers": pointers, "quantity": quantity}
+
+
+def _pointed(table: OpenTable, visit: Visit) -> dict[str, Any]:
+    """The table's settings with the cells that were pointed at. Its columns then have new names."""
+    layout = [
+        f"{field}={cells}" for field in _POINTED if (cells := visit.get(f"point.{field}").strip())
+    ]
+    roles = table.roles
+    if visit.get("point.readings").strip():
+        roles = {option: value for option, value in roles.items() if option in READING_OPTIONS}
+    return roles | {"layout": layout, "wide": visit.get("point.wide").strip() or None}
 
 
 def _controls(column: ColumnRole) -> list[Control]:
@@ -133,13 +173,20 @@ def _controls(column: ColumnRole) -> list[Control]:
 
 def _edited(table: OpenTable, form: Form, visit: Visit) -> dict[str, Any]:
     """The table's settings with the form's changes. A guess that was left alone stays a guess."""
+    if visit.get("forget"):
+        return {}
     layout = form.options()
     if layout.get("sheet") != table.roles.get("sheet"):
         return layout
     roles = {k: v for k, v in table.roles.items() if k not in READING_OPTIONS} | layout
+    gone = {*defined_names(table.roles.get("define", ()))} - {
+        *defined_names(layout.get("define", ()))
+    }
+    for name in gone:
+        roles = _changed(without_column(roles, name, COLUMN_OPTIONS), name, {"unit": ""})
     if not any(name.startswith("role.") for name, _ in visit.pairs):
         return roles
-    columns = table.proposal.columns
+    columns = [column for column in table.proposal.columns if column.name not in gone]
     changes = {
         column.name: {
             control.name.partition(".")[0]: value
