@@ -342,7 +342,7 @@ class Lab:
 
     def answer(self, question: Finding, said: dict[str, Any]) -> dict[str, Any] | None:
         """The options with the technician's answer; None if the question offers no right one."""
-        if self.typo and question.cause.startswith(f"{self.typo[3]:g} "):
+        if self.typo and question.cause and f": {self.typo[3]:g} " in question.message:
             self.typo = None  # the cell is corrected
             return said
         for remedy in question.remedies:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from ftd_ray.concrete.units import dimension
 from ftd_ray.data import cells, headers
+from ftd_ray.data.defined import fact_columns
 from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.sheet import Sheet
-from ftd_ray.data.values import fact_amount, holds_dates
+from ftd_ray.data.values import holds_dates
 
 
 def bench_formulas(sheet: Sheet, options: ReadOptions) -> list[str]:
@@ -20,9 +21,16 @@ def bench_formulas(sheet: Sheet, options: ReadOptions) -> list[str]:
     return formulas
 
 
+def _amounts(sheet: Sheet, meaning: str) -> list[str]:
+    """The facts of this meaning that hold a number."""
+    return headers.find(fact_columns(sheet, []), meaning)
+
+
 def _net_debris(sheet: Sheet, free: list[str]) -> Iterator[str]:
     """Gross less tare. A tare that differs each time is that of a new filter for each reading."""
     tares, weighed = headers.find(free, "tare"), headers.find(free, "gross")
+    if len(weighed) == 1 and not tares and len(stated := _amounts(sheet, "tare")) == 1:
+        yield f"Scaled mass = `{weighed[0]}` - `{stated[0]}`"
     if len(tares) == len(weighed) == 1:
         distinct = set(cells.strings(sheet.columns[tares[0]])) - {""}
         specimens = [set(cells.strings(sheet.columns[n])) for n in headers.find(free, "specimen")]
@@ -48,10 +56,7 @@ def _cycles(sheet: Sheet, free: list[str], options: ReadOptions) -> Iterator[str
     for counter in headers.find(free, "counter"):
         yield f"Cycles = `{headers.split_unit(counter)[0]} since start`"
     rates = [f"{options.cycles_per_day:g}"] if options.cycles_per_day else []
-    for facts in sheet.facts.values():
-        rates += [
-            f"`{n}`" for n in headers.find(facts, "cycles_per_day") if fact_amount(n, facts[n])
-        ]
+    rates += [f"`{name}`" for name in _amounts(sheet, "cycles_per_day")]
     dates = [
         name
         for name in free

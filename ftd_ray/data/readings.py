@@ -259,7 +259,15 @@ def settled(
         simulated=draft.simulated,
     )
     readings = select(readings) if select else readings
-    for finding in readings.findings:
-        if finding.level == "question":
-            raise UserError.of(finding)
+    if asked := [finding for finding in readings.findings if finding.level == "question"]:
+        raise UserError.of(_with_its_like(asked[0], asked[1:]))
     return readings
+
+
+def _with_its_like(question: Finding, others: list[Finding]) -> Finding:
+    """A question about a cell, with the others that the same answer would accept unseen."""
+    alike = [each.message for each in others if each.cause and each.kind == question.kind]
+    if not (question.cause and alike):
+        return question
+    words = {key: " ".join([getattr(question, key), *alike]) for key in ("message", "cause")}
+    return question.model_copy(update=words)

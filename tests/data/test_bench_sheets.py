@@ -240,3 +240,26 @@ def test_one_odd_first_reading_does_not_change_the_scale_of_a_run():
 
     with refused("out-of-bounds", rows=(5,)):
         load_rows(mixes(9.9), load_table(mixes(0.99)).spec, targets=True)
+
+
+def test_a_row_may_name_its_specimen_and_its_quantity():
+    rows = [["Cycles", 0, 50, 100]]
+    for beam in (1, 2):
+        rows += [
+            [f"Beam {beam} frequency (Hz)", 2000, 1900, 1800],
+            [f"Beam {beam} mass (g)", 1000, 990, 980],
+        ]
+    found = curves(workbook({"Data": rows}))
+    assert found == {("mix 1", f"Beam {beam}"): [100, 90.25, 81, 0, 1, 2] for beam in (1, 2)}
+
+
+def test_dates_count_from_the_start_of_a_test_that_was_first_read_later():
+    rows = [["Date", "Cumulative scaling (kg/m2)"], ["2026-03-09", 0.1], ["2026-03-16", 0.2]]
+    assert question(lab_book(rows), cycles_per_day=1).kind == "which-cycles"
+    file = lab_book([["Test started", "2026-03-02"], ["Cycles per day", 1], [], *rows])
+    assert load_readings(file).frame["cycles"].tolist() == [7, 14]
+
+
+def test_a_question_names_every_cell_that_its_answer_would_accept():
+    table = pd.concat(lab(Mix=m, RDME=[100, 96, low, 92, 90]) for m, low in (("A", 45), ("B", 41)))
+    assert "41" in question(table).message

@@ -207,7 +207,9 @@ def test_another_sheet_can_be_chosen(upload):
 def test_the_demo_and_the_templates_open(workbench, upload):
     demo = Page.open(workbench, "/demo", data={})
     assert "simulated" in demo.text(".notice").lower() and demo.charts()
-    assert {cell.get_text() for cell in demo.soup.select("#cells td:nth-last-child(4)")} == {
+    assert {
+        cell.get_text() for cell in demo.soup.select("tr + tr [data-cell]:nth-last-child(4)")
+    } == {
         "0",
         "1",
     }

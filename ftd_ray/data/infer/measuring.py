@@ -212,6 +212,12 @@ def _percent(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarray:
             )
             raise UserError(message, *remedies, kind="initial-mass", column=name, level="question")
         return 100 * convert(raw, unit, "g") / initial
+    if form == "expansion" and not convertible(unit, "%"):
+        choices = tuple(f"{name}={each}" for each in ("%", "µm/m", "mm", "in"))
+        remedy = Remedy("state its unit, such as %, µm/m, mm or in", "unit", choices=choices)
+        raise UserError(
+            f"{name!r} has no known unit", remedy, kind="unit", column=name, level="question"
+        )
     if form == "expansion" or not is_share(unit, form):
         return _converted(raw, unit, "%", name)
     scale, top = scale_of(draft, name, raw, unit), np.nanmax(np.abs(raw))

@@ -155,12 +155,28 @@ def structure_questions(draft: Draft, readings: pd.DataFrame) -> Iterator[Findin
         message = f"cannot tell whether {' or '.join(map(repr, choices))} counts freeze-thaw cycles"
         remedy = Remedy("name the column that does", "cycles", choices[0], choices)
         yield _ask("which-cycles", message, remedy, column=choices[0])
+    formula = next((d.formula for d in draft.sheet.definitions if d.name == clock), "")
+    if (
+        "since start" in formula
+        and (
+            readings["value"][(readings["quantity"] == "scaling") & (readings["cycles"] == 0)] > 0
+        ).any()
+    ):
+        message = f"{clock!r} counts from the first row, but debris had come off by then"
+        purpose = f"add the cycles before it, as in {clock} = {formula} + 7".replace("`", "")
+        yield _ask("which-cycles", message, Remedy(purpose, "define"), column=clock)
     if not draft.options.target:
         yield from (unknown_readings(draft, name) for name in unknown)
 
 
 def unknown_readings(draft: Draft, name: str) -> Finding:
     """The question about one of the `unexplained` columns."""
+    if headers.meaning(name) == "gross":
+        message = f"{name!r} includes what the debris was weighed in, whose mass is not given"
+        net = Remedy("take that off, as in Scaled mass = Gross - 2.5 g", "define")
+        return _ask(
+            "unknown-readings", message, net, Remedy("leave it out", "ignore", name), column=name
+        )
     values = draft.numbers(name)
     first = values[np.nanargmin(np.where(np.isnan(values), np.nan, draft.cycles))]
     measures = dimension(draft.columns[name].unit)

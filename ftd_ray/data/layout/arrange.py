@@ -61,21 +61,29 @@ def arrange(
     `quantity` names readings that no cell names. The `named` columns have roles of their own.
     """
     labels = _labels(table, layout)
-    renamed = {names[0]: field for field, names in labels.beside.items() if len(names) == 1}
+    if (shared := labels.beside.get("quantity")) and shared == labels.beside.get("specimen"):
+        owners, kinds = zip(*map(split_owner, cells.strings(table.columns[shared[0]])), strict=True)
+        parted = {"Specimen": list(owners), shared[0]: list(kinds)}
+        origins = [table.origin(row, shared[0]) for row in range(len(table))]
+        table = replace(table, columns=table.columns | parted, origins={"Specimen": origins})
+        labels.beside["specimen"] = ["Specimen"]
+    read = {}
     if layout.readings:
         table = _within(table, layout, labels)
-        table = _gather(table, _reading_columns(table, layout, labels, quantity, named), labels)
-    for name, field in renamed.items():
-        if name in table.columns and name not in named and headers.meaning(name) != field:
+        read = _reading_columns(table, layout, labels, quantity, named)
+    for field, (name, *others) in labels.beside.items():
+        if not (others or field == "quantity" or name in named or headers.meaning(name) == field):
             is_dated = field == "cycles" and holds_dates(table.columns[name])
             table = table.renamed(name, "Date" if is_dated else field.title())
+    if read:
+        table = _gather(table, read, labels)
     fixed = {f.title(): [text] * len(table) for f, text in labels.fixed.items() if f != "quantity"}
-    origins = {
+    sources = {
         field.title(): [Origin(field, *areas[0][:2]) if areas else None] * len(table)
         for field, areas in layout.labels.items()
         if field.title() in fixed
     }
-    return replace(table, columns=fixed | table.columns | fixed, origins=table.origins | origins)
+    return replace(table, columns=fixed | table.columns | fixed, origins=table.origins | sources)
 
 
 def stated_mix(table: Sheet) -> str:

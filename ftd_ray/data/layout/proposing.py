@@ -38,9 +38,11 @@ def cycles_column(table: Sheet, given: str | None) -> str | None:
     """The column that the readings follow: by the user, by its header, or by its rising values."""
     if given and (name := headers.match(given, table.columns)):
         return name
+    has_counts = sum(count_in(name) is not None for name in table.columns) > 2
     for name in table.columns:
         lowest = next(filter(_is_name, reversed(table.headings.get(name, (name,)))), name)
-        if headers.meaning(lowest) == "cycles" and count_in(lowest) is None:
+        heads_counts = has_counts and not any(map(cells.looks_numeric, table.columns[name][:20]))
+        if headers.meaning(lowest) == "cycles" and count_in(lowest) is None and not heads_counts:
             return name
     name, column = next(iter(table.columns.items()))
     return name if len(table.header) > 1 and rises_from_zero(column) else None
@@ -131,7 +133,13 @@ def _counts_across(table: Sheet, names: list[str], quantity: str | None) -> Layo
     layout = _layout(table, read, rows)
     if kinds:
         at, (top, _, bottom, _) = table.positions[kinds], layout.readings[0]
-        return layout.labelled(quantity=(Area(top, at, bottom, at),))
+        layout = layout.labelled(quantity=(Area(top, at, bottom, at),))
+        if all(split_owner(text)[0] for text in cells.strings(table.columns[kinds])):
+            layout = layout.labelled(specimen=layout.labels["quantity"])
+        return layout
+    if corner := headers.find(names[:1], "cycles"):  # it heads the counts, and not its column
+        at, (top, _, bottom, _) = table.positions[corner[0]], layout.readings[0]
+        return layout.labelled(specimen=(Area(top, at, bottom, at),))
     return layout
 
 
@@ -160,7 +168,8 @@ def _column_of_quantities(table: Sheet) -> str | None:
     """A column that says what each row holds, such as "Frequency (Hz)" and then "Mass (g)"."""
     for name, column in table.columns.items():
         texts = cells.strings(column)
-        if all(texts) and len(set(texts)) < 10 and any(map(names_reading, set(texts))):
+        kinds = {split_owner(text)[1] for text in set(texts)} if len(set(texts)) < 100 else set()
+        if all(texts) and len(kinds) < 10 and any(map(names_reading, kinds)):
             return name
     return None
 

@@ -84,6 +84,8 @@ def first_header(
     if not (above := [number for number in used if number < readings]):
         raise UserError("the readings need a header above them", kind="bad-layout", option="layout")
     first = min([above[-1], *(line for line in labels if line < readings)])
+    if first - 1 in above and all(map(cells.looks_numeric, filled(grid[first]))):
+        first -= 1  # the names of the columns stand above their counts
     with suppress(UserError):
         start, last = header_span(grid, used, options)
         return min(first, start) if last == above[-1] else first

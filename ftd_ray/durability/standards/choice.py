@@ -23,8 +23,8 @@ _OTHER_METHODS = re.compile(
     r"\bC ?(672|1262|1645)|\bBNQ|\bLS[- ]?412|(GOST|ГОСТ)\D{0,3}10060|15177|单面|cube test", re.I
 )
 """Frost tests that have no file here."""
-_OF_SEVERAL = re.compile(r"12390|50082")
-"""Standards that hold several methods, and so neither state one nor rule ours out."""
+_OF_SEVERAL = re.compile(r"12390|50082|C ?(215|597)")
+"""Standards that hold several methods, or only say how to take a reading, and so state no test."""
 
 
 def choose_standard(
