@@ -263,3 +263,19 @@ def test_dates_count_from_the_start_of_a_test_that_was_first_read_later():
 def test_a_question_names_every_cell_that_its_answer_would_accept():
     table = pd.concat(lab(Mix=m, RDME=[100, 96, low, 92, 90]) for m, low in (("A", 45), ("B", 41)))
     assert "41" in question(table).message
+
+
+@pytest.mark.parametrize("on_sheets", [True, False])
+def test_numbered_tables_may_be_mixes_or_specimens(on_sheets):
+    rows = [["Cycles", "Frequency (Hz)"], *zip(CYCLES, HERTZ, strict=True)]
+    tables = {f"Palkki {n}": rows for n in (1, 2, 3)}
+    below = {"Data": [row for title in tables for row in ([title], *rows)]}
+    file = workbook(tables if on_sheets else below)
+    with refused("which-mix") as asked:
+        grade(file)
+    assert [len(grade(file, layout=each.value)) for each in asked.value.finding.remedies] == [1, 3]
+
+
+def test_a_mix_keeps_a_colon_in_its_name():
+    rows = [["Mix", "Deck: east"], [], ["Cycles", "RDME"], [0, 100], [50, 90]]
+    assert load_readings(workbook({"Data": rows})).mixes == ["Deck: east"]

@@ -17,6 +17,7 @@ _FEWEST_STEPS = 4
 _NEAR = 0.8
 """The share of the way to a limit from which a reading bears on when the limit is reached."""
 _SCALING_NOISE = 0.25
+"""The `noise` of scaling in kg/m²: a sixth of the limit of the CDF test."""
 
 
 class Typos(NamedTuple):
@@ -28,6 +29,16 @@ class Typos(NamedTuple):
     """Whether it would fit with its decimal point moved."""
     decides: np.ndarray
     """Whether a result would change if it were."""
+
+
+class _Steps(NamedTuple):
+    """Per reading, what the step up to it should be like, as a rise in damage."""
+
+    likely: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+    is_known: np.ndarray
+    """Whether there is enough to go by to tell a step beyond `most` from a collapse."""
 
 
 def find_typos(frame: pd.DataFrame, power: float | None, limit: float | None) -> Typos:
@@ -43,48 +54,41 @@ def find_typos(frame: pd.DataFrame, power: float | None, limit: float | None) ->
     harm = sign * (frame["value"].to_numpy(float) - intact)
     if not power:
         harm = np.maximum(harm, 0)  # a specimen first takes up water, and goes on hardening
-    first, last = np.isnan(curves.shifted(harm, -1)), np.isnan(curves.shifted(harm, 1))
-    before = np.where(first & (curves.cycles > 0), 0, curves.shifted(harm, -1))
+    before = np.where(curves.first & (curves.cycles > 0), 0, curves.shifted(harm, -1))
     step = harm - before
-    likely, low, high, is_known = _likely_steps(curves, step, quantity, bool(power))
-    low = np.where(~is_known & (curves.shifted(first, -1) == 1), 2 * low, low)  # as a gain may be
+    steps = _likely_steps(curves, step, quantity, bool(power))
+    miss, next_miss = step - steps.likely, curves.shifted(step - steps.likely, 1)
 
-    value, raw = frame["value"].to_numpy(float), frame["raw"].to_numpy(float)
     slipped = np.zeros(len(frame), bool)
     for factor in (0.01, 0.1, 10, 100):
-        if power:  # many times over its neighbour's
-            other = np.where(first, curves.shifted(raw, 1), curves.shifted(raw, -1))
-            slipped |= np.abs(factor * raw - other) < 0.3 * other
+        if power:
+            raw = frame["raw"].to_numpy(float)
+            beside = np.where(curves.first, curves.shifted(raw, 1), curves.shifted(raw, -1))
+            slipped |= np.abs(factor * raw - beside) < 0.3 * beside
         else:
-            moved = sign * (factor * value - intact) - before
-            slipped |= (moved >= np.fmin(likely, 0)) & (moved <= high) & (np.abs(step) > 3 * high)
+            moved = sign * (factor * frame["value"].to_numpy(float) - intact) - before
+            fits = (moved >= np.fmin(steps.likely, 0)) & (moved <= steps.most)
+            slipped |= fits & (np.abs(step) > 3 * steps.most)
+    worse = (step > steps.most) & (steps.is_known | slipped)
+    off = worse | (step < steps.least)
 
-    miss = step - likely
-    worse, better = (step > high) & (is_known | slipped), step < low
-    off = worse | better
-    comes_back = miss * curves.shifted(miss, 1) < 0
-    comes_back &= (
-        np.abs(np.log(np.abs(curves.shifted(miss, 1) / np.where(miss, miss, np.nan)) + 1e-12)) < 1
-    )
-    next_off = curves.shifted(off, 1) == 1
-    inside = comes_back & (off | next_off)
-    inside &= ~((curves.shifted(inside, -1) == 1) & ~next_off)
-    alone = off & ~inside & (curves.shifted(inside, -1) != 1)
-    at_start = (
-        first
-        & bool(power)
-        & ((curves.shifted(alone, 1) == 1) | (slipped & ~last & (curves.shifted(slipped, 2) == 0)))
-    )
-    alone &= curves.shifted(at_start, -1) != 1
-    at_end = alone & (last | (quantity == "scaling") | (slipped & worse))
-    healed_to = curves.least_ahead(np.where(alone & ~at_end & (step < 0), harm - low, np.inf))
-    odd = inside | at_start | at_end | (harm > healed_to)
+    comes_back = (miss * next_miss < 0) & (np.abs(next_miss) < np.e * np.abs(miss))
+    comes_back &= np.abs(miss) < np.e * np.abs(next_miss)
+    inside = comes_back & (off | curves.holds(off, 1))
+    inside &= ~curves.holds(inside, -1) | curves.holds(off, 1)
+    alone = off & ~inside & ~curves.holds(inside, -1)
+    starts_slipped = slipped & (curves.shifted(slipped, 2) == 0)
+    at_start = curves.first & bool(power) & (curves.holds(alone, 1) | starts_slipped)
+    alone &= ~curves.holds(at_start, -1)
+    at_end = alone & (curves.last | (quantity == "scaling") | (slipped & worse))
+    heals_to = np.where(alone & ~at_end & (step < 0), harm - steps.least, np.inf)
+    odd = inside | at_start | at_end | (harm > curves.least_ahead(heals_to))
 
-    shift = np.abs(np.where(at_start, curves.shifted(miss, 1), np.nan_to_num(miss)))
-    worst = np.where(at_start, curves.per_curve(harm, "max") + shift, np.fmax(harm, harm - miss))
-    near = worst >= _NEAR * abs((np.nan if limit is None else limit) - intact)
-    is_result = (at_start | at_end) & (quantity in ("modulus", "scaling"))
-    return Typos(odd, odd & slipped, odd & (near | is_result | (quantity == "scaling")))
+    worst = np.fmax(harm, harm - miss)
+    worst = np.where(at_start, curves.per_curve(harm, "max") + np.abs(next_miss), worst)
+    is_near = worst >= _NEAR * abs((np.nan if limit is None else limit) - intact)
+    is_result = (quantity == "scaling") | ((at_start | at_end) & (quantity == "modulus"))
+    return Typos(odd, odd & slipped, odd & (is_near | is_result))
 
 
 def slipped_counts(frame: pd.DataFrame) -> np.ndarray:
@@ -102,12 +106,17 @@ class _Curves:
         self.cycles = frame["cycles"].to_numpy(float)
         self.series = frame.groupby(["mix", "quantity", "specimen"], sort=False).ngroup().to_numpy()
         self.points = frame.groupby(["mix", "cycles"], sort=False, dropna=False).ngroup().to_numpy()
+        self.first, self.last = (np.isnan(self.shifted(self.cycles, steps)) for steps in (-1, 1))
 
     def shifted(self, values: np.ndarray, steps: int) -> np.ndarray:
         """Per reading, the value so many `steps` later in its curve; NaN if there is none."""
         same = np.roll(self.series, -steps) == self.series
         same[slice(-steps, None) if steps > 0 else slice(-steps)] = False
         return np.where(same & ~np.isnan(self.cycles), np.roll(values, -steps), np.nan)
+
+    def holds(self, truths: np.ndarray, steps: int) -> np.ndarray:
+        """Per reading, whether there is one so many `steps` later of which `truths` holds."""
+        return np.asarray(self.shifted(truths, steps) == 1)
 
     def per_curve(self, values: np.ndarray, statistic: str) -> np.ndarray:
         return np.asarray(pd.Series(values).groupby(self.series).transform(statistic))
@@ -120,54 +129,40 @@ class _Curves:
         """Per reading, the mean over the mix's other specimens at the same count."""
         known, own = ~np.isnan(values), np.nan_to_num(values)
         count = np.bincount(self.points, known)[self.points] - known
-        return np.asarray(
-            (np.bincount(self.points, own)[self.points] - own) / np.where(count, count, np.nan)
-        )
+        total = np.bincount(self.points, own)[self.points] - own
+        return np.asarray(total / np.where(count, count, np.nan))
 
 
-def _likely_steps(
-    curves: _Curves, step: np.ndarray, quantity: str, is_raw: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Per step: its likely size, its least and greatest, and whether its greatest is known."""
+def _likely_steps(curves: _Curves, step: np.ndarray, quantity: str, is_raw: bool) -> _Steps:
+    """What each step should be by its own curve, and by its siblings at this specimen's pace."""
     length = curves.cycles - np.nan_to_num(curves.shifted(curves.cycles, -1))
     rate = step / np.where(length > 0, length, np.nan)
-    around = pd.DataFrame({at: curves.shifted(rate, at) for at in range(-2, 3)})
-    own = around.median(axis=1).to_numpy() * length
+    around = pd.DataFrame({at: curves.shifted(rate, at) * length for at in range(-2, 3)})
     count = curves.per_curve(step, "count")
-    own = np.where(count > 2, own, around.drop(columns=0).median(axis=1).to_numpy() * length)
+    own = np.where(count > 2, around.median(axis=1), around.drop(columns=0).median(axis=1))
 
     noise = QUANTITIES[quantity].noise or _SCALING_NOISE
-    rough = (step - length * (around[-1] + around[1]).to_numpy() / 2)[count >= _FEWEST_STEPS]
-    rough = np.abs(rough[~np.isnan(rough)])
+    rough = (around[0] - (around[-1] + around[1]) / 2)[count >= _FEWEST_STEPS].abs().dropna()
     # Independent errors in the readings make this 1.6 times as rough as they make one step.
-    scatter = 1.48 * np.median(rough) / 1.6 if len(rough) else 0
+    scatter = 1.48 * rough.median() / 1.6 if len(rough) else 0
     tolerance = np.clip(_DEVIATIONS * scatter, noise / 5, noise)
+    slight = tolerance / 3  # a ratio of smaller steps is scatter
 
     siblings = curves.of_siblings(rate) * length
-    pace = (np.abs(own) + tolerance / 3) / (np.abs(curves.of_siblings(own)) + tolerance / 3)
-    growth = np.clip(
-        around[-1].to_numpy() * length / np.fmax(around[-2].to_numpy() * length, tolerance / 3),
-        1,
-        2,
-    )
-    guesses = [
-        own,
-        own * np.where(np.isnan(around[1]), growth, 1),
-        siblings * np.clip(np.nan_to_num(pace, nan=1), 0.25, 4),
-    ]
-    least, most = np.fmin.reduce(guesses), np.fmax.reduce(guesses)
+    pace = (np.abs(own) + slight) / (np.abs(curves.of_siblings(own)) + slight)
+    paced = siblings * np.clip(np.nan_to_num(pace, nan=1), 0.25, 4)
+    growth = np.clip(around[-1] / np.fmax(around[-2], slight), 1, 2).where(around[1].isna(), 1)
+    guesses = [own, own * growth.to_numpy(), paced]
+
     has_siblings = ~np.isnan(siblings)
     is_known = (count >= _FEWEST_STEPS) & (has_siblings | is_raw)
     slack = _SLACK.get(quantity, _USUAL_SLACK) * np.where(has_siblings, 1, 1.5)
-    low = np.where(
-        is_known, np.fmin(least / slack, least * slack) - tolerance, np.fmin(siblings, 0) - noise
-    )
-    high = np.maximum(most * slack, 0) + tolerance
-    return (
-        np.nan_to_num(
-            np.where(is_known, (own + np.fmax(guesses[2], own) + np.fmin(guesses[2], own)) / 3, own)
-        ),
-        low,
-        high,
-        is_known,
+    least, most = np.fmin.reduce(guesses), np.fmax.reduce(guesses)
+    # With nothing else to go by, only healing is odd, and less so while concrete still hardens.
+    healing = (np.fmin(siblings, 0) - noise) * np.where(curves.holds(curves.first, -1), 2, 1)
+    return _Steps(
+        likely=np.nan_to_num(np.where(is_known & has_siblings, (2 * own + paced) / 3, own)),
+        least=np.where(is_known, np.fmin(least / slack, least * slack) - tolerance, healing),
+        most=np.maximum(most * slack, 0) + tolerance,
+        is_known=is_known,
     )

@@ -120,7 +120,7 @@ def _labels(table: Sheet, layout: Layout) -> _Labels:
 
 def _fixed_text(table: Sheet, area: Area, field: str) -> str:
     row = table.page(0).grid[area.top] if area.top >= 0 else []
-    if not (text := fact_value(row[area.left : area.right + 1])):
+    if not (text := fact_value(row[area.left : area.right + 1], table.facts.get("", {}))):
         raise _misfit(f"{area} is empty, so it does not give the {field}")
     return text
 
@@ -199,12 +199,9 @@ def _read_heading(
             text = split_count(heading, DAYS)[1] if re.search(DAYS, heading) else text
         if whose := next((field for field in ("specimen", "mix") if field in fields), None):
             owner, rest = split_owner(text)
-            is_quantity = labels.names_quantities and not any(said) and headers.split_unit(text)[0]
-            if (
-                is_given
-                or "quantity" not in fields
-                or not (owner or is_quantity or not headers.split_unit(text)[0])
-            ):
+            is_unit = not headers.split_unit(text)[0]
+            is_quantity = is_unit or (labels.names_quantities and not any(said))
+            if is_given or "quantity" not in fields or not (owner or is_quantity):
                 owner, rest = text, ""
             if owner:
                 owners[whose].append(owner)

@@ -227,22 +227,18 @@ def _heading(texts: tuple[str, ...], cubes: bool) -> _Heading:
     parts = [(line, text) for line, text in enumerate(texts) if text]
     names = [(n, t) for n, t in parts if _is_name(t) and not (cubes and _CUBES.fullmatch(t))]
     said = [part for part in parts if part not in names]
-    if names and (owner := split_owner(names[-1][1]))[0]:
-        line = names.pop()[0]
-        said += [(line, owner[1])] if owner[1] else []
-        labels = [(line, owner[0])]
-    else:
-        labels = []
-    ranked = sorted(
-        names, key=lambda at: (names_reading(at[1]), bool(headers.split_unit(at[1])[1]))
+    label, rest = split_owner(names[-1][1]) if names else ("", "")
+    labels = [(names.pop()[0], label)] if label else []
+    if label and rest:
+        said.append((labels[0][0], rest))
+    best = max(
+        reversed(names),
+        key=lambda at: (names_reading(at[1]), bool(headers.split_unit(at[1])[1])),
+        default=None,
     )
-    is_named = (
-        labels
-        and _is_name(owner[1])
-        and not (ranked and names_reading(ranked[-1][1]) and not names_reading(owner[1]))
-    )
-    if ranked and not is_named and (not labels or not owner[1] or names_reading(ranked[-1][1])):
-        said.append(ranked[-1])
+    is_named = _is_name(rest) and names_reading(rest)
+    if best and (not (label and rest) or (names_reading(best[1]) and not is_named)):
+        said.append(best)
     owners = [part for part in names if part not in said] + labels
     return _Heading(
         tuple(text for _, text in owners),

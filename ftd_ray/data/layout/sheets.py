@@ -18,7 +18,7 @@ from ftd_ray.data.layout.arrange import DEFAULT_NAME, arrange, join, stated_mix
 from ftd_ray.data.layout.ditto import fill_ditto_marks
 from ftd_ray.data.layout.layout import SHEET_NAME, Area, Areas, Layout
 from ftd_ray.data.layout.proposing import cycles_column, propose_layout, rises_from_zero
-from ftd_ray.data.mixes import MOST_REPLICATES
+from ftd_ray.data.mixes import MOST_REPLICATES, count_up
 from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.addresses import Position
 from ftd_ray.data.read.grid import fact_value, first_header, header_cell, repeats_of
@@ -57,7 +57,7 @@ def read_sheet(source: Source, options: ReadOptions = AUTOMATIC) -> Sheet:
             tables = _named_by_sheet(tables, options, MOST_REPLICATES) or tables
     sheet = _arranged(tables, options)
     if not said.labels:
-        findings += _guessed_mixes(*tables[0])
+        findings += _guessed_mixes(tables[0], sheet)
     sheet = replace(sheet, findings=findings + sheet.findings, layout=_shared(tables).texts)
     sheet = with_definitions(fill_ditto_marks(sheet), options.define, options)
     return with_definitions(sheet, bench_formulas(sheet, options), options, built_in=True)
@@ -76,16 +76,23 @@ def _arranged(tables: Sequence[_Table], options: ReadOptions) -> Sheet:
     return join(sheets)
 
 
-def _guessed_mixes(table: Sheet, layout: Layout) -> list[Finding]:
-    """A note where columns were taken for mixes, although they might be specimens."""
-    areas = layout.labels.get("mix")
-    if not areas or areas[0].top not in table.header or "specimen" in layout.labels:
+def _guessed_mixes(first: _Table, sheet: Sheet) -> list[Finding]:
+    """A note where columns, or numbered tables, were taken for mixes but might be specimens."""
+    areas = first.layout.labels.get("mix")
+    if areas is None or headers.find(sheet.columns, "specimen") or "Mix" not in sheet.columns:
         return []
-    remedy = Remedy(
-        "confirm that each column is a mix", "layout", f"mix={','.join(map(str, areas))}"
+    names, where = set(cells.strings(sheet.columns["Mix"])), ",".join(map(str, areas)) or "sheet"
+    are_columns = not _is_fixed(areas, first.cells)
+    if len(names) < 2 or not (are_columns or count_up(names)) or stated_mix(first.cells) in names:
+        return []
+    remedies = (
+        Remedy(
+            "take them for specimens", "layout", "mix=sheet" if are_columns else f"specimen={where}"
+        ),
+        Remedy("confirm that each is a mix", "layout", f"mix={where}"),
     )
-    message = "Read each column of readings as a mix of its own."
-    return [Finding(level="note", kind="column-per-mix", message=message, remedies=(remedy,))]
+    message = f"Read {headers.listed(sorted(names))} as different mixes."
+    return [Finding(level="note", kind="column-per-mix", message=message, remedies=remedies)]
 
 
 def _shared(tables: Sequence[_Table]) -> Layout:
@@ -179,14 +186,11 @@ def _is_fixed(areas: Areas | None, table: Sheet) -> bool:
 
 
 def _cell_of(table: Sheet, value: str) -> Position:
-    """The nearest cell above a table that holds a title, or the value of a fact."""
-    grid = table.page(0).grid
+    """The nearest cell above a table that holds a title, or the value of a fact less its unit."""
+    grid, facts = table.page(0).grid, table.facts.get("", {})
     above = ((r, c) for r in reversed(range(table.header.start)) for c in range(len(grid[r])))
-    return next(
-        (r, c)
-        for r, c in above
-        if (own := fact_value(grid[r][c : c + 1])) and own in (value, value.rpartition(" ")[0])
-    )
+    texts = {(r, c): fact_value(grid[r][c : c + 1], facts) for r, c in above}
+    return max(texts, key=lambda at: (texts[at] == value, bool(texts[at]) and texts[at] in value))
 
 
 def _named_blocks(tables: list[_Table], options: ReadOptions) -> list[_Table]:
@@ -197,6 +201,9 @@ def _named_blocks(tables: list[_Table], options: ReadOptions) -> list[_Table]:
         for name in captions[-1]
         if all(own.get(name) for own in captions) and len({own[name] for own in captions}) > 1
     ]
+    spent = {area[:2] for areas in tables[0].layout.labels.values() for area in areas}
+    is_said = any(_cell_of(tables[0].cells, captions[0][name]) in spent for name in differing)
+    differing = [n for n in differing if _cell_of(tables[0].cells, captions[0][n]) not in spent]
     first = _arranged(tables[:1], options)
     lacking = [field for field in ("specimen", "mix") if not headers.find(first.columns, field)]
     fields: dict[str, str] = {}
@@ -211,11 +218,7 @@ def _named_blocks(tables: list[_Table], options: ReadOptions) -> list[_Table]:
             for (table, layout), own in zip(tables, captions, strict=True)
         ]
     sheet = _arranged(tables, options)
-    is_named = fields or any(
-        _is_fixed(areas, tables[0].cells) and areas
-        for areas in Layout.parse(options.layout).labels.values()
-    )
-    if differing and lacking and not is_named and _repeats_readings(sheet, options):
+    if differing and lacking and not (fields or is_said) and _repeats_readings(sheet, options):
         cell = Area.at(_cell_of(tables[0].cells, captions[0][differing[0]]))
         raise UserError(
             f"the tables below each other differ in {cell}, which may name a mix or a specimen",
@@ -326,14 +329,11 @@ def _sheet_per_mix(pages: list[Page], options: ReadOptions, said: Layout) -> lis
     named = [_named_by_sheet(tables, options) for tables in sheets]
     if not all(named):
         return []
-    uses = Counter[tuple[str, ...]]()
+    uses = Counter[str]()
     for tables in named:
-        sheet, by_specimen = (
-            _arranged(tables, options),
-            tables[0].layout.labels.get("specimen") == SHEET_NAME,
-        )
-        name = headers.find(sheet.columns, "specimen" if by_specimen else "mix")[0]
-        uses.update((own,) for own in set(cells.strings(sheet.columns[name])))
+        field = "specimen" if tables[0].layout.labels.get("specimen") == SHEET_NAME else "mix"
+        columns = _arranged(tables, options).columns
+        uses.update(set(cells.strings(columns[headers.find(columns, field)[0]])))
     return list(chain(*named)) if max(uses.values()) == 1 else []
 
 
@@ -341,13 +341,8 @@ def _pages_to_read(pages: list[Page], options: ReadOptions, said: Layout) -> lis
     """The visible worksheets. A hidden one that follows a test is asked about."""
     if options.sheet or options.hidden_sheets == "read":
         return pages
-    if not options.hidden_sheets and (
-        hidden := [
-            p.name
-            for p in pages
-            if p.is_hidden and (_follows_a_test(p, options, said) or _has_curves(p))
-        ]
-    ):
+    unasked = (page for page in pages if page.is_hidden and not options.hidden_sheets)
+    if hidden := [p.name for p in unasked if _follows_a_test(p, options, said) or _has_curves(p)]:
         raise UserError(
             f"the hidden {plural(len(hidden), 'sheet')} {headers.listed(hidden)} may hold readings",
             Remedy("read hidden sheets too", "hidden_sheets", "read"),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, pairwise, zip_longest
@@ -105,13 +105,8 @@ def repeats_of(page: Page, header: tuple[Position, str]) -> dict[int, Page]:
     Each takes the title and the facts right above it, and keeps those at the top of the page.
     """
     ((_, column), text), grid = header, page.grid
-    found = [
-        number
-        for number, row in enumerate(grid)
-        if column < len(row)
-        and (type(cell := row[column]) is str or number < limits.HEADER_ALLOWANCE)
-        if cells.strings([cell]) == [text] and (cell is not None)
-    ]
+    firsts = cells.strings(row[column] if column < len(row) else None for row in grid)
+    found = [number for number, own in enumerate(firsts) if own == text]
     nearest = min(found, key=lambda number: abs(number - header[0][0]), default=0)
     found = [
         n
@@ -134,10 +129,11 @@ def repeats_of(page: Page, header: tuple[Position, str]) -> dict[int, Page]:
     }
 
 
-def fact_value(row: list[Any]) -> str:
-    """The text in some cells, without a name that leads it as in "Mix: C30"."""
+def fact_value(row: list[Any], facts: Mapping[str, str]) -> str:
+    """The text in some cells, without the name of one of the `facts`, as in "Mix: C30"."""
     text = " ".join(dict.fromkeys(filled(row))).removesuffix(" 00:00:00")
-    return match[2] if (match := _NAMED_VALUE.fullmatch(text)) else text
+    match = _NAMED_VALUE.fullmatch(text)
+    return match[2] if match and match[1].strip() in facts else text
 
 
 def _used(grid: Grid, start: int = 0) -> list[int]:

@@ -192,8 +192,10 @@ def _check_mixes(readings: Readings, standard: Standard) -> None:
         name_them = Remedy("name the column of mixes", "mix", choices=(*readings.sheet.columns,))
         raise UserError(
             f"nothing says which specimens are one mix. As it stands, it is {readings.extent}",
-            Remedy("take all on a sheet for one mix", "layout", "mix=sheet"),
-            *(confirm or [name_them]),
+            *(
+                confirm
+                or [Remedy("take all on a sheet for one mix", "layout", "mix=sheet"), name_them]
+            ),
             kind="which-mix",
             level="question",
         )
