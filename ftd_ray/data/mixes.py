@@ -17,6 +17,8 @@ MOST_REPLICATES = 6
 """The most specimens that a laboratory usually makes of one mix."""
 _WEIGHING, _NEAR, _LONGEST_CHAIN = 0.01, 0.025, 4
 _MOST_AXES, _MOST_NEIGHBOURS = 3, 100
+MIX_CODE = re.compile(r"M\W?\d+|Mix(\W\w+|\d+)")
+"""A name that can only be a mix's."""
 _COUNTING = ("123456789", string.ascii_lowercase)
 _OF_A_MIX = re.compile(r"(.+?) ?[-_/. ] ?(\d|[a-f])", re.I)
 

@@ -279,3 +279,9 @@ def test_numbered_tables_may_be_mixes_or_specimens(on_sheets):
 def test_a_mix_keeps_a_colon_in_its_name():
     rows = [["Mix", "Deck: east"], [], ["Cycles", "RDME"], [0, 100], [50, 90]]
     assert load_readings(workbook({"Data": rows})).mixes == ["Deck: east"]
+
+
+def test_a_missing_weighing_does_not_lower_the_total_unasked():
+    table = pd.concat(lab(Slab=n, Area=1000, **{PER_READING["wide"]: DEBRIS}) for n in (1, 2))
+    table.iloc[7, -1] = np.nan
+    assert (question(table).kind, question(table).rows) == ("missing-weighing", (7,))

@@ -37,7 +37,18 @@ def cumulative_scaling(draft: Draft, name: str, part: pd.DataFrame) -> np.ndarra
         raise ask_unit(name, message, "kg/m2", "g/m2")
     if _is_cumulative(draft, name, along):
         return values
+    _check_no_gap(name, part.assign(value=values))
     return np.asarray(along.groupby(["mix", "specimen"])["value"].cumsum().reindex(part.index))
+
+
+def _check_no_gap(name: str, part: pd.DataFrame) -> None:
+    """Refuse a weighing that one specimen lacks, since all of its later totals would lack it."""
+    is_read = part["value"].notna()
+    ends = part["cycles"].where(is_read).groupby([part["mix"], part["specimen"]]).transform("max")
+    was_due = (part["value"] > 0).groupby([part["mix"], part["cycles"]]).transform("any")
+    if (gaps := was_due & ~is_read & (part["cycles"] < ends) & (part["specimen"] != "")).any():
+        cause = "this weighing is missing. Fill it in, with 0 if it is part of the next one"
+        raise RowError(int(gaps.idxmax()), name, cause, kind="missing-weighing", level="question")
 
 
 def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:

@@ -18,7 +18,7 @@ from ftd_ray.data.layout.arrange import DEFAULT_NAME, arrange, join, stated_mix
 from ftd_ray.data.layout.ditto import fill_ditto_marks
 from ftd_ray.data.layout.layout import SHEET_NAME, Area, Areas, Layout
 from ftd_ray.data.layout.proposing import cycles_column, propose_layout, rises_from_zero
-from ftd_ray.data.mixes import MOST_REPLICATES, count_up
+from ftd_ray.data.mixes import MIX_CODE, MOST_REPLICATES, count_up
 from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.addresses import Position
 from ftd_ray.data.read.grid import fact_value, first_header, header_cell, repeats_of
@@ -53,7 +53,9 @@ def read_sheet(source: Source, options: ReadOptions = AUTOMATIC) -> Sheet:
         findings += _sheet_findings([table.cells.page(0).name for table in tables], pages)
     else:
         tables = _tables(next(iter(pages or parts), Page([])), options, said)
-        if options.sheet and not DEFAULT_NAME.fullmatch(tables[0].cells.page(0).name):
+        name = tables[0].cells.page(0).name
+        is_chosen = options.sheet and not DEFAULT_NAME.fullmatch(name)
+        if is_chosen or (MIX_CODE.fullmatch(name) and not stated_mix(tables[0].cells)):
             tables = _named_by_sheet(tables, options, MOST_REPLICATES) or tables
     sheet = _arranged(tables, options)
     if not said.labels:

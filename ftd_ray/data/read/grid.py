@@ -116,12 +116,12 @@ def repeats_of(page: Page, header: tuple[Position, str]) -> dict[int, Page]:
     ]
     starts = {found[0]: 0} if found else {}
     for previous, number in pairwise(found):
-        depth = _caption_depth(grid, found[0], number)
-        if number - depth > previous + 1 and (depth or grid[number] != grid[found[0]]):
-            starts[number] = number - depth
+        top = _caption_tops(grid, found[0], number)[1]
+        if top > previous + 1 and (top < number or grid[number] != grid[found[0]]):
+            starts[number] = top
     if len(starts) < 2:
         return dict.fromkeys(starts, page)
-    shared = grid[: found[0] - _caption_depth(grid, found[0], list(starts)[1])]
+    shared = grid[: _caption_tops(grid, found[0], list(starts)[1])[0]]
     bounds = pairwise([*starts.values(), len(grid)])
     return {
         number: replace(page, start=start, grid=(shared + [[]] * start)[:start] + grid[start:end])
@@ -154,21 +154,16 @@ def _pattern(row: list[Any]) -> list[str]:
     return [re.sub(r"[\d.]+|\b[A-Z]\b", "", text) for text in dict.fromkeys(filled(row))][:2]
 
 
-def _caption_depth(grid: Grid, first: int, other: int) -> int:
-    """How many rows above a repeated header are like those above the first: titles or facts."""
-    depth = 0
-    for step in range(1, first + 1):
-        rows = grid[first - step], grid[other - step]
-        if not any(map(filled, rows)):
-            continue
-        captions = {"" if _title(row) else next(iter(_facts([row])), None) for row in rows}
-        if (
-            len({caption and re.sub(r"\d+", "", caption) for caption in captions}) > 1
-            or None in captions
-        ):
+def _caption_tops(grid: Grid, first: int, other: int) -> tuple[int, int]:
+    """Where the titles and facts start that the first header and a repeat of it both have."""
+    tops = first, other
+    above = [(n for n in reversed(range(header)) if filled(grid[n])) for header in tops]
+    for pair in zip(*above, strict=False):
+        names = [next(iter(_facts([grid[n]])), "" if _title(grid[n]) else None) for n in pair]
+        if len({name and re.sub(r"\d+", "", name) for name in names}) > 1 or None in names:
             break
-        depth = step
-    return depth
+        tops = pair[0], pair[1]
+    return tops
 
 
 def name_columns(headings: list[Path], columns: list[list[Any]], lines: list[int]) -> Sheet:

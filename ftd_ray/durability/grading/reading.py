@@ -24,7 +24,7 @@ from ftd_ray.data import (
 from ftd_ray.data.defined import fact_columns
 from ftd_ray.data.infer.implausible import as_question
 from ftd_ray.data.infer.levels import varying
-from ftd_ray.data.mixes import MOST_REPLICATES, count_up
+from ftd_ray.data.mixes import MIX_CODE, MOST_REPLICATES, count_up
 from ftd_ray.data.scope import Scope, refusal, with_evident_unit
 from ftd_ray.data.values import numbers_in_one_unit
 from ftd_ray.durability.grading.mixes import Mix, gather_mixes
@@ -32,7 +32,6 @@ from ftd_ray.durability.options import ForecastOptions, GradeOptions
 from ftd_ray.durability.standards.choice import choose_standard, stated_standard, which_method
 from ftd_ray.durability.standards.standard import STANDARDS, Standard, load_standard
 
-_MIX_CODE = re.compile(r"M\W?\d+|Mix\W?\w+")
 _CHINESE = re.compile("[模频损声质]|波速|重量")  # and not Japanese, whose JIS A 1148 is c666
 
 
@@ -182,7 +181,7 @@ def _check_mixes(readings: Readings, standard: Standard) -> None:
         _check_conditions(readings)
     is_stated = "mix" in roles and not confirm
     is_stated |= any(column.ingredient or column.proportion for column in readings.columns)
-    is_stated |= all(map(_MIX_CODE.fullmatch, counts.index))
+    is_stated |= all(map(MIX_CODE.fullmatch, counts.index))
     if is_stated or standard.destructive or not standard.measures:
         return
     most = 2 * standard.specimens - 1 if standard.specimens > 1 else MOST_REPLICATES
