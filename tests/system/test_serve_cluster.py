@@ -159,10 +159,9 @@ def test_overload_gets_503(cluster, numeric_run):
     assert set(statuses) == {200, 503}
 
 
-def test_several_runs_answer_and_are_monitored_each_under_its_own_version(
-    cluster, numeric_run, tmp_path
-):
-    runs = {"rdme": numeric_run, "scaling": Path("tests/predictor/format-2/run").resolve()}
+def test_several_runs_answer_and_are_monitored_each_under_its_own_version(cluster, tmp_path):
+    saved = Path("tests/predictor")
+    runs = {"rdme": saved / "format-1/run", "scaling": saved / "format-2/run"}
     config = yaml.safe_load(Path("serve/several.yaml").read_text())
     config["http_options"]["port"] = cluster.port
     for application in config["applications"]:
@@ -203,7 +202,8 @@ def test_several_runs_answer_and_are_monitored_each_under_its_own_version(
         }
 
     command = ["prometheus", f"--web.listen-address=127.0.0.1:{port}", "--log.level=warn"]
-    with subprocess.Popen(command, cwd=tmp_path) as process:
+    command += [f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data"]
+    with subprocess.Popen(command) as process:
         try:
             until(lambda: counted() == expected, 90)
         finally:

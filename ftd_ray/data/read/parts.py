@@ -11,7 +11,7 @@ from pyarrow import parquet
 
 from ftd_ray.data.errors import UserError
 from ftd_ray.data.files import locate
-from ftd_ray.data.read.writer import _parquet_bytes, csv_bytes
+from ftd_ray.data.read.writer import csv_bytes, parquet_bytes
 from ftd_ray.data.storage import Location
 
 
@@ -31,7 +31,7 @@ def encode(frame: pd.DataFrame, location: Location) -> Encoded:
     if _suffix(location) == "csv":
         header, whole = (csv_bytes(f).removeprefix(codecs.BOM_UTF8) for f in (frame[:0], frame))
         return Encoded(whole.removeprefix(header), header)
-    table = _read_parquet(content := _parquet_bytes(frame))
+    table = _read_parquet(content := parquet_bytes(frame))
     # A column that is blank here takes its type from the other parts.
     types = [pa.null() if c.null_count == len(c) else c.type for c in table.columns]
     return Encoded(content, pa.schema(zip(table.column_names, types, strict=True)))

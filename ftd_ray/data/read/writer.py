@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"\s*[=+\-@].")
 def write_table(frame: pd.DataFrame, location: Location) -> None:
     """Write the whole file or none of it, in the format that its suffix names."""
     folder, name = locate(location)
-    writers = {"csv": csv_bytes, "xlsx": excel_bytes, "parquet": _parquet_bytes}
+    writers = {"csv": csv_bytes, "xlsx": excel_bytes, "parquet": parquet_bytes}
     suffix = name.rpartition(".")[2].lower()
     if suffix not in writers:
         raise UserError(f"cannot write {name!r}: end the name with .csv, .xlsx or .parquet")
@@ -62,7 +62,7 @@ def excel_bytes(frame: pd.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def _parquet_bytes(frame: pd.DataFrame) -> bytes:
+def parquet_bytes(frame: pd.DataFrame) -> bytes:
     """A Parquet column has one type, so a column of numbers and words is written as text."""
     typed = frame.infer_objects()
     mixed = {name: strings(column) for name, column in typed.items() if column.dtype == object}
