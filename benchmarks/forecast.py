@@ -17,7 +17,7 @@ from ftd_ray.durability.forecast.outlook import Call
 from ftd_ray.durability.forecast.skill import score_methods
 from ftd_ray.predictor import Predictor
 
-TABLES = ("freeze_thaw_strength", "uci_strength", "boxcrete")
+TABLES = ("freeze_thaw_strength", "uci_strength", "boxcrete", "fibre", "heated")
 CYCLES = np.arange(0, 301, 25)
 SHAPES = {"levelling": (0.4, 0.8), "steady": (0.8, 1.3), "accelerating": (1.5, 3)}
 COLLAPSING = 0.2

@@ -50,7 +50,7 @@ def forecast(
     if plot:
         from ftd_ray.report.figures.curves import forecast_plot
 
-        forecast_plot(found.curves, found.spec, plot, found.limits, found.simulated)
+        forecast_plot(found.curves, found.spec, plot, found.limits, found.simulated, found.marks)
         click.echo(f"Drew the curves in {plot}")
 
 

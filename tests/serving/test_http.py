@@ -202,6 +202,16 @@ def test_tested_and_untested_mixes_are_each_graded_their_own_way(client, table, 
         assert row["durability_factor"] == pytest.approx(expected["durability_factor"])
 
 
+def test_a_running_test_is_graded_alike_whatever_else_is_in_the_table(client, table, spec):
+    running = table[table["Mix"].eq("M1") & table[spec.cycles].le(100)]
+    finished = table[table["Mix"] == "M2"]
+    untested = table[table["Mix"] == "M3"][:1].drop(columns=[spec.cycles, *spec.target_names])
+    (alone,) = post(client, "/grade", running).json()["rows"]
+    assert alone["basis"] == "forecast"
+    for other in (finished, untested):
+        assert post(client, "/grade", pd.concat([running, other])).json()["rows"][0] == alone
+
+
 def test_a_remedy_is_an_option_and_never_a_flag(client, mix, spec):
     problem = client.post("/predict", json={"rows": [mix | {spec.cycles: "1,234"}]}).json()
     assert "`decimal" in problem["detail"] and "--" not in problem["detail"]

@@ -72,6 +72,16 @@ def test_a_limit_takes_a_decimal_comma_and_gives_a_chance(page):
     assert found.charts()[1]["layout"]["shapes"][0]["y0"] == 0.7
 
 
+def test_the_card_the_chart_and_the_download_tell_of_the_same_factor(page):
+    found = page.send({"require": "DF >= 99"})
+    assert "Deciding requirement: DF >= 99" in found.text()
+    (mark,) = [each for each in found.charts()[1]["data"] if each["name"] == "Required"]
+    assert (mark["x"][-1], mark["y"][-1]) == (300, 0.99)
+    tile = next(each for each in found.soup.select(".tile") if "Durability" in each.text)
+    factor = found.rows()["forecast_durability_factor"][0]
+    assert float(tile.strong.text) == pytest.approx(factor, abs=0.05)
+
+
 def test_a_bad_entry_is_named_by_its_control_and_stays_text(page, predictor):
     found = page.send(readings(predictor, ["25", "50"], ["0.9", "<b>low</b>"]))
     assert "Reading 2, RDME: '<b>low</b>' is not a number" in found.text("#problem")

@@ -20,9 +20,15 @@ from ftd_ray.data.limits import MOST_ROWS, check_limit
 from ftd_ray.data.remarks import Remark, Remarks, in_words, remark
 from ftd_ray.durability.forecast.growth import summarise
 from ftd_ray.durability.forecast.outlook import Call
-from ftd_ray.durability.forecast.running import RunningTests, read_alone, read_for_run, with_cycles
+from ftd_ray.durability.forecast.running import (
+    Mark,
+    RunningTests,
+    read_alone,
+    read_for_run,
+    with_cycles,
+)
 from ftd_ray.durability.forecast.sampling import Batch, Contradictions, RunPrior, Sampler
-from ftd_ray.durability.grading.assessment import FrostGrade
+from ftd_ray.durability.grading.assessment import NO_GRADE, FrostGrade
 from ftd_ray.durability.grading.grades import grade_frame
 from ftd_ray.durability.options import ForecastOptions
 
@@ -47,6 +53,8 @@ class Forecast:
     lower and upper."""
     limits: dict[str, float]
     """Where each judged target fails, in its own units."""
+    marks: dict[str, list[Mark]]
+    """What is required of each."""
     spec: TableSpec
     """The exposure and the targets, as the answer names them."""
     findings: list[Finding]
@@ -136,6 +144,7 @@ class Forecaster:
             mixes.lines(),
             rows.curves(),
             tests.limits,
+            tests.marks,
             tests.spec,
             findings,
             tests.simulated,
@@ -210,13 +219,14 @@ class _RowAnswers:
         for key, specimens in batch.continued.items():
             outcome = self.tests.outcomes[key]
             samples = {n: outcome.from_standard(own.at(cycles)) for n, own in specimens.items()}
-            found = means = summarise(reduce(np.add, samples.values()) / len(samples))[
-                :, mixes, places
-            ]
+            means = summarise(reduce(np.add, samples.values()) / len(samples))[:, mixes, places]
+            found = means
             if len(samples) > 1:
-                for number, own in samples.items():
-                    is_own = self._specimens[rows] == number
-                    found = np.where(is_own, summarise(own)[:, mixes, places], found)
+                alone = {n: summarise(own)[:, mixes, places] for n, own in samples.items()}
+                # The specimens' own lines are what is graded, so the mix's line is their mean.
+                means[0] = np.mean([own[0] for own in alone.values()], axis=0)
+                for number, own in alone.items():
+                    found = np.where(self._specimens[rows] == number, own, found)
             for end, values, mean in zip(_ENDS, found.round(10), means.round(10), strict=True):
                 name = f"{outcome.name} {end}"
                 self._columns[name][rows], self._means[name][rows] = values, mean
@@ -299,7 +309,8 @@ def _steps(to: float, step: float | None, usual: float) -> np.ndarray:
     return np.append(step * np.arange(1, count), to).round(9)
 
 
-_INDICES = {"durability_factor": ("DF", ".0f"), "scaling": ("scaling in kg/m²", ".2f")}
+_FACTOR = ("durability_factor", "durability_factor_low", "durability_factor_high")
+_GRADE = ("frost_grade", "frost_grade_low", "frost_grade_high")
 
 
 class _MixAnswers:
@@ -323,6 +334,10 @@ class _MixAnswers:
             batch.positions, chances, grades, flags, strict=True
         ):
             notes = grade.get("notes", Remarks()).each if outlook.curves else [remark("empty")]
+            if not tests.gives_grade:
+                grade = grade | {name: NO_GRADE for name in _GRADE if name in grade}
+            if "scaling" in grade:
+                grade = grade | {"scaling_at": tests.standard.cycles}
             self._found[position] |= {"read_to": outlook.read_to, **chance, **grade}
             self._found[position]["notes"] = Remarks.of(notes, own.each)
             self._mix[self._rows[position]] = position
@@ -342,6 +357,9 @@ class _MixAnswers:
                 "forecast_grade": [_grade(each) for each in self._found],
             }
             columns |= {name: np.array(each, object)[self._mix] for name, each in about.items()}
+        factors = pd.DataFrame(self._found).reindex(columns=_FACTOR).round(4)
+        if factors.notna().any(axis=None):
+            columns |= {f"forecast_{name}": factors[name].to_numpy()[self._mix] for name in _FACTOR}
         return columns
 
     def lines(self) -> list[str]:
@@ -352,14 +370,16 @@ class _MixAnswers:
             if call not in (Call.FAILED, Call.PASSED) and not np.isnan(
                 found.get(self._chance, nan)
             ):
-                parts.append(
-                    f"{wording.chance(found[self._chance])} {self._aim(found['chance_at'])}"
-                )
+                chance = f"{wording.chance(found[self._chance])} {self._aim(found['chance_at'])}"
+                hardest = found.get("hardest_requirement")
+                parts.append(f"{chance}, which hangs on {hardest}" if hardest else chance)
             if grade := _grade(found):
                 parts.append(f"{found['basis']} grade {grade}{_range(found, 'frost_grade')}")
-            for name, (words, form) in _INDICES.items():
-                if not np.isnan(value := found.get(name, nan)):
-                    parts.append(f"{words} {value:{form}}{_range(found, name, form)}")
+            if not np.isnan(factor := found.get("durability_factor", nan)):
+                parts.append(f"DF {factor:.0f}{_range(found, 'durability_factor', '.0f')}")
+            if not np.isnan(scaling := found.get("scaling", nan)):
+                value = f"{scaling:.2f} kg/m² at {found['scaling_at']:g} cycles"
+                parts.append(f"scaling {value}{_range(found, 'scaling', '.2f')}")
             if parts := list(filter(None, [call, *parts, str(found["notes"])])):
                 read = f", read to {found['read_to']:g}" if found["read_to"] else ""
                 lines.append(f"{found['mix']}{read}: {'; '.join(parts)}")
@@ -369,13 +389,16 @@ class _MixAnswers:
         """The chances and calls. With no set end, each row gets the chance at its own cycles."""
         tests, outlook = self._tests, batch.outlook
         moments = np.unique(self._moments[self._rows[batch.positions[0]]])
-        each = [outlook] if tests.moment else map(outlook.ending_at, moments)
+        each = [outlook] if tests.moment else list(map(outlook.ending_at, moments))
         chances = np.array([one.chances for one in each]).T
         chances = (1 - chances if tests.seeks_threshold else chances).round(3)
         for position, own in zip(batch.positions, chances, strict=True):
             rows = self._rows[position]
             self._chances[rows] = own[moments.searchsorted(self._moments[rows])]
         found = [{self._chance: last, "chance_at": moments[-1]} for last in chances[:, -1]]
+        if tests.standard.requirements:
+            for own, text in zip(found, each[-1].hardest, strict=True):
+                own["hardest_requirement"] = text
         if tests.moment and not tests.seeks_threshold:
             return [
                 {"call": call.value} | own for call, own in zip(outlook.calls, found, strict=True)

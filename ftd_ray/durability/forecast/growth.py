@@ -16,15 +16,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ftd_ray.concrete.damage import bounded, never_healing
+from ftd_ray.concrete.damage import bounded, floored, never_healing
 from ftd_ray.data import Target
-from ftd_ray.evaluation.spread import COVERAGE, INTERVAL_SCORE
+from ftd_ray.evaluation.spread import COVERAGE
 
-_POWERS = np.array([[1], [0.5], [1.5], [2], [3]])
 _NOISE = 0.02
 """The usual noise of a reading, as a share of that amount, or of a typical value."""
 _SCALING_NOISE = 0.004
 """The noise of scaling in kg/m²: a tenth of a gram on a slab, as debris is weighed by itself."""
+_DRIFT = 5
+"""The smooth damage that is added to every curve by the usual cycles, in units of the noise."""
+_RUBBLE = 3
+"""The mass that a specimen can lose beyond its steady pace, in units of the usual failure."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class WeibullPlot:
     """What is added to the cycles of a quantity that is measured at 0 cycles too."""
     offset: float = 0.0
     """What is added to the amount, so that slight damage is compared by difference, not ratio."""
+    power: float = 1.0
+    """The power of the cycles with which the `drift` grows."""
 
     @classmethod
     def of(cls, target: Target, cycles: np.ndarray, values: np.ndarray) -> Self:
@@ -54,7 +59,17 @@ class WeibullPlot:
             return cls(target, failure, noise, usual)
         noise = _NOISE * (float(np.mean(np.abs(values))) or 1.0)
         shift = 2 * usual if values[cycles <= 0].any() else 0.0
+        if values.min() > 0:  # a strength or a depth cannot fall below nothing
+            target = target.model_copy(update={"least": 0})
         return cls(target, 0.0, noise, usual, shift)
+
+    def shaped_like(self, curves: Sequence["Series"]) -> Self:
+        """The plot whose drift speeds up as these curves do, so that it bends none of them."""
+        ends = [each.at(each.cycles[-1] * np.array([0.5, 1])) for each in curves]
+        half, whole = self.amount(np.transpose(ends))
+        plain = whole > _DRIFT * self.noise
+        growth = np.median(whole[plain] / np.maximum(half[plain], self.noise)) if plain.any() else 1
+        return replace(self, power=max(float(np.log2(growth)), 1))
 
     @property
     def seed(self) -> int:
@@ -75,41 +90,48 @@ class WeibullPlot:
         return np.asarray(-np.log1p(-np.minimum(self.target.to_damage(values), 0.999)))
 
     def heights(self, cycles: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The y of `values` (..., cycles), and the variance that the usual noise gives it.
-
-        A reading that is mostly noise has no useful logarithm. It is linearised about the curve's
-        best power law, as its own value would make every curve start too high and too flat.
-        """
+        """The y of `values` (..., cycles), and the variance that the usual noise gives it."""
         if not self.failure:
             return values * _NOISE / self.noise, np.full(values.shape, _NOISE**2)
-        base = self.base(values)
-        amount = self.amount(values) - base
+        base, amount = self.base(values), self.amount(values)
         if not self.offset:  # until its lowest, it was only taking up water
             uptake = (np.arange(len(cycles)) < amount.argmin(-1, keepdims=True)) & (base < 0)
             amount = np.where(uptake, amount.min(-1, keepdims=True), amount)
-        shapes = (cycles / cycles[-1]) ** _POWERS
-        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
-        best = shapes[np.abs(amount @ shapes.T).argmax(axis=-1)]
-        fit = best * (amount * best).sum(axis=-1, keepdims=True)
-        own = np.clip(np.maximum(amount, fit) / (2 * self.noise) - 1, 0, 1)
-        near = np.maximum(
-            fit + own * (amount - fit), self.noise * np.maximum(cycles / cycles[-1], 0.5)
-        )
-        return np.log(near) + amount / near - 1, (self.noise / near) ** 2
+        lifted = amount - base + self.drift(cycles)
+        near = np.maximum(lifted, (self.offset + self.drift(cycles)) / 2)  # below it, a tangent
+        return np.log(near) + lifted / near - 1, (self.noise / near) ** 2
 
-    def amounts(self, heights: np.ndarray, base: np.ndarray) -> np.ndarray:
+    def amounts(self, cycles: np.ndarray, heights: np.ndarray, base: np.ndarray) -> np.ndarray:
         """The inverse of `heights`, for a curve with this `base`."""
         if not self.failure:
             return heights * self.noise / _NOISE
-        return np.asarray(np.exp(np.minimum(heights, 40)) + base)
+        return np.asarray(np.exp(np.minimum(heights, 40)) + base - self.drift(cycles))
 
     def base(self, values: np.ndarray) -> np.ndarray:
         """The amount that damage is counted from: water uptake first adds mass and stiffness."""
         lowest = self.amount(values).min(axis=-1, keepdims=True)
-        # Scaling had begun before it outweighed the uptake.
-        is_mass = self.target.quantity == "mass_loss"
-        margin = np.maximum(lowest, -2 * self.noise) if is_mass else 2 * self.noise
+        # A slight gain in stiffness is only noise.
+        margin = 0 if self.target.physics and self.target.physics.dip else 2 * self.noise
         return np.asarray(np.minimum(lowest + margin, -self.offset))
+
+    def drift(self, cycles: np.ndarray) -> np.ndarray:
+        """Smooth damage that is added before the logarithm is taken, and taken off afterwards.
+
+        A reading that is mostly noise has no useful logarithm: its curve could have any slope, and
+        a sound mix would seem more likely to fail than one that is plainly wearing.
+        """
+        size = 0 if self.offset else _DRIFT * self.noise
+        return np.asarray(size * (cycles / self.usual_cycles) ** self.power)
+
+    def ceiling(self, read: "Series", ahead: np.ndarray) -> np.ndarray | float:
+        """The most that an amount can be at the cycles `ahead`.
+
+        A specimen that collapses falls apart while it still has most of its mass.
+        """
+        if self.target.quantity != "mass_loss":
+            return np.inf
+        pace = np.maximum(self.amount(read.values[..., -1:]), 0) / read.cycles[-1]
+        return np.asarray(pace * ahead + _RUBBLE * self.failure)
 
     def curves(self, read: np.ndarray, later: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Values (samples, ..., cycles): no damage at 0, those `read`, and the amounts `later`.
@@ -131,21 +153,19 @@ class WeibullPlot:
         amounts.T[start:] += noise  # damage starts from exactly 0
         if self.target.has_total_loss:
             return bounded(self.target, self.target.from_damage(-np.expm1(-amounts)))
-        return np.maximum(amounts, 0) if self.failure else amounts
+        return np.maximum(amounts, 0) if self.failure else floored(self.target, amounts)
 
 
-_PIVOTS = (-1.5, 0.0, 1.5)
 _LENGTH = 2.0
 _ROUNDS = 25
 _PRIOR_CURVES = 1.0
 """The weight of the default variances."""
 _TAILS = 4.0
 """Student's degrees of freedom, so that a wild curve widens its own forecast and no other."""
-_LEARNED_WEIGHT, _SURPRISE_WEIGHT = 0.5, 0.47
 _SURPRISE = 1.5
 """The variance of a surprising mix's level: a factor of about 3 either way."""
 _STEEPER = np.array([0, 0.1, 0, 0, 0])
-"""Extra slope for a surprising mix, whose chances came out too high in simulation without it."""
+"""Extra slope for a mix that surprises a run. Without it, middling chances came out too high."""
 _TREND_PRECISION = 1 / np.array([10, 0.3, 0.05, 0.3, 0.5]) ** 2
 
 
@@ -153,9 +173,7 @@ class Variances(NamedTuple):
     """The variances of the ways in which a line departs from the trend."""
 
     level: float
-    early_tilt: float
     tilt: float
-    late_tilt: float
     bend: float
     wander: float
     scatter: float
@@ -194,21 +212,16 @@ class Growth:
     """The weights of `terms`."""
     variances: Variances
     weight: float
-    """The share of curves that follow this law, before their readings are seen."""
+    """How common this law is before any readings are seen, against 1 for one that was learned."""
     span: tuple[float, float] = (0.0, np.inf)
     """Where the curves learned from began and ended."""
     unseen_bend: float = 0.0
     """The variance that a slope gains per unit of x past the end of `span`."""
 
-    def at_any_level(self, steeper: bool) -> Self:
+    def at_any_level(self) -> Self:
         """The law for a mix that is far better or worse than those learned from."""
         variances = self.variances._replace(level=self.variances.level + _SURPRISE)
-        return replace(
-            self,
-            trend=self.trend + _STEEPER if steeper else self.trend,
-            variances=variances,
-            weight=_SURPRISE_WEIGHT,
-        )
+        return replace(self, variances=variances)
 
     def learn(self, lines: Sequence[Line]) -> Self:
         """The likeliest law for these curves, by multiplicative updates of its variances."""
@@ -237,7 +250,7 @@ class Growth:
             expected = np.tensordot(kernels, precision, 3)
             seen = variances * seen + _PRIOR_CURVES * usual / variances
             variances = variances * np.sqrt(seen / (variances * expected + _PRIOR_CURVES))
-        return replace(growth, trend=trend, variances=Variances(*variances), weight=_LEARNED_WEIGHT)
+        return replace(growth, trend=trend, variances=Variances(*variances), weight=1)
 
     def terms(self, line: Line) -> np.ndarray:
         """The trend's terms (..., points, terms). Past the data, the line goes straight on."""
@@ -279,7 +292,7 @@ def _kernels(line: Line) -> np.ndarray:
     return np.stack(
         [
             np.ones_like(gap),
-            *((x - pivot) * (other - pivot) for pivot in _PIVOTS),
+            x * other,
             (1 + np.sqrt(3) * gap) * np.exp(-np.sqrt(3) * gap),
             np.exp(-gap),
             _diagonal(np.ones_like(line.x)),
@@ -292,17 +305,17 @@ def _diagonal(values: np.ndarray) -> np.ndarray:
     return np.asarray(values[..., None] * np.eye(values.shape[-1]))
 
 
-_DAMAGE = Variances(9, 0.01, 0.01, 0.01, 0.1, 0.025, 0.005, 1.5)
+_DAMAGE = Variances(9, 0.03, 0.1, 0.025, 0.005, 1.5)
 DAMAGE_LAWS = (
-    Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE, 0.024),
-    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE, 0.006),
-    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE._replace(bend=10), 0.003),
+    Growth(np.array([0, 1, 0, 0, 0]), _DAMAGE, 0.048),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE, 0.012),
+    Growth(np.array([0, 2, 0, 0, 0]), _DAMAGE._replace(bend=10), 0.012),
 )
 """Before other curves are seen: damage grows in step with the cycles or, less often, speeds up or
 turns sharply, as when a collapse has begun."""
 OTHER_LAWS = (
-    Growth(np.zeros(5), Variances(9, 0.002, 0.002, 0.002, 0.02, 0.001, 0.0001, 1), 0.015),
-    Growth(np.zeros(5), Variances(9, 0.2, 0.2, 0.2, 0.2, 0.001, 0.0001, 1), 0.015),
+    Growth(np.zeros(5), Variances(9, 0.006, 0.02, 0.003, 0.0001, 1), 0.03),
+    Growth(np.zeros(5), Variances(9, 0.6, 0.2, 0.003, 0.0001, 1), 0.03),
 )
 """Any other quantity changes slowly or quickly, either way."""
 
@@ -313,16 +326,12 @@ NOISE_SAMPLES = 21
 
 _AHEAD = np.array([*np.arange(0.06, 1.3, 0.08), 1.45, 1.65, 1.9, 2.2, 2.6, 3, 4, 6, 10, 25])
 """Where a curve is sampled, in log(cycles) after its last reading."""
-_ENDS = np.array([1 - COVERAGE, 1, 1 + COVERAGE]) / 2
-_MIDDLE = np.array([0.4, 0.6])
-"""The quantiles between which a forecast is kept, so that a long tail cannot carry it off."""
+_ENDS = np.array([1 - COVERAGE, 1 + COVERAGE]) / 2
 _LEAST_CURVES, _MOST_CURVES, _MOST_READINGS = 4, 200, 12
 _OFFSET = 0.2
 """The offset of the plot on which curves follow a run, as a share of the usual failure."""
-_TRIAL_COVERAGE = 0.92
-"""A little over 90%, as the trials are on the very curves that the law was learned from."""
-_TRIAL_EVIDENCE = 10
-"""What the laws' own spread counts for against trials on other curves, in curves."""
+_TURN = 2
+"""The `unseen_bend` of what may turn: twice the exposure may well cost half of its value."""
 _COLLAPSE_RATE = 0.065
 """Per unit of log(cycles): one test in 23 starts to collapse in its second half."""
 _COLLAPSE_EVIDENCE = 10.0
@@ -368,26 +377,45 @@ class Continuation:
     laws: Mapping[WeibullPlot, tuple[Growth, ...]]
     """Each curve follows one of them; its readings tell which."""
     collapse_rate: float
-    stretch: float = 1.0
-    """The factor on the laws' spread with which 90% intervals held on other curves, cut short."""
+    is_taught: bool = False
+    """Whether there were enough other curves to learn from."""
 
     @classmethod
-    def learn(cls, plot: WeibullPlot, others: Sequence[History], finished: float = 0.0) -> Self:
-        """Learn from other curves. Those read to `finished` show how often tests collapse."""
-        defaults = DAMAGE_LAWS if plot.failure else OTHER_LAWS
-        untaught = cls(plot, {plot: defaults}, _COLLAPSE_RATE if plot.failure else 0.0)
-        others = [each for each in others if plot.shows(each.readings.cycles).any()]
-        if sum(plot.shows(each.readings.cycles).sum() > 1 for each in others) < _LEAST_CURVES:
-            return untaught
+    def learn(
+        cls, plot: WeibullPlot, others: Sequence[History], finished: float = 0.0, ages: bool = True
+    ) -> Self:
+        """Learn from other curves. Those read to `finished` show how often tests collapse.
+
+        Damage, and what changes with age, is known to keep its course. Anything else may turn
+        where no curve was read, as strength does with heat.
+        """
+        found = cls._learn(plot, [each for each in others if _points(plot, each)], finished)
+        if plot.failure or ages:
+            return found
+        end = float(plot.x(np.max([each.readings.cycles[-1] for each in others])))
+        laws = (
+            replace(law, span=(law.span[0], end), unseen_bend=_TURN) for law in found.laws[plot]
+        )
+        return replace(found, laws={plot: tuple(laws)})
+
+    @classmethod
+    def _learn(cls, plot: WeibullPlot, others: Sequence[History], finished: float) -> Self:
+        defaults, rate = (DAMAGE_LAWS, _COLLAPSE_RATE) if plot.failure else (OTHER_LAWS, 0.0)
+        if sum(_points(plot, each) > 1 for each in others) < _LEAST_CURVES:
+            return cls(plot, {plot: defaults}, rate)
         others = sorted(others, key=lambda each: -min(len(each.readings.cycles), 4))[:_MOST_CURVES]
+        if plot.failure:
+            plot = plot.shaped_like([each.readings for each in others])
         learned = defaults[0].learn([_line(plot, each) for each in others])
-        unusual = (learned.at_any_level(bool(plot.failure)), *defaults)
-        laws: dict[WeibullPlot, tuple[Growth, ...]] = {plot: (learned, *unusual)}
+        surprising = learned.at_any_level()
+        laws: dict[WeibullPlot, tuple[Growth, ...]] = {plot: (learned, surprising, *defaults)}
         if plot.failure and others[0].predicted:
             near = replace(plot, offset=_OFFSET * plot.failure)
             follows = defaults[0].learn([_line(near, each) for each in others])
-            laws = {near: (follows,), plot: unusual}
-        return replace(untaught, laws=laws)._tried_on(others, finished)
+            surprising = replace(surprising, trend=surprising.trend + _STEEPER)
+            laws = {near: (follows,), plot: (surprising, *defaults)}
+        taught = cls(plot, laws, rate, is_taught=True)
+        return taught._with_collapses_of(others, finished) if plot.failure else taught
 
     def __call__(self, history: History, to: float) -> Series:
         """Samples (SAMPLES, ..., cycles) of the curves: through the readings, and on past `to`."""
@@ -396,6 +424,7 @@ class Continuation:
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
         later = self._sample(history, ahead)
         np.moveaxis(later, 0, -2)[:] += self._collapses(_AHEAD[: len(ahead)])
+        later = np.minimum(later, plot.ceiling(history.readings, ahead))
         return self._curves(history.readings, ahead, later, _draws(plot.seed).noise)
 
     def through(self, history: History) -> Series:
@@ -436,41 +465,36 @@ class Continuation:
         shares = np.cumsum(np.exp(evidence - evidence.max(axis=0)), axis=0)
         ends = np.rint(SAMPLES * shares / shares[-1]).astype(int)
         errors = _draws(self.plot.seed).normal[:, : len(ahead)]
-        errors = self.stretch * _tails(found[0][2].degrees)[:, None] * errors
+        errors = _tails(found[0][2].degrees)[:, None] * errors
         amounts = np.empty((SAMPLES, *values.shape[:-1], len(ahead)), order="F")
         for curve in np.ndindex(values.shape[:-1]):
             parts = pairwise([0, *ends[:, *curve].tolist()])
             for (plot, base, each), (start, end) in zip(found, parts, strict=True):
                 if start < end:
-                    heights = each.root[curve] @ errors[start:end].T + each.mean[curve][:, None]
-                    amounts[start:end, *curve] = plot.amounts(heights, base[curve]).T
+                    heights = errors[start:end] @ each.root[curve].T + each.mean[curve]
+                    amounts[start:end, *curve] = plot.amounts(ahead, heights, base[curve])
         return amounts
 
-    def _tried_on(self, others: Sequence[History], finished: float) -> Self:
-        """A copy with the stretch and the collapse rate that these curves' second halves show."""
-        plot, errors = self.plot, []
+    def _with_collapses_of(self, others: Sequence[History], finished: float) -> Self:
+        """A copy with the collapse rate that these curves' second halves show."""
+        plot = self.plot
         collapses, exposure = self.collapse_rate * _COLLAPSE_EVIDENCE, _COLLAPSE_EVIDENCE
         for history in others:
             cycles, values = history.readings
             half = history.until(cycles[-1] / 2)
-            if plot.shows(half.readings.cycles).sum() < 2:
+            if _points(plot, half) < 2:
                 continue
-            hidden = slice(len(half.readings.cycles), None)
-            later = self._sample(half, cycles[hidden][-_MOST_READINGS:])
-            low, middle, high = np.quantile(later, _ENDS, axis=0)
-            actual = plot.amount(values[hidden][-_MOST_READINGS:])
-            half_width = np.where(actual > middle, high, low) - middle
-            half_width = np.hypot(half_width, INTERVAL_SCORE * self._noise)
-            errors.append(np.abs(actual - middle) / half_width)
+            highest = interval_ends(self._sample(half, cycles[-1:]))[1, 0]
+            collapsed = plot.amount(values[-1]) > highest + plot.failure / 2
             # A test that failed early, and was ended, says nothing against late collapses.
-            collapsed = actual[-1] > high[-1] + plot.failure / 2
-            if plot.failure and (collapsed or cycles[-1] >= finished):
+            if collapsed or cycles[-1] >= finished:
                 collapses += collapsed
                 exposure += np.log(cycles[-1] / half.readings.cycles[-1])
-        needed = np.quantile(np.concatenate(errors), _TRIAL_COVERAGE) if errors else 1.0
-        share = len(errors) / (len(errors) + _TRIAL_EVIDENCE)
-        stretch = float(np.clip(needed, 0.5, 2) ** share)
-        return replace(self, collapse_rate=collapses / exposure, stretch=stretch)
+        return replace(self, collapse_rate=collapses / exposure)
+
+
+def _points(plot: WeibullPlot, history: History) -> int:
+    return int(plot.shows(history.readings.cycles).sum())
 
 
 def _line(plot: WeibullPlot, history: History, ahead: np.ndarray = _AHEAD[:0]) -> Line:
@@ -495,18 +519,19 @@ def quantiles(samples: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.sort(samples, axis=0)[np.rint(levels * (len(samples) - 1)).astype(int)]
 
 
+def median(samples: np.ndarray) -> np.ndarray:
+    """The forecast that `samples` make: the line that is drawn, and that is graded."""
+    return np.asarray(np.median(samples, axis=0))
+
+
 def interval_ends(samples: np.ndarray) -> np.ndarray:
     """The two of `samples` between which 90% of them lie."""
-    return quantiles(samples, _ENDS[::2])
+    return quantiles(samples, _ENDS)
 
 
 def summarise(samples: np.ndarray) -> np.ndarray:
-    """The forecast, and the lower and upper ends of its interval, as (3, ..., cycles).
-
-    The forecast is the samples' mean, with those outside the interval counted as on its ends.
-    """
-    lower, upper, *middle = quantiles(samples, np.append(_ENDS[::2], _MIDDLE))
-    return np.stack([samples.clip(lower, upper).mean(axis=0).clip(*middle), lower, upper])
+    """The median of `samples`, and the ends of their 90% interval, as (3, ..., cycles)."""
+    return np.stack([median(samples), *interval_ends(samples)])
 
 
 class _Draws(NamedTuple):

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, partial
 from math import inf, nan
+from statistics import mode
 from typing import Any
 
 import numpy as np
 
 from ftd_ray.data.remarks import Remark, Remarks, remark
-from ftd_ray.durability.forecast.growth import interval_ends
+from ftd_ray.durability.forecast.growth import interval_ends, median
 from ftd_ray.durability.grading.assessment import Assessment, Decision, FrostGrade, Proof, verdict
 from ftd_ray.durability.grading.curves import Curve
 from ftd_ray.durability.grading.grades import grade_columns
@@ -75,6 +76,13 @@ class Outlook:
         return np.where(settled, ~self._settled.failed, sampled)
 
     @property
+    def hardest(self) -> list[str]:
+        """Each mix's requirement that is the least likely to be met, as it was typed."""
+        each = self.standard.requirements
+        chances = [verdict(self._samples, [one]).passed.mean(axis=0) for one in each]
+        return [each[n].text for n in np.argmin(chances, axis=0)]
+
+    @property
     def calls(self) -> list[Call]:
         """Each mix's call. No pass is called early while a specimen is an exception to it."""
         if not self.read:
@@ -129,7 +137,11 @@ class Outlook:
         found = grade_columns(known._central, options)
         ranges = _ranges(known._samples, found, options)
         unknown = {name: np.full(len(self.mixes), nan) for name in ranges if name != "notes"}
-        found |= ranges if self._has_samples else unknown
+        found |= (
+            ranges | _likelier_than_not(known._samples, found, options)
+            if self._has_samples
+            else unknown
+        )
         if self.standard.requirements:
             undecided = np.full(len(self.mixes), Decision.UNDECIDED.value)
             found["result"] = verdict(self._measured).decisions if self._measured else undecided
@@ -206,6 +218,30 @@ def _records(columns: Mapping[str, np.ndarray], basis: str) -> list[dict[str, An
 def _cut(curve: Curve, end: float) -> Curve:
     kept = np.searchsorted(curve.cycles, end, side="right")
     return replace(curve, cycles=curve.cycles[:kept], values=curve.values[..., :kept])
+
+
+def _likelier_than_not(
+    tests: Assessment, central: Mapping[str, np.ndarray], options: GradeOptions
+) -> dict[str, np.ndarray]:
+    """The failure and grade of the `central` curves, unless most of the samples fall short of it.
+
+    That happens near two limits: a mix may be likely to keep each, but not both.
+    """
+    failed, own = median(tests.failure.at), central["cycles_to_failure"]
+    grades = np.array(
+        [FrostGrade.of(tests.standard, at, at) if at < inf else None for at in failed]
+    )
+    short = (failed < inf) & (np.isnan(own) | ((failed < own) & (grades != central["frost_grade"])))
+    if not short.any():
+        return {}
+    reasons = [
+        mode(each[each != "not reached"] if is_short else [""])
+        for each, is_short in zip(tests.criterion.T, short, strict=True)
+    ]
+    found = {"cycles_to_failure": failed, "frost_grade": grades, "criterion": np.array(reasons)}
+    if rate := options.years_per_cycle:
+        found["years"] = rate * failed
+    return {name: np.where(short, values, central[name]) for name, values in found.items()}
 
 
 def _ranges(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,14 @@ _PLACING = ("sheet", "header_row", "header_rows", "encoding", "decimal", "wide")
 """The options that have done their work once a file is a frame."""
 
 
+class Mark(NamedTuple):
+    """A requirement as a point on a chart, in the units of its target."""
+
+    text: str
+    cycles: float
+    level: float
+
+
 @dataclass(frozen=True)
 class RunningTests:
     """A table's readings in the units of the standards, and what they are to be judged by."""
@@ -60,8 +69,12 @@ class RunningTests:
     judged: list[str]
     """The outcomes that decide a pass."""
     standard: Standard
+    named: bool
+    """Whether the user or the sheet named the standard."""
     cycles: str
     """The header of the exposure."""
+    ages: bool
+    """Whether the exposure is the concrete's age."""
     moment: float | None
     """The end of the test. None if nothing says when that is: only frost has a usual length."""
     describing: list[str]
@@ -105,6 +118,31 @@ class RunningTests:
                 limit = outcome.from_standard(np.array(limits[key]))
                 found[outcome.name] = float(limit.round(10))
         return found
+
+    @property
+    def marks(self) -> dict[str, list[Mark]]:
+        """The requirements that each judged target's curve can be held against, by its name."""
+        standard = self.standard
+        asked: list[Requirement] = []
+        for each in standard.requirements:
+            asked += standard.class_ways[each.label][0] if each.subject == "class" else [each]
+        found: dict[str, list[Mark]] = {}
+        for each, key in product(asked, self.judged):
+            outcome, at = self.outcomes[key], each.at or standard.cycles
+            # The durability factor of a beam that lasts is its last modulus.
+            name = "modulus" if each.name == "durability_factor" else each.name
+            if self.moment and name in (key, outcome.name) and each.statistic != "ratio":
+                level = outcome.from_standard(np.array(each.value)) if name == key else each.value
+                found.setdefault(outcome.name, []).append(
+                    Mark(each.text, at, round(float(level), 10))
+                )
+        return found
+
+    @property
+    def gives_grade(self) -> bool:
+        """Whether there is a frost grade. A named method borrows one only if one is required."""
+        asked = any(each.subject == "frost_grade" for each in self.standard.requirements)
+        return asked or not (self.named and self.standard.graded_by)
 
     @property
     def spec(self) -> TableSpec:
@@ -164,13 +202,13 @@ def outcomes_of(targets: Iterable[Target]) -> dict[str, Target]:
 def read_alone(table: Source, options: ForecastOptions) -> RunningTests:
     """Any table that can be graded, or one with a `target` that no standard judges."""
     try:
-        readings, standard, _, mixes = read_test(table, options)
+        readings, standard, named, mixes = read_test(table, options)
     except UserError as error:
         if error.finding.kind != "no-standard":
             raise
         readings = load_readings(table, options, as_written=True)
         standard = choose_standard(options, readings.targets, (), Scope())
-        known = pd.DataFrame()
+        named, known = False, pd.DataFrame()
         mixes = gather_mixes(readings.frame, readings.mixes, readings.targets, standard, known)
     if len(standard.classes) > 1 and not standard.requirements:
         lowest = list(standard.classes)[-2]
@@ -198,7 +236,9 @@ def read_alone(table: Source, options: ForecastOptions) -> RunningTests:
         outcomes=outcomes,
         judged=list(outcomes),
         standard=standard,
+        named=named,
         cycles=clock.name,
+        ages=clock.quantity == "age",
         moment=_moment(standard, options, clock.quantity == "cycles" or bool(standard.measures)),
         describing=[name for name in fixed if name not in read],
         findings=list(readings.findings),
@@ -239,7 +279,9 @@ def read_for_run(predictor: "Predictor", table: Source, options: ForecastOptions
         outcomes=outcomes,
         judged=judged,
         standard=standard,
+        named=bool(options.standard),
         cycles=rows.headers[str(spec.cycles)],
+        ages=spec.exposure == "age",
         moment=_moment(standard, options, spec.exposure == "cycles"),
         describing=[name for name in describing if name],
         findings=[*rows.findings, *scope.findings, *predictor.cautions()],

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from math import inf
+from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ import pandas as pd
 
 from ftd_ray.concrete.damage import never_healing
 from ftd_ray.data.remarks import Remark, remark
+from ftd_ray.durability.forecast.agreement import SCORES, Expectation
 from ftd_ray.durability.forecast.growth import (
     NOISE_SAMPLES,
     SAMPLES,
@@ -24,12 +26,13 @@ from ftd_ray.durability.forecast.growth import (
     History,
     Series,
     WeibullPlot,
-    quantiles,
+    median,
 )
 from ftd_ray.durability.forecast.outlook import Outlook
 from ftd_ray.durability.forecast.running import RunningTests, outcomes_of
 from ftd_ray.durability.grading.curves import Curve
 from ftd_ray.durability.grading.mixes import Mix
+from ftd_ray.durability.standards.standard import Standard
 
 if TYPE_CHECKING:
     from ftd_ray.data import Target
@@ -56,10 +59,10 @@ class Contradictions(NamedTuple):
 
 
 def learn_continuation(
-    target: "Target", curves: list[History], finished: float = 0
+    target: "Target", curves: list[History], finished: float = 0, ages: bool = True
 ) -> Continuation:
     cycles, values = np.concatenate([each.readings for each in curves], axis=1)
-    return Continuation.learn(WeibullPlot.of(target, cycles, values), curves, finished)
+    return Continuation.learn(WeibullPlot.of(target, cycles, values), curves, finished, ages)
 
 
 class RunPrior:
@@ -68,6 +71,7 @@ class RunPrior:
     def __init__(self, predictor: "Predictor", model: str) -> None:
         predictor.members(model)
         self.predictor, self.model, self.axis = predictor, model, str(predictor.spec.cycles)
+        self.ages = predictor.spec.exposure == "age"
         self.outcomes = outcomes_of(predictor.spec.targets)
         seen = predictor.run.table.inputs[self.axis].to_numpy()
         self.last = float(seen.max())
@@ -97,7 +101,9 @@ class RunPrior:
     def continuation(self, key: str) -> Continuation:
         if key not in self._continuations:
             target = self.outcomes[key].standard
-            self._continuations[key] = learn_continuation(target, self.held_out[key])
+            self._continuations[key] = learn_continuation(
+                target, self.held_out[key], ages=self.ages
+            )
         return self._continuations[key]
 
     def ruin(self, key: str) -> float:
@@ -106,13 +112,20 @@ class RunPrior:
         along = sum(values[-1] - values[0] for _, values in curves)
         return inf if (along or np.cov(np.concatenate(curves, axis=1))[0, 1]) >= 0 else -inf
 
-    def predicted(self, X: pd.DataFrame) -> dict[str, Series]:
-        """Per outcome, the curves (mixes, cycles) over the study's span."""
-        values = self.predictor.values(self._along(X, self.grid), self.model)
-        return {
-            key: Series(self.grid, outcome.to_standard(values[:, t].reshape(len(X), -1)))
-            for t, (key, outcome) in enumerate(self.outcomes.items())
-        }
+    def expectations(self, X: pd.DataFrame) -> dict[str, Expectation]:
+        """Per outcome, what the run expects of these mixes."""
+        found = self.predictor.distribution(self._along(X, self.grid), self.model)
+        ladder = [found.quantile(NormalDist().cdf(score)) for score in SCORES]
+        values = np.reshape(
+            [found.predicted, *ladder], (1 + len(SCORES), len(X), len(self.grid), -1)
+        )
+        expected = {}
+        for t, (key, outcome) in enumerate(self.outcomes.items()):
+            own = outcome.to_standard(values[..., t])
+            expected[key] = Expectation(
+                Series(self.grid, own[0]), Series(self.grid, np.sort(own[1:], axis=0))
+            )
+        return expected
 
     def samples(
         self, X: pd.DataFrame, cycles: np.ndarray, widening: np.ndarray
@@ -152,6 +165,8 @@ class RunPrior:
                 read = {"column": outcome.name, "value": values[at], "cycles": cycles[at]}
                 remarks[mix].append(remark("contradiction", **read, expected=expected))
                 miss = abs(values[at] - expected) / found.half_width[at, t]
+                if outcome.physics and (values[at] > expected) == outcome.falls_with_damage:
+                    continue  # less of one damage is no reason to fear more of another
                 widening[mix] = max(widening[mix], min(miss, _MOST_WIDENING))
         return contradictions
 
@@ -207,6 +222,9 @@ class Sampler:
             samples = NOISE_SAMPLES if self._is_finished(group[0], cycles[-1]) else SAMPLES
             values = samples * max(len(first.specimens), 1) * (len(cycles) + _USUAL_AHEAD)
             size = max(_VALUES_AT_ONCE // values, 1)
+            untaught = self._readings[group[0]].keys() - self._taught.keys()
+            if any(not self.tests.outcomes[key].physics for key in untaught):
+                size = 1  # its own values set the scale of its plot
             yield from (group[start : start + size] for start in range(0, len(group), size))
 
     def _unread(self, position: int) -> list[str]:
@@ -231,15 +249,17 @@ class Sampler:
         mixes = [tests.mixes[position] for position in group]
         continued, read, curves = {}, {}, {}
         for key in self._readings[group[0]]:
-            run = None if finished else self._predicted.get(key)
-            expected = run and Series(run.cycles, run.values[group])
-            law, specimens = self._continuations[key], (self._readings[n][key] for n in group)
-            histories = [History(_stack(own), expected) for own in zip(*specimens, strict=True)]
-            each = [law.through(own) if finished else law(own, max(end, to)) for own in histories]
+            specimens = [
+                _stack(own) for own in zip(*(self._readings[n][key] for n in group), strict=True)
+            ]
+            each = [
+                self._continue(key, group, own, None if finished else max(end, to))
+                for own in specimens
+            ]
             values = np.stack([mix.curves[key].values for mix in mixes])
             read[key] = replace(mixes[0].curves[key], values=values)
             continued[key] = dict(zip(read[key].specimens, each, strict=True))
-            curves[key] = _after_readings(read[key], each, end)
+            curves[key] = _after_readings(read[key], each, end, tests.standard)
         known_to: dict[str, float] = {}
         for key, (cycles, values) in from_run.items():
             physics = tests.outcomes[key].physics
@@ -250,6 +270,19 @@ class Sampler:
             tests.standard, mixes, self._judged(read), self._judged(curves), known_to, tests.moment
         )
         return Batch(group, continued, outlook)
+
+    def _continue(self, key: str, group: list[int], read: Series, to: float | None) -> Series:
+        """Samples of one specimen of each mix. With no `to`, they end with its readings."""
+        target = self.tests.outcomes[key].standard
+        law = self._taught.get(key) or learn_continuation(
+            target, [History(Series(read.cycles, read.values[0]))], ages=self.tests.ages
+        )
+        if to is None:
+            return law.through(History(read))
+        if key not in self._expected:
+            return law(History(read), to)
+        expected = self._expected[key].of(group)
+        return expected.restrain(law(History(read, expected.predicted), to), read, target)
 
     def _judged(self, curves: Mapping[str, Curve]) -> dict[str, Curve]:
         """The curves under their keys and, where a limit may name a target, in its own unit."""
@@ -268,8 +301,8 @@ class Sampler:
         return found
 
     @cached_property
-    def _predicted(self) -> dict[str, Series]:
-        return self.prior.predicted(self.tests.designs) if self.prior else {}
+    def _expected(self) -> dict[str, Expectation]:
+        return self.prior.expectations(self.tests.designs) if self.prior else {}
 
     @cached_property
     def _ruins(self) -> dict[str, float]:
@@ -283,17 +316,20 @@ class Sampler:
         return [_specimen_readings(mix, self.tests.outcomes) for mix in self.tests.mixes]
 
     @cached_property
-    def _continuations(self) -> dict[str, Continuation]:
-        found = {}
-        for key, outcome in self.tests.outcomes.items():
+    def _taught(self) -> dict[str, Continuation]:
+        """What other curves teach: the run's if there is one, and else the table's, if enough."""
+        found, tests = {}, self.tests
+        for key, outcome in tests.outcomes.items():
             # The specimens of one mix are too alike to count as several curves.
             curves = [History(mix[key][0]) for mix in self._readings if key in mix]
             if curves and self.prior and key in self.prior.outcomes:
                 found[key] = self.prior.continuation(key)
-            elif curves:
-                found[key] = learn_continuation(
-                    outcome.standard, curves, self.tests.standard.cycles
+            elif curves and not self.prior:
+                law = learn_continuation(
+                    outcome.standard, curves, tests.standard.cycles, tests.ages
                 )
+                if law.is_taught:
+                    found[key] = law
         return found
 
     def _grid(self, prior: RunPrior) -> np.ndarray:
@@ -328,9 +364,10 @@ def _stack(curves: Sequence[Series], axis: int = 0) -> Series:
     return Series(curves[0].cycles, np.stack([each.values for each in curves], axis))
 
 
-def _after_readings(judged: Curve, samples: list[Series], end: float) -> Curve:
+def _after_readings(judged: Curve, samples: list[Series], end: float, standard: Standard) -> Curve:
     """Each specimen's readings as they were taken, and then its median and its samples."""
-    later = np.concatenate([each.cycles for each in samples])
+    grades = [grade for grade in standard.grading.grades if grade > judged.cycles[-1]]
+    later = np.concatenate([grades, *(each.cycles for each in samples)])
     cycles = np.unique([*judged.cycles, *later[later < end], end])
     shape = (1 + len(samples[0].values), *judged.values.shape[:-1], len(cycles))
     values = np.empty(shape, order="F")
@@ -340,5 +377,5 @@ def _after_readings(judged: Curve, samples: list[Series], end: float) -> Curve:
         past = np.searchsorted(cycles, read.cycles[-1], side="right")
         values[:, :, specimen, :past] = read.at(cycles[:past])
         values[1:, :, specimen, past:] = future = each.at(cycles[past:])
-        values[0, :, specimen, past:] = quantiles(future, np.array(0.5))
+        values[0, :, specimen, past:] = median(future)
     return replace(judged, cycles=cycles, values=values)

@@ -31,7 +31,7 @@ def forecast_skill(predictor: Predictor) -> pd.DataFrame:
         curves = [each for each in prior.held_out[key] if (each.readings.cycles > 0).sum() > 2]
         if len(curves) < 2 * _FOLDS:
             continue
-        trials = _trials(outcome, curves[:: ceil(len(curves) / _MOST_CURVES)])
+        trials = _trials(outcome, curves[:: ceil(len(curves) / _MOST_CURVES)], prior.ages)
         for shown, trial in trials.items():
             found = score_methods(outcome, trial)
             scores += [{"target": outcome.name, "shown": shown, **each} for each in found]
@@ -56,11 +56,11 @@ def score_methods(target: Target, trial: pd.DataFrame) -> list[dict[str, Any]]:
     return scores
 
 
-def _trials(outcome: Target, curves: list[History]) -> dict[str, pd.DataFrame]:
+def _trials(outcome: Target, curves: list[History], ages: bool) -> dict[str, pd.DataFrame]:
     """Per share, the curves that show two readings within it, as `score_methods` takes them."""
     found: dict[str, dict[int, pd.DataFrame]] = {shown: {} for shown in _SHARES}
     for train, test in grouped_folds(np.arange(len(curves)), _FOLDS, seed=0):
-        continuation = learn_continuation(outcome.standard, [curves[n] for n in train])
+        continuation = learn_continuation(outcome.standard, [curves[n] for n in train], ages=ages)
         for number, (shown, share) in product(test, _SHARES.items()):
             (cycles, actual), predicted = curves[number]
             early = curves[number].until(share * cycles[-1] + 1e-9)

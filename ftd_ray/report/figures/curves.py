@@ -1,6 +1,6 @@
 """Curves of single mixes: readings, predictions and intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from matplotlib.artist import Artist
@@ -10,12 +10,14 @@ from matplotlib.patches import Patch
 from ftd_ray.data import TableSpec, UserError
 from ftd_ray.data.files import locate
 from ftd_ray.data.storage import Location
+from ftd_ray.durability.forecast.running import Mark
 from ftd_ray.report.figures.canvas import FORMATS, Plot, name_panels, panel_letters, panels, swatch
 from ftd_ray.report.figures.style import BLUE, INK, RED, Look, house_style
 from ftd_ray.report.wording import labels, wrap
 
 _BAND: Look = {"color": BLUE, "alpha": 0.18, "linewidth": 0}
 _LIMIT: Look = {"color": RED, "linewidth": 0.8, "linestyle": "--"}
+_MARK: Look = {"color": RED, "marker": "D", "markersize": 4}
 _MOST_PANELS = 24
 
 
@@ -25,11 +27,12 @@ def forecast_plot(
     location: Location,
     limits: Mapping[str, float] | None = None,
     simulated: bool = False,
+    marks: Mapping[str, Sequence[Mark]] | None = None,
 ) -> None:
     """Draw a panel per mix and target, in the format that the suffix of `location` names.
 
     `curves` has the columns mix and target, and those of `draw_curve`. `limits` gives the level
-    at which a target fails.
+    at which a target fails, and `marks` what is required of it.
     """
     if curves.empty:
         raise UserError("cannot draw the curves: no row has a cycle count")
@@ -46,6 +49,10 @@ def forecast_plot(
             if limits and target in limits:
                 ax.axhline(limits[target], **_LIMIT)
                 key["Failure limit"] = swatch(**_LIMIT)
+            for mark in (marks or {}).get(str(target), ()):
+                ax.plot(mark.cycles, mark.level, **_MARK)
+                ax.hlines(mark.level, 0, mark.cycles, color=RED, linewidth=0.8, linestyle=":")
+                key["Required"] = swatch(**_MARK)
         name_panels(axes, [str(mix) for (mix, _), _ in groups])
         some = (
             f" for the first {len(drawn)} of {len(mixes):,} mixes"

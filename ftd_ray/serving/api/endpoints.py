@@ -34,7 +34,7 @@ class ForecastRequest(ModelOptions, ForecastOptions, frozen=True):
 
 class GradeRequest(ModelOptions, LabOptions, frozen=True):
     basis: Literal["measured", "predicted"] | None = Field(
-        None, description="Which curves to grade; by default measured, if all mixes have readings."
+        None, description="Which curves to grade; by default measured, if all tests have ended."
     )
 
 

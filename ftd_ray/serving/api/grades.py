@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from ftd_ray.data import Finding, propose
+from ftd_ray.data import Finding, headers, propose
 from ftd_ray.data.cells import is_empty
 from ftd_ray.durability import grade_readings
 from ftd_ray.durability.forecast.running import with_cycles
@@ -17,7 +17,10 @@ from ftd_ray.serving.served import Served
 def grade_mixes(
     served: Served, table: Cells, options: GradeRequest
 ) -> tuple[pd.DataFrame, list[Finding]]:
-    """Measured grades if every mix has readings; otherwise the run's, which use those there are."""
+    """Measured grades for finished tests; otherwise the run's, which use the readings there are.
+
+    A running test is forecast whenever the table has the run's inputs, whatever else it holds.
+    """
     predictor = served.predictor
     predictor.members(options.model)
     has_readings, roles = _survey(predictor, table, options)
@@ -26,12 +29,11 @@ def grade_mixes(
         given = settled.model_dump(exclude={"format", "basis", "model"}, exclude_defaults=True)
         measured = grade_readings(cells, **roles | given)
         frame, mixes = measured.readings.frame, measured.readings.mixes
-        has_inputs = set(predictor.spec.design_names) & set(measured.readings.sheet.columns)
-        if (
-            options.basis
-            or not has_inputs
-            or frame["mix"][frame["cycles"] > 0].nunique() == len(mixes)
-        ):
+        columns = measured.readings.sheet.columns
+        inputs = [headers.match(name, columns) for name in predictor.spec.design_names]
+        all_read = frame["mix"][frame["cycles"] > 0].nunique() == len(mixes)
+        all_ended = all_read and not measured.unfinished
+        if options.basis or all_ended or not (all(inputs) if all_read else any(inputs)):
             return measured.values, measured.findings
     predicted = served.forecaster.graded(table, **options.given())
     return predicted.mix_values, predicted.findings

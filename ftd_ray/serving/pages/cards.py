@@ -59,10 +59,15 @@ def grade_card(row: Mapping[str, Any], cycles: str, said: Remarks) -> Card:
     for name in _INDICES:
         if (cell := _index(row, name)).text:
             kind = "" if basis == "measured" or not cell.note else "90% range: "
-            tiles.append(Tile(heading(name), cell.text, kind + cell.note))
+            label = heading(name)
+            if name == "scaling":
+                label = f"{_quantity(name)} at {shown(row['scaling_at'], 6)} cycles"
+            tiles.append(Tile(label, cell.text, kind + cell.note))
     lead = _BASES.get(str(basis), "")
     if basis != "predicted" and row.get("call"):
         lead += f" Verdict: {row['call']}."
+    if (hardest := shown(row.get("hardest_requirement"))) and row.get("call") != Call.PASSED:
+        lead += f" Deciding requirement: {hardest}."
     if (criterion := shown(row.get("criterion"))) not in ("", "not reached", "threshold"):
         lead += f" Deciding limit: {criterion}."
     notes = Remarks.of(note for note in row["notes"].concerns.each if note not in said.each)
@@ -80,9 +85,8 @@ def forecast_cards(found: Forecast) -> list[Card]:
         is_alone = len(mixes) > 1 and points["mix"].nunique() == 1  # no legend names it
         title = f"{target}, {lines[0].name}" if is_alone else str(target)
         title += _of_all(points, _MOST_FORECAST)
-        drawn.append(
-            charts.curves(lines, str(found.spec.cycles), title, found.limits.get(str(target)))
-        )
+        limit, marks = found.limits.get(str(target)), found.marks.get(str(target), [])
+        drawn.append(charts.curves(lines, str(found.spec.cycles), title, limit, marks))
     lead = "Dots are readings, lines the forecast, and bands its 90% interval."
     note = "Under a forecast value is its 90% range."
     if "chance_at" in mixes and len(moments := mixes["chance_at"].dropna().unique()) == 1:

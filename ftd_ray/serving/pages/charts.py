@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ftd_ray.durability.forecast.running import Mark
 from ftd_ray.serving.pages.wording import heading, shown
 
 _COLOURS = ("#0b6e99", "#d1600f", "#14865f", "#a64d8b", "#8a6d00", "#5b6470", "#3f9fd6", "#b3261e")
@@ -35,7 +36,13 @@ class Trace(NamedTuple):
         return cls(name, np.asarray(x), y, lower, upper, readings)
 
 
-def curves(lines: Sequence[Trace], x_title: str, y_title: str, limit: float | None = None) -> Chart:
+def curves(
+    lines: Sequence[Trace],
+    x_title: str,
+    y_title: str,
+    limit: float | None = None,
+    marks: Sequence[Mark] = (),
+) -> Chart:
     """Lines of one name, such as a mix's specimens, share a colour."""
     colours = dict(zip(dict.fromkeys(line.name for line in lines), cycle(_COLOURS)))
     data: list[dict[str, Any]] = []
@@ -52,6 +59,7 @@ def curves(lines: Sequence[Trace], x_title: str, y_title: str, limit: float | No
         if line.readings is not None:
             x, y = map(_numbers, line.readings)
             data.append(own | {"x": x, "y": y, "mode": "markers", "marker": {"color": colour}})
+    data += map(_mark, marks)
     chart = _chart(y_title, data, x_title, showlegend=1 < len(colours) <= _MOST_NAMED)
     if limit is not None:
         _add_level(chart, limit, f"limit {shown(limit, 4)}")
@@ -103,6 +111,23 @@ def _chart(title: str, data: list[Any], x_title: str, **layout: Any) -> Chart:
         "showlegend": False,
     }
     return {"title": title, "data": data, "layout": shared | layout}
+
+
+def _mark(mark: Mark) -> dict[str, Any]:
+    """A dotted line that ends in a diamond where the requirement is judged."""
+    return {
+        "name": "Required",
+        "x": [0, mark.cycles],
+        "y": [mark.level] * 2,
+        "mode": "lines+markers+text",
+        "line": {"color": _RED, "dash": "dot", "width": 1.5},
+        "marker": {"color": _RED, "symbol": "diamond", "size": [0, 9], "opacity": 1},
+        "text": ["", _text(mark.text)],
+        "textposition": "top left",
+        "textfont": {"color": _RED},
+        "cliponaxis": False,
+        "showlegend": False,
+    }
 
 
 def _add_level(chart: Chart, y: float, text: str) -> None:

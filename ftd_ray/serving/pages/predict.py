@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from ftd_ray.data import Finding, UserError
 from ftd_ray.data.remarks import Remarks, concerns_of
+from ftd_ray.durability import Forecast
 from ftd_ray.predictor import WINNER
 from ftd_ray.serving.api.bodies import Records
 from ftd_ray.serving.pages import charts
@@ -66,10 +67,13 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
     warnings = [Finding(level="warning", message=f"Take care: {flags}")] if flags else []
     warnings += model_warning(options.get("model"))
     card = Card("Forecast" if has_readings else "Prediction", findings=warnings, tiles=tiles)
-    result = Result(card.title.lower(), answer, [card])
+    cards = [card]
     if spec.cycles:
-        grade, limits = _grade(served, rows, options, flags)
-        result.cards.append(grade)
+        grade, found = _grade(served, rows, options, flags)
+        cards.append(grade)
+        limits, marks = (found.limits, found.marks) if found else ({}, {})
+        if found:
+            answer = answer.assign(**found.row_values.filter(regex="^forecast_").iloc[0].to_dict())
         cycles = asked.inputs[spec.cycles]
         card.lead = f"At {spec.cycles} = {shown(cycles[0], 6)}."
         card.note = "The band is the 90% interval."
@@ -81,10 +85,11 @@ def _result(served: Served, rows: Records, options: dict[str, Any]) -> Result:
                 spec.cycles,
                 titled(t),
                 limits.get(t.name),
+                marks.get(t.name, []),
             )
             for t in spec.targets
         ]
-    return result
+    return Result(card.title.lower(), answer, cards)
 
 
 def _tile(label: str, row: pd.Series, name: str) -> Tile:
@@ -100,15 +105,15 @@ def _curve(answer: pd.DataFrame, steps: np.ndarray, name: str, readings: Any) ->
 
 def _grade(
     served: Served, rows: Records, options: dict[str, Any], said: Remarks
-) -> tuple[Card, dict[str, float]]:
-    """The grade's card, and each target's limit. A run that cannot grade says why."""
+) -> tuple[Card, Forecast | None]:
+    """The grade's card, and the forecast behind it. A run that cannot grade says why."""
     try:
         found = served.forecaster.graded(rows, **options)
     except UserError as error:
         if options.keys() - {"model"}:
             raise
-        return Card("Grade", findings=[error.finding.model_copy(update={"level": "warning"})]), {}
+        return Card("Grade", findings=[error.finding.model_copy(update={"level": "warning"})]), None
     card = grade_card(dict(found.mix_values.iloc[0]), str(found.spec.cycles), said)
     about_it = [f for f in found.findings if f.rows or f.kind in ("no-skill", "forecast")]
     card.findings = [*card.findings, *about_it]
-    return card, found.limits
+    return card, found
