@@ -1,6 +1,7 @@
 """Forecasts from early readings: errors on real tables, and calls on simulated tests.
 
-The real tables need the runs that accuracy.py leaves. The rest takes about two minutes.
+The real tables use the runs that accuracy.py leaves, and a small study where there is none. It all
+takes about four minutes.
 """
 
 import argparse
@@ -17,7 +18,19 @@ from ftd_ray.durability.forecast.outlook import Call
 from ftd_ray.durability.forecast.skill import score_methods
 from ftd_ray.predictor import Predictor
 
-TABLES = ("freeze_thaw_strength", "uci_strength", "boxcrete", "fibre", "heated")
+TABLES = {
+    "freeze_thaw_strength": {
+        "target": "Strength loss (%)",
+        "cycles": "FTC (No.)",
+        "source": "Source",
+        "ignore": "Standard",
+    },
+    "uci_strength": {"target": "Strength (MPa)", "cycles": "Age (d)"},
+    "boxcrete": {"target": "Strength (Mean)", "cycles": "Time"},
+    "fibre": {"target": "CS", "cycles": "Age"},
+    "heated": {"target": "Strength", "cycles": "Feature10"},
+}
+QUIET = {"in_process": True, "report": False, "progress": False}
 CYCLES = np.arange(0, 301, 25)
 SHAPES = {"levelling": (0.4, 0.8), "steady": (0.8, 1.3), "accelerating": (1.5, 3)}
 COLLAPSING = 0.2
@@ -50,10 +63,19 @@ def first_halves(predictor: Predictor, table: pd.DataFrame, alone: bool) -> pd.D
     )
 
 
+def run_without(fold: int, table: pd.DataFrame, name: str, runs: Path) -> Predictor:
+    """A run that never saw this fold of the table."""
+    out = runs / f"{name}-{fold}"
+    if not out.exists():
+        rows = table[table["fold"] != fold].drop(columns="fold")
+        ftd_ray.run_study(rows, out=out, models="svm", trials=3, folds=4, **QUIET, **TABLES[name])
+    return Predictor(out)
+
+
 def real_tables(data: Path, runs: Path) -> Iterator[dict[str, object]]:
     for name in TABLES:
         table = pd.read_csv(data / f"{name}.csv")
-        folds = [(Predictor(runs / f"{name}-{k}"), rows) for k, rows in table.groupby("fold")]
+        folds = [(run_without(k, table, name, runs), rows) for k, rows in table.groupby("fold")]
         parts = [first_halves(*fold, alone=False) for fold in folds]
         with_run = pd.concat(p.assign(mix=p["mix"] + 10_000 * k) for k, p in enumerate(parts))
         alone = first_halves(folds[0][0], table, alone=True)
@@ -130,8 +152,7 @@ def surprising_mixes(count: int) -> pd.DataFrame:
     tests["D_N"] = (1 - (1 - tests["D_N"]) ** factor + noise).clip(upper=1)
     passes = tests.groupby("Mix")["D_N"].max() < 0.4
     with tempfile.TemporaryDirectory() as out:
-        quiet = {"in_process": True, "report": False, "progress": False}
-        run = ftd_ray.run_study(ftd_ray.simulate(), out=out, models="ridge,svm", **quiet)
+        run = ftd_ray.run_study(ftd_ray.simulate(), out=out, models="ridge,svm", **QUIET)
         found = [
             Forecaster(run).in_full(tests[tests["NFTC"] <= cycles]).mixes.set_index("mix")
             for cycles in (75, 150, 200)
