@@ -37,6 +37,11 @@ class Spread:
     """The distance within which 95% of the held-out mixes lay. Beyond, width grows in step."""
     last_cycles: float | None = None
     """The end of the data. Beyond, the variance grows in step with the cycles."""
+    most_added: float | None = None
+    """The most that distance adds to a half width: the range of everything that was measured.
+
+    One outlying input can put a mix hundreds of times `far` away, and its error is not as outlying.
+    """
 
     def half_width(
         self, size: np.ndarray, distance: np.ndarray, cycles: np.ndarray | float = 0.0
@@ -44,8 +49,9 @@ class Spread:
         """Half the width of the interval, if it has no skew."""
         width = self.floor + self.slope * size
         if self.far:
+            widest = width + (self.most_added or np.inf)
             width *= 1 + self.growth * np.minimum(distance, self.far)
-            width *= np.maximum(distance / self.far, 1)
+            width = np.minimum(width * np.maximum(distance / self.far, 1), widest)
         if self.last_cycles:
             width *= np.sqrt(np.maximum(cycles / self.last_cycles, 1))
         return width

@@ -44,8 +44,11 @@ def calibrate_models(
         size = prediction_size(targets[name], rows["predicted"].to_numpy())
         error = (rows["measured"] - rows["predicted"]).to_numpy()
         spread = calibrate(size, rows["distance"].to_numpy(), error, groups[rows["row"]])
-        last = float(rows["cycles"].max())
-        spreads.setdefault(model, {})[name] = spread and replace(spread, last_cycles=last or None)
+        if spread:
+            spread = replace(spread, last_cycles=float(rows["cycles"].max()) or None)
+        if spread and not targets[name].quantity:  # damage has its physical bounds instead
+            spread = replace(spread, most_added=float(np.ptp(rows["measured"])))
+        spreads.setdefault(model, {})[name] = spread
     return spreads
 
 

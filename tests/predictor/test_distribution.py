@@ -52,3 +52,13 @@ def test_an_after_test_input_of_one_row_changes_no_other(study_in_process, tmp_p
     run = study_in_process(table, tmp_path, **options)
     together = run.predict(table[:9], "ridge")["D_N predicted"]
     assert run.predict(table[8:9], "ridge")["D_N predicted"][8] == pytest.approx(together[8])
+
+
+def test_one_outlying_mix_does_not_get_an_absurd_interval(study_in_process, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(size=(40, 2)), columns=["Porosity", "Chloride"])
+    table["Charge"] = 500 * table["Porosity"] * rng.lognormal(0, 0.3, 40)
+    run = study_in_process(table, tmp_path, target="Charge", models="ridge", trials=1)
+    rows = pd.DataFrame({"Porosity": 1.0, "Chloride": [1.0, 3000.0]})
+    near, outlying = run.distribution(rows).half_width[:, 0]
+    assert 3 * near < outlying < 1.5 * np.ptp(table["Charge"])
