@@ -22,6 +22,8 @@ class Entry(NamedTuple):
     """Whether it trains in the torch loop, and so can run under Ray Train."""
     needs_text: bool = False
     needs_cycles: bool = False
+    needs_proportions: bool = False
+    """Whether it needs the water to binder ratio, the amounts behind it, or the air content."""
 
 
 def _text_model(encoder: str, reader: str) -> Entry:
@@ -54,6 +56,13 @@ REGISTRY = {
     "mdl-gru": _text_model("gru", "a GRU"),
     "mdl-lstm-sa": _text_model("lstm-sa", "an LSTM and self-attention"),
     "mdl-msa": _text_model("msa", "multi-head self-attention"),
+    "textbook": Entry(
+        "textbook",
+        "TextbookRegressor",
+        "textbook law of strength or frost, corrected by a Gaussian process",
+        2,
+        needs_proportions=True,
+    ),
 }
 _OWN = Entry("own", "OwnRegressor", "scikit-learn regressor given by the user", 12)
 

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ftd_ray.data import Remedy, Table, UserError, headers
+from ftd_ray.concrete.units import convert, convertible
+from ftd_ray.data import Remedy, Table, TableSpec, UserError, headers
 from ftd_ray.data.splits import Fold, grouped_folds
 from ftd_ray.evaluation.scores import BASELINES
 from ftd_ray.evaluation.selection import HeldOut
@@ -130,6 +131,8 @@ class Plan:
             "cycles": spec.cycles,
             "ingredients": spec.ingredients,
             "quantities": [[target.quantity, target.whole] for target in spec.targets],
+            **_proportions(spec),
+            "days": _days(spec),
             "text_columns": spec.text_names,
             "random_state": self.seed(model, trial),
             "encoder_update": self.settings.encoder_update,
@@ -137,6 +140,19 @@ class Plan:
         filled = {name: filled[name] for name in estimator.get_params(deep=False) if name in filled}
         estimator.set_params(**filled | presets.paper_arguments(self.settings, model))
         return estimator
+
+
+def _proportions(spec: TableSpec) -> dict[str, str]:
+    """The first input that holds each proportion, such as the air content."""
+    return {c.proportion: c.name for c in reversed(spec.inputs) if c.proportion}
+
+
+def _days(spec: TableSpec) -> float | None:
+    """The days in one unit of the exposure, if it is an age. An age with no unit is in days."""
+    if spec.exposure != "age":
+        return None
+    unit = next(column.unit for column in spec.inputs if column.name == spec.cycles)
+    return convert(1.0, unit, "d") if convertible(unit, "d") else 1.0
 
 
 def _group_count(table: Table, holdout: str) -> int:
@@ -185,6 +201,10 @@ def _models(table: Table, settings: StudyOptions) -> tuple[str, ...]:
         if lacking and name in named:
             remedy = Remedy("name one", lacking)
             raise UserError(f"{name} needs a {lacking} column", remedy, option="models")
+        if model.needs_proportions and not (spec.ingredients or _proportions(spec)):
+            lacking = "columns of water and cement, of their ratio, or of the air content"
+            if name in named:
+                raise UserError(f"{name} needs {lacking}", kind="no-proportions", option="models")
         if name in wanted and not lacking:
             suitable.append(name)
     return (*suitable, *sorted(name for name in named if name not in REGISTRY))

@@ -3,6 +3,8 @@
 PAPER_A, PAPER_B = "npj Mater. Degrad. 2025", "Materials 2025"
 
 WORKS = {
+    "Abrams 1918": "D. A. Abrams. Design of concrete mixtures. Bulletin 1, Structural Materials "
+    "Research Laboratory, Lewis Institute, Chicago.",
     "Akiba et al. 2019": "T. Akiba, S. Sano, T. Yanase, T. Ohta and M. Koyama. Optuna: a "
     "next-generation hyperparameter optimization framework. KDD, 2623–2631.",
     "Apley and Zhu 2020": "D. W. Apley and J. Zhu. Visualizing the effects of predictor variables "
@@ -35,6 +37,7 @@ OF_MODELS = {
     "elm": f"Huang et al. 2006; {PAPER_B}",
     "ssa-elm": f"Xue and Shen 2020; {PAPER_B}",
     "gp": "Rasmussen and Williams 2006",
+    "textbook": "Abrams 1918; Rasmussen and Williams 2006",
     "catboost": "Prokhorenkova et al. 2018",
     "extra-trees": "Geurts et al. 2006",
     "random-forest": "Breiman 2001",
