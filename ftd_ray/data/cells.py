@@ -88,7 +88,15 @@ def numbers(cells: Iterable[Any], name: str) -> np.ndarray:
 
 def cycle_counts(cells: Iterable[Any], name: str) -> np.ndarray:
     """`numbers` for the exposure, which no row may lack."""
-    values = numbers(cells, name)
+    column = list(cells)
+    try:
+        values = numbers(column, name)
+    except RowError as error:
+        if error.finding.kind != "not-a-number":
+            raise
+        row = error.finding.rows[0]  # no row may be blank here, so that is no remedy
+        cause = f"{show(column[row])} is not a number: write only the count at which it was read"
+        raise RowError(row, name, cause, kind="not-a-number") from None
     if not (usable := values >= 0).all():
         row = int(usable.argmin())
         found = "is blank" if np.isnan(values[row]) else f"holds {values[row]:g}"

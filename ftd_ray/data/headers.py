@@ -58,7 +58,7 @@ _MEANINGS = {
     r"|(超声波?)?传播时间|声时",
     "pulse_velocity": r"upv|(ultrasonic )?pulse velocity|ultrasonic velocity|(超声)?[波声]速",
     "mass": rf"(specimen |relative |residual |final )?{_MASS}( after)?"
-    r"|(试件|相对|冻融后)?(质量|質量|重量)",
+    r"|(试件|相对|冻融?后)?(质量|質量|重量)",
     "scaling": rf"({_SUMMED} )?((surface |salt )?scaling( (mass|loss))?"
     r"|(mass of )?(dry |collected )?"
     r"(scaled( off)? (mass|material)|debris|residue)( mass| collected)?)"
@@ -77,7 +77,7 @@ _MEANINGS = {
     r"|date started",
     "counter": r"((chamber|cabinet|machine) )?(cycles? )?counter( reading)?",
     "cycles_per_day": r"cycles (per |a )?day|daily cycles",
-    "initial_mass": rf"{_START} {_MASS}|{_MASS} (before|initial)|[mw] ?0|(初始|冻融前)(质量|重量)",
+    "initial_mass": rf"{_START} {_MASS}|{_MASS} (before|initial)|[mw] ?0|(初始|冻融?前)(质量|重量)",
     "initial_frequency": rf"{_START} {_FREQUENCY}|f ?0|初始(横向)?(基频|频率)",
     "area": r"(test(ed)? |exposed )?(surface )?area|test surface|(测试|试验)?表?面积",
     "mix": rf"(concrete )?(mix|mixture){_ID}|配合比?(编号)?|配比(编号)?|组别|组号",

@@ -285,3 +285,35 @@ def test_a_missing_weighing_does_not_lower_the_total_unasked():
     table = pd.concat(lab(Slab=n, Area=1000, **{PER_READING["wide"]: DEBRIS}) for n in (1, 2))
     table.iloc[7, -1] = np.nan
     assert (question(table).kind, question(table).rows) == ("missing-weighing", (7,))
+
+
+def test_mixes_side_by_side_are_never_pooled():
+    header = [["Control", None, None, "Fly ash"], ["Cycles", "Beam 1", "Beam 2"] * 2]
+    rows = [[n, *[100 - n / 30] * 2, n, *[100 - n / 10] * 2] for n in range(0, 301, 30)]
+    book = lab_book(header + rows)
+    with refused("wide"):
+        grade(book, modulus="Beam 1")
+    grades = grade(book, wide="RDME (%)").set_index("mix")["durability_factor"]
+    assert grades.to_dict() == {"Control": 90, "Fly ash": 70}
+
+
+def test_grams_headed_scaling_are_asked_about_however_they_rise():
+    table = pd.DataFrame({"Mix": "A", "Cycles": [4, 6, 14, 28], "Scaling (g)": [2, 3, 9, 24]})
+    with refused("scaling"):
+        grade(table, area=16_000)
+
+
+def test_a_remark_or_a_colour_never_cuts_a_set_of_pavers_unasked():
+    pavers = {"Specimen": [1, 2, 3], "Colour": ["grey", "grey", "red"], "Cycles": 28}
+    table = pd.DataFrame(pavers | {"Scaling (kg/m2)": [0.95, 0.95, 1.45]})
+    for each in (table, table.assign(Mix="P")):
+        with refused("which-mix"):
+            grade(each, standard="en1338")
+    assert grade(each, standard="en1338", ignore="Colour")["result"].tolist() == ["fail"]
+
+
+def test_an_unknown_column_beside_crushed_cubes_is_asked_about():
+    cubes = pd.DataFrame({"Mix": "C", "Cycles": np.repeat([50, 100], 3), "Specimen": range(11, 17)})
+    cubes["Control strength (MPa)"], cubes["Frozen strength (MPa)"] = 40, 40 - cubes["Cycles"] / 20
+    with refused("unknown-readings"):
+        grade(cubes.assign(**{"Poids (g)": 2400 - cubes["Cycles"]}), standard="gb-slow")

@@ -177,3 +177,18 @@ def test_a_formula_whose_inputs_are_blank_is_no_reading(formula, shown):
     ]
     rows[1][3] = 1
     assert load_readings(lab_book(rows)).frame["value"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("formula", ["=SUM('Raw data'!B$1:B{n})/2", "='Raw data'!C{n}"])
+def test_a_formula_over_another_sheets_blanks_is_no_reading(formula):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet, raw = book.add_worksheet("M1"), book.add_worksheet("Raw data")
+        sheet.write_row(0, 0, ["Cycles", "Cumulative scaling (kg/m2)"])
+        raw.write_column(0, 1, [2, 2, 2])
+        for n, shown in enumerate([1, 2, 3, 3, 3], 1):
+            raw.write(n - 1, 2, f"=SUM(B$1:B{n})/2", None, shown)
+            sheet.write(n, 0, 7 * n)
+            sheet.write(n, 1, formula.format(n=n), None, shown)
+    readings = load_readings(Upload("lab.xlsx", buffer.getvalue()), sheet="M1")
+    assert readings.frame["value"].tolist() == [1, 2, 3]

@@ -67,10 +67,14 @@ def _is_cumulative(draft: Draft, name: str, along: pd.DataFrame) -> bool:
         row = int(falls.idxmax())
         cause = "scaling falls here, which a running total cannot. Correct the cell if it is wrong"
         raise RowError(row, name, cause, summed, cumulative, kind="scaling", level="question")
-    # The standards define "scaling" as the total so far. Any other word may be one weighing.
+    # The standards define scaling as a total per area. Grams, or another word, may be one weighing.
     is_total = headers.hints(name, "scaling") and not headers.hints(name, "collected")
+    is_total &= dimension(along["unit"].iloc[0]) == "mass per area"
     is_total &= all(each.name != name for each in draft.sheet.definitions)
     if said or (is_total and not _is_steady_per_reading(along)):
+        if not said:
+            message = f"Took each reading of {name!r} as the total so far, since none falls."
+            draft.say("note", "scaling", message, summed, column=name)
         return True
     message = f"{name!r} could hold each reading's own debris, or the total so far"
     raise UserError(message, summed, cumulative, kind="scaling", column=name, level="question")

@@ -234,6 +234,8 @@ def unexplained(draft: Draft, readings: pd.DataFrame) -> list[str]:
         for n in set(readings["column"].unique()) - {d.name for d in draft.sheet.definitions}
     )
     series = equal_rows(draft.rows[["curve", "specimen"]])
+    if series.max() + 1 == len(series) and len(np.unique(draft.cycles)) > 1:
+        series = equal_rows(draft.rows[["curve"]])  # cubes are crushed, and so are read only once
     firsts = np.unique(series, return_index=True)[1][series]
     has_answers = any(name.endswith(" predicted") for name in draft.columns)  # of an earlier run
     accounted = draft.formula_parts() | depending(draft.sheet.definitions, draft.named("cycles"))

@@ -175,7 +175,10 @@ def _reading_columns(
     further = (name for name in heads if table.positions[name] > max(pointed))
     found |= {name: heads[name] for name in further if series(name) in known and name not in named}
     if len(counts := labels.beside.get("cycles", [])) > 1:  # each mix has its own
-        found |= {name: (_read_heading(table, name, labels, None)[0], "Cycles") for name in counts}
+        places = {name: _read_heading(table, name, labels, None)[0] for name in counts}
+        if len({place.specimen for place in places.values()}) == 1:  # it only says "cycles"
+            places = {name: place._replace(specimen="") for name, place in places.items()}
+        found |= {name: (place, "Cycles") for name, place in places.items()}
     if any({"mix", "specimen"} <= fields for fields in labels.above.values()):
         stems = mix_stems({place.specimen for place, _ in found.values()} - {""})
         found = {

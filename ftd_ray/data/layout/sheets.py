@@ -16,7 +16,7 @@ from ftd_ray.data.errors import Finding, Remedy, UserError
 from ftd_ray.data.headers import names_reading
 from ftd_ray.data.layout.arrange import DEFAULT_NAME, arrange, join, stated_mix
 from ftd_ray.data.layout.ditto import fill_ditto_marks
-from ftd_ray.data.layout.layout import SHEET_NAME, Area, Areas, Layout
+from ftd_ray.data.layout.layout import SHEET_NAME, Area, Areas, Layout, areas_of
 from ftd_ray.data.layout.proposing import cycles_column, propose_layout, rises_from_zero
 from ftd_ray.data.mixes import MIX_CODE, MOST_REPLICATES, count_up
 from ftd_ray.data.options import ReadOptions
@@ -176,10 +176,46 @@ def _proposed(table: Sheet, options: ReadOptions, said: Layout, one_mix: bool) -
         if any(table.positions[name] in read for name in named - {cycles}):
             layout = Layout()  # the user has said what these columns are
         layout = layout.labelled(**said.labels)
+    if not layout.readings:
+        _check_one_clock(table, options)
+    elif options.wide and "cycles" not in layout.labels:
+        layout = _with_own_clocks(table, layout, options)
     found = _Table(table, layout)
     if mix and "mix" not in layout.labels and _is_one_mix(_arranged([found], options), options):
         return _Table(table, layout.labelled(mix=(Area.at(_cell_of(table, mix)),)))
     return found
+
+
+def _cycle_columns(table: Sheet, options: ReadOptions) -> list[str]:
+    """The columns with the same lowest heading as that of the cycles, unless they are left out."""
+    ignored = _named_columns(table, options)[0]
+    names = [name for name in table.headings if name not in ignored]
+    clock = cycles_column(table, getattr(options, "cycles", None))
+    if clock not in names:
+        return []
+    return [name for name in names if table.headings[name][-1] == table.headings[clock][-1]]
+
+
+def _with_own_clocks(table: Sheet, layout: Layout, options: ReadOptions) -> Layout:
+    """A layout in which no further column of cycles is taken for readings."""
+    clocks = {table.positions[name] for name in _cycle_columns(table, options)}
+    read = {column for area in layout.readings for column in area.columns}
+    if len(clocks) < 2 or read.isdisjoint(clocks):
+        return layout
+    top, _, bottom, _ = layout.readings[0]
+    cycles = tuple(Area(top, at, bottom, at) for at in sorted(clocks))
+    return replace(layout, readings=areas_of(read - clocks, top, bottom)).labelled(cycles=cycles)
+
+
+def _check_one_clock(table: Sheet, options: ReadOptions) -> None:
+    """Ask about tables side by side whose readings have no name, which would be read as one."""
+    if len(table.header) > 1 and len(_cycle_columns(table, options)) > 1:
+        raise UserError(
+            "tables lie side by side, and their headers do not say what the readings are",
+            Remedy("say what they hold", "wide", "RDME (%)"),
+            kind="wide",
+            level="question",
+        )
 
 
 def _is_fixed(areas: Areas | None, table: Sheet) -> bool:

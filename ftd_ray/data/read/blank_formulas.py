@@ -1,7 +1,7 @@
 """The formulas that were filled down past the last reading, and so show a number for nothing."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from ftd_ray.data.read.addresses import Position, position
 
 _CELL = r"(\$?)([A-Z]{1,3})(\$?)(\d{1,7})"
 _REFERENCE = re.compile(rf"(?<![\w!.$:]){_CELL}(?::{_CELL})?(?![\w(!])")
+_ELSEWHERE = re.compile(rf"(?<![\w\]])(?:'((?:[^']|'')+)'|(\w+))!{_CELL}(?::{_CELL})?(?![\w(])")
+_WIDEST = 100
 _SKIPS_BLANKS = re.compile(r"\b(IF\(|(SUM|AVERAGE|MEDIAN|MIN|MAX)\([^()]*,)|^[^-*/^]*$")
 
 
@@ -21,9 +23,11 @@ class Formula(NamedTuple):
 
 
 def without_inputs(
-    formulas: Mapping[Position, Formula], grid: list[list[object]]
+    formulas: Mapping[Position, Formula],
+    grid: list[list[object]],
+    is_blank_on: Callable[[str, Position], bool] = lambda sheet, cell: False,
 ) -> frozenset[Position]:
-    """The cells whose formulas lack a number in their own row or column.
+    """The cells whose formulas lack a number in their own row or column, or on another sheet.
 
     A sum or a mean needs one of its inputs, and other arithmetic needs them all. The step before,
     in a running total, is no input.
@@ -38,8 +42,10 @@ def without_inputs(
 
     for cell, formula in formulas.items():
         inputs = [each for each in _inputs(cell, formula) if shapes.get(each[0]) != shapes[cell]]
-        test = all if _SKIPS_BLANKS.search(formula.text) else any
-        if inputs and test(all(map(is_blank, each)) for each in inputs):
+        lacking = [all(map(is_blank, each)) for each in inputs]
+        for sheet, each in _inputs_elsewhere(cell, formula):
+            lacking.append(all(is_blank_on(sheet, place) for place in each))
+        if lacking and (all if _SKIPS_BLANKS.search(formula.text) else any)(lacking):
             found.add(cell)
     return frozenset(found)
 
@@ -62,9 +68,25 @@ def _inputs(cell: Position, formula: Formula) -> Iterator[list[Position]]:
             (bottom == cell[0] or right == cell[1])
             and top <= bottom
             and left <= right
-            and bottom - top + right - left < 100
+            and bottom - top + right - left < _WIDEST
         ):
             yield list(product(range(top, bottom + 1), range(left, right + 1)))
+
+
+def _inputs_elsewhere(cell: Position, formula: Formula) -> Iterator[tuple[str, list[Position]]]:
+    """The sheet and the cells of each reference to another sheet that moves as it is filled."""
+    for match in _ELSEWHERE.finditer(formula.text):
+        ends = [end for end in (match.groups()[2:6], match.groups()[6:]) if end[1]]
+        anchors = [(fixed_column, fixed_row) for fixed_column, _, fixed_row, _ in ends]
+        if all(anchors[-1]):
+            continue
+        places = [_moved(end, formula.home, cell) for end in ends]
+        (top, left), (bottom, right) = places[0], places[-1]
+        if anchors[0] != anchors[-1]:
+            top, left = bottom, right  # a range that grows has one new cell
+        if top <= bottom and left <= right and bottom - top + right - left < _WIDEST:
+            inputs = product(range(top, bottom + 1), range(left, right + 1))
+            yield match[2] or match[1].replace("''", "'"), list(inputs)
 
 
 def _moved(end: tuple[str, ...], home: Position, cell: Position) -> Position:

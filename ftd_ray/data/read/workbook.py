@@ -2,6 +2,8 @@
 
 import io
 import zipfile
+from collections.abc import Callable
+from functools import cache
 from xml.etree.ElementTree import ParseError
 
 from python_calamine import (
@@ -13,9 +15,11 @@ from python_calamine import (
 )
 
 from ftd_ray.data import limits
+from ftd_ray.data.cells import is_empty
 from ftd_ray.data.errors import Remedy, UserError
 from ftd_ray.data.files import Upload
 from ftd_ray.data.headers import listed, match
+from ftd_ray.data.read.addresses import Position
 from ftd_ray.data.read.blank_formulas import without_inputs
 from ftd_ray.data.read.formatting import XlsFormatting, XlsxFormatting
 from ftd_ray.data.read.sheet import Grid, Page
@@ -45,10 +49,25 @@ def read_workbook(file: Upload, wanted: str | None, with_hidden: bool) -> list[P
         names = [_find(wanted, book.sheet_names)] if wanted else _worksheets(book, with_hidden)
         for name in names:
             formatting.check_size(name)
-        return [_page(book, name, formatting, file.most_rows) for name in names]
+
+        @cache
+        def alone(name: str) -> Page:
+            formatting.check_size(name)
+            return _page(book, name, formatting, None, lambda sheet, cell: False)
+
+        def is_blank_on(sheet: str, cell: Position) -> bool:
+            return sheet in book.sheet_names and _is_blank(alone(sheet), cell)
+
+        return [_page(book, name, formatting, file.most_rows, is_blank_on) for name in names]
     except _DAMAGED as error:
         message = f"{file.name!r} cannot be opened as a workbook: {error}"
         raise UserError(message, kind="bad-file") from error
+
+
+def _is_blank(page: Page, cell: Position) -> bool:
+    row, column = cell
+    inside = 0 <= row < len(page.grid) and 0 <= column < len(page.grid[row])
+    return cell in page.blank_formulas or not inside or is_empty(page.grid[row][column])
 
 
 def _open(file: Upload) -> CalamineWorkbook:
@@ -76,6 +95,7 @@ def _page(
     name: str,
     formatting: XlsFormatting | XlsxFormatting,
     most_rows: int | None,
+    is_blank_on: Callable[[str, Position], bool],
 ) -> Page:
     """Percentages as they are shown, and a merged cell's value in each place that it covers."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
@@ -99,7 +119,7 @@ def _page(
         hidden_columns=frozenset(marks.hidden_columns),
         merged=sheet.merged_cell_ranges or (),
         notes=marks.notes,
-        blank_formulas=without_inputs(marks.formulas, grid),
+        blank_formulas=without_inputs(marks.formulas, grid, is_blank_on),
         uncalculated=marks.uncalculated,
         is_hidden=name not in _worksheets(book),
     )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import inf, nan
 from typing import Any
@@ -22,7 +22,7 @@ from ftd_ray.durability.grading.assessment import (
     classes,
     verdict,
 )
-from ftd_ray.durability.grading.mixes import Mix, batches, gather_mixes
+from ftd_ray.durability.grading.mixes import Mix, batches
 from ftd_ray.durability.grading.reading import read_test
 from ftd_ray.durability.grading.remarks import coverage_remarks, method_remarks, specimen_remarks
 from ftd_ray.durability.grading.selection import Exclusion, Selector
@@ -43,11 +43,6 @@ def grade_readings(table: Source, **options: Any) -> "GradedTests":
     settings = checked(LabOptions, options)
     selector = Selector(settings)
     readings, standard, named, mixes = read_test(table, settings, selector)
-    if len(frame := selector.kept(readings)) < len(readings.frame):
-        # A column that only a requirement names is read afterwards, and for the whole table.
-        readings = replace(readings, frame=frame)
-        known = pd.DataFrame([mix.known for mix in mixes], readings.mixes)
-        mixes = gather_mixes(frame, readings.mixes, readings.targets, standard, known)
     if settings.rounding:
         standard = standard.replace(rounding=Rounding(settings.rounding))
     return GradedTests(standard, named, readings, mixes, settings, list(selector.excluded.values()))

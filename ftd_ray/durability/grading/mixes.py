@@ -50,7 +50,7 @@ def gather_mixes(
 
     `known` has a row for each of them, with the values of `Mix.known`.
     """
-    values, frame = known.to_dict("index"), frame[frame["mix"].isin(names)]
+    values = known.to_dict("index")
     mixes = {name: Mix(name, known=values.get(name, {})) for name in names}
     first = frame.sort_values("row", kind="stable").drop_duplicates(["mix", "specimen"])
     for name, specimen in zip(first["mix"].tolist(), first["specimen"].tolist(), strict=True):

@@ -72,7 +72,7 @@ def read_test(table: Source, options: GradeOptions, select: Selection | None = N
     known = _known_values(readings, others)
     for column in others:
         if column not in known:
-            readings = _with_column(readings, column, table, options)
+            readings = _with_column(readings, column, table, options, select)
     readings = replace(readings, findings=(*readings.findings, *scope.findings))
     standard = with_known(standard, known.columns)
     _check_judged(standard, names, options)
@@ -177,7 +177,10 @@ def _check_mixes(readings: Readings, standard: Standard) -> None:
     counts, readouts = (
         readings.frame.groupby("mix")[key].nunique() for key in ("specimen", "cycles")
     )
-    if len(counts) > 1 and counts.max() == 1 < standard.specimens and _has_specimens(readings):
+    sets = counts.groupby(readings.fact_keys).agg(["size", "sum"])
+    cuts_a_set = "specimen" in roles and (sets["sum"][sets["size"] > 1] == standard.specimens).any()
+    are_alone = len(counts) > 1 and counts.max() == 1 < standard.specimens
+    if cuts_a_set or (are_alone and _has_specimens(readings)):
         _check_conditions(readings)
     is_stated = "mix" in roles and not confirm
     is_stated |= any(column.ingredient or column.proportion for column in readings.columns)
@@ -187,7 +190,8 @@ def _check_mixes(readings: Readings, standard: Standard) -> None:
     most = 2 * standard.specimens - 1 if standard.specimens > 1 else MOST_REPLICATES
     are_pieces = readouts.max() == 1 and readings.frame["cycles"].nunique() > 2
     are_single = len(counts) > 1 and (counts.max() == 1 or are_pieces)
-    if counts.max() > most or (are_single and (confirm or _has_specimens(readings))):
+    is_one_set = len(counts) > 1 and counts.sum() <= most and "specimen" in roles
+    if counts.max() > most or is_one_set or (are_single and (confirm or _has_specimens(readings))):
         name_them = Remedy("name the column of mixes", "mix", choices=(*readings.sheet.columns,))
         raise UserError(
             f"nothing says which specimens are one mix. As it stands, it is {readings.extent}",
@@ -201,7 +205,7 @@ def _check_mixes(readings: Readings, standard: Standard) -> None:
 
 
 def _check_conditions(readings: Readings) -> None:
-    """Ask about a column that cuts each named mix into tests of one specimen."""
+    """Ask about a column that cuts each named mix into tests of too few specimens."""
     mixes = np.array([readings.fact_keys[mix] for mix in readings.designs.index])
     known = {c.name for c in readings.columns if c.condition or c.ingredient or c.proportion}
     for name in varying(readings.designs.drop(columns=[*known], errors="ignore"), mixes)[:1]:
@@ -209,6 +213,7 @@ def _check_conditions(readings: Readings) -> None:
             f"{name!r} may name the specimens of a mix, or the conditions of its tests",
             Remedy("take them for specimens", "specimen", name),
             Remedy("grade each apart", "condition", name),
+            Remedy("leave it out", "ignore", name),
             kind="which-mix",
             column=name,
             level="question",
@@ -308,10 +313,12 @@ def _by_default(
     return Standard(name="", title="", measures=("scaling",), cycles=cycles)
 
 
-def _with_column(readings: Readings, column: str, table: Source, options: GradeOptions) -> Readings:
+def _with_column(
+    readings: Readings, column: str, table: Source, options: GradeOptions, select: Selection | None
+) -> Readings:
     """Add the curves of a column that a requirement names, as it was written."""
     ignore = tuple(name for name in options.ignore if not headers.match(name, [column]))
     only = options.model_copy(update={"target": (column,), "ignore": ignore})
-    more = load_readings(table, only, as_written=True)
+    more = load_readings(table, only, as_written=True, select=select)
     frame = pd.concat([readings.frame, more.frame], ignore_index=True)
     return replace(readings, frame=frame, targets=readings.targets | more.targets)

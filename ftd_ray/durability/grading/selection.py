@@ -56,13 +56,6 @@ class Selector:
             findings=tuple(_still_relevant(readings, mixes, frame)),
         )
 
-    def kept(self, readings: Readings) -> pd.DataFrame:
-        """The rows of `readings.frame` that belong to its mixes, and to no excluded specimen."""
-        frame = readings.frame[readings.frame["mix"].isin(readings.mixes)]
-        for each in self.excluded.values():
-            frame = frame[frame["mix"].ne(each.mix) | frame["specimen"].ne(each.specimen)]
-        return frame
-
 
 def _named_mixes(readings: Readings, text: str) -> list[str]:
     """The mix of this name, or else those whose column or fact holds this value."""

@@ -16,7 +16,7 @@ _NAMES_A_METHOD = re.compile(
     re.I,
 )
 _DESIGNATION = re.compile(
-    r"\b(ASTM|AASHTO|JIS|EN|GB|SS|DIN|GOST|BNQ|MTO|CSA|JTG|JTJ|SL|DL|ÖNORM|SIA|SN|PN|ČSN|KS)"
+    r"\b(ASTM|AASHTO|JIS|C?EN|GB|SS|DIN|GOST|BNQ|MTO|CSA|JTG|JTJ|SL|DL|ÖNORM|SIA|SN|PN|ČSN|KS)"
     r"(?![a-z])\D{0,5}\d|\b(CDF|CIF)\b|[快慢]冻|\b[CT] ?(666|161)\b"
 )
 _OTHER_METHODS = re.compile(

@@ -23,7 +23,9 @@ def statements(graded: GradedTests, most: int | None = None) -> dict[str, list[s
     say, unfinished = Phrases("en"), set(graded.unfinished)
     found = {name: list(map(say, causes)) for name, causes in failures(graded, most).items()}
     for name in unfinished.intersection(found):
-        found[name].append(f"Mix {name} has an interim result: its test has not ended")
+        found[name].append(
+            f"{say(wording.mix_words(name))} has an interim result: its test has not ended"
+        )
     return found
 
 

@@ -88,7 +88,7 @@ def requirement_words(requirement: Requirement, standard: Standard) -> Phrase:
 
 
 def mix_words(name: str) -> Phrase:
-    return Phrase("mix {name}", name=name)
+    return as_given(name) if name.casefold().startswith("mix") else Phrase("mix {name}", name=name)
 
 
 def joined(template: str, phrases: list[Phrase]) -> Phrase:
