@@ -52,14 +52,10 @@ def _open(given: GivenRun) -> list[Run]:
     if folder.exists("run.json") or not folder.exists("runs.csv"):
         _ = run.summary  # refuses what is no finished run
         return [run]
-    names = folder.load("runs.csv", _finished_runs)
+    listed = folder.load("runs.csv", lambda text: pd.read_csv(io.BytesIO(text), dtype=str)["run"])
+    names = [name for name in listed if folder.exists(f"{name}/summary.json")]
     place, mark, query = folder.uri.partition("?")
     return [run for name in names for run in _open(f"{place.rstrip('/')}/{name}{mark}{query}")]
-
-
-def _finished_runs(listing: bytes) -> list[str]:
-    runs = pd.read_csv(io.BytesIO(listing), dtype=str)
-    return list(runs.loc[runs["state"] == "finished", "run"])
 
 
 def _names(runs: list[Run]) -> list[str]:

@@ -103,9 +103,10 @@ def run_sweep(
             check()
             _show(display, studies, workers, len(failures))
 
+        _write_runs(folder, combinations, failures, "unfinished")
         studies = sitting.run(folder, display, watch) if added else []
         failures |= {name: s.error for name, s in zip(added, studies, strict=True) if s.error}
-        _write_runs(folder, combinations, failures)
+        _write_runs(folder, combinations, failures, "finished")
         if len(failures) == len(combinations):
             name, first = next(iter(failures.items()))
             raise UserError(f"every study failed. {name}: {cause(first)}", kind="sweep-failed")
@@ -200,12 +201,16 @@ def _show(display: Display, studies: list["Study"], workers: "Workers", unplanne
 
 
 def _write_runs(
-    folder: Folder, combinations: Mapping[str, Combination], failures: Mapping[str, Exception]
+    folder: Folder,
+    combinations: Mapping[str, Combination],
+    failures: Mapping[str, Exception],
+    state: str,
 ) -> None:
+    """List the runs. Those that have not failed have this `state`."""
     rows = []
     for name, (varied, *_) in combinations.items():
         error = failures.get(name)
         values = {key: json.dumps(v) if isinstance(v, list) else v for key, v in varied.items()}
-        ending = {"state": "failed", "error": cause(error)} if error else {"state": "finished"}
+        ending = {"state": "failed", "error": cause(error)} if error else {"state": state}
         rows.append({"run": name, **values, "state": "", "error": ""} | ending)
     folder.write("runs.csv", csv_bytes(pd.DataFrame(rows)))

@@ -61,7 +61,7 @@ def question(table, **options):
         ("scaling", {"Scaling (g/m²)": 1000 * LOSS}, {}),
         ("scaling", {"Mass loss (kg/m2)": LOSS}, {}),
         ("scaling", {"Cumulative debris (g)": 22.5 * LOSS}, {"area": 22_500}),
-        ("scaling", {"Scaling (g)": 22.5 * LOSS, "Test area (cm2)": 225}, {}),
+        ("scaling", {"Cumulative scaling (g)": 22.5 * LOSS, "Test area (cm2)": 225}, {}),
         ("scaling", {"Scaled mass per reading (g)": np.diff(LOSS, prepend=0)}, {"area": 1000}),
         ("expansion", {"Length change (µm/m)": 100 * LOSS}, {}),
         ("expansion", {"Length (mm)": 400 + 0.04 * LOSS}, {}),

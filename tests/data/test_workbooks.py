@@ -10,7 +10,7 @@ import xlsxwriter
 import xlwt
 
 import ftd_ray
-from ftd_ray.data import Upload, UserError, load_readings, read_table
+from ftd_ray.data import TableOptions, Upload, UserError, load_readings, read_table
 from ftd_ray.data.layout.sheets import read_sheet
 from ftd_ray.data.read import workbook
 from tests.refusals import refused
@@ -190,5 +190,5 @@ def test_a_formula_over_another_sheets_blanks_is_no_reading(formula):
             raw.write(n - 1, 2, f"=SUM(B$1:B{n})/2", None, shown)
             sheet.write(n, 0, 7 * n)
             sheet.write(n, 1, formula.format(n=n), None, shown)
-    readings = load_readings(Upload("lab.xlsx", buffer.getvalue()), sheet="M1")
+    readings = load_readings(Upload("lab.xlsx", buffer.getvalue()), TableOptions(sheet="M1"))
     assert readings.frame["value"].tolist() == [1, 2, 3]

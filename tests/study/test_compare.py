@@ -122,7 +122,7 @@ def test_a_sweep_stands_for_its_finished_runs_and_equal_names_are_told_apart(run
     for name in ("b", "a"):
         shutil.copytree(runs / "base", tmp_path / name)
     shutil.copytree(runs / "base", tmp_path / "more" / "a")
-    (tmp_path / "runs.csv").write_text("run,state\nb,finished\nc,failed\na,finished\n")
+    (tmp_path / "runs.csv").write_text("run,state\nb,unfinished\nc,failed\na,failed\n")
     found = ftd_ray.compare(tmp_path)
     assert found["run"].tolist() == ["b", "a"]
     assert found.loc[1, ["difference", "standing"]].tolist() == [0, "unclear"]

@@ -157,7 +157,9 @@ def test_prometheus_finds_the_dashboards_metrics_in_a_running_study(cluster, tab
     study += ["--address", f"127.0.0.1:{cluster.port}", "--metrics-port", ports["9310"]]
 
     def query(expression):
-        answer = httpx.get(f"http://{address}/api/v1/query", params={"query": expression})
+        answer = httpx.get(
+            f"http://{address}/api/v1/query", params={"query": expression.replace("$run", ".*")}
+        )
         return answer.raise_for_status().json()["data"]["result"]
 
     panels = json.loads((folder / "dashboard.json").read_text())["panels"]

@@ -22,6 +22,7 @@ from ftd_ray.data.mixes import MIX_CODE, MOST_REPLICATES, count_up
 from ftd_ray.data.options import ReadOptions
 from ftd_ray.data.read.addresses import Position
 from ftd_ray.data.read.grid import fact_value, first_header, header_cell, repeats_of
+from ftd_ray.data.read.header import count_in
 from ftd_ray.data.read.reader import Part, Source, read_cells, read_parts
 from ftd_ray.data.read.sheet import Page, Sheet
 from ftd_ray.data.values import holds_dates
@@ -187,13 +188,12 @@ def _proposed(table: Sheet, options: ReadOptions, said: Layout, one_mix: bool) -
 
 
 def _cycle_columns(table: Sheet, options: ReadOptions) -> list[str]:
-    """The columns with the same lowest heading as that of the cycles, unless they are left out."""
+    """The columns whose lowest heading says cycles, unless they are left out."""
     ignored = _named_columns(table, options)[0]
-    names = [name for name in table.headings if name not in ignored]
-    clock = cycles_column(table, getattr(options, "cycles", None))
-    if clock not in names:
-        return []
-    return [name for name in names if table.headings[name][-1] == table.headings[clock][-1]]
+    lowest = {name: texts[-1] for name, texts in table.headings.items() if name not in ignored}
+    return [
+        n for n, text in lowest.items() if headers.meaning(text) == "cycles" and not count_in(text)
+    ]
 
 
 def _with_own_clocks(table: Sheet, layout: Layout, options: ReadOptions) -> Layout:

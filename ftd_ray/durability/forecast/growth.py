@@ -377,6 +377,8 @@ class Continuation:
     laws: Mapping[WeibullPlot, tuple[Growth, ...]]
     """Each curve follows one of them; its readings tell which."""
     collapse_rate: float
+    halfway: float = 0.0
+    """The cycles from which that rate was seen to hold. Earlier, it is at most the usual one."""
     is_taught: bool = False
     """Whether there were enough other curves to learn from."""
 
@@ -423,7 +425,7 @@ class Continuation:
         ahead = plot.cycles_at(plot.x(history.readings.cycles[-1]) + _AHEAD)
         ahead = ahead[: np.searchsorted(ahead, to) + 1]
         later = self._sample(history, ahead)
-        np.moveaxis(later, 0, -2)[:] += self._collapses(_AHEAD[: len(ahead)])
+        np.moveaxis(later, 0, -2)[:] += self._collapses(history, _AHEAD[: len(ahead)])
         later = np.minimum(later, plot.ceiling(history.readings, ahead))
         return self._curves(history.readings, ahead, later, _draws(plot.seed).noise)
 
@@ -441,10 +443,13 @@ class Continuation:
         cycles = np.concatenate([start, read.cycles, ahead])
         return Series(cycles, self.plot.curves(read.values, later, self._noise * noise))
 
-    def _collapses(self, steps: np.ndarray) -> np.ndarray:
+    def _collapses(self, history: History, steps: np.ndarray) -> np.ndarray:
         """The amounts (SAMPLES, steps) that collapses add. One may just have begun unseen."""
         draws = _draws(0)  # a collapse shows in every quantity at once
-        start = -np.log(draws.collapse[:, None]) / max(self.collapse_rate, 1e-9) - _UNSEEN
+        hazard, rate = -np.log(draws.collapse[:, None]), max(self.collapse_rate, 1e-9)
+        usual, last = min(rate, _COLLAPSE_RATE), history.readings.cycles[-1]
+        early = np.minimum(hazard, usual * np.log(max(self.halfway / max(last, 1e-9), 1)))
+        start = early / usual + (hazard - early) / rate - _UNSEEN
         since = np.expm1(np.maximum(np.append(0, steps) - start, 0))
         amounts = self.plot.failure * (since / _COLLAPSE_TIME / draws.pace[:, None]) ** 2
         return np.asarray(amounts[:, 1:] - amounts[:, :1])
@@ -490,7 +495,7 @@ class Continuation:
             if collapsed or cycles[-1] >= finished:
                 collapses += collapsed
                 exposure += np.log(cycles[-1] / half.readings.cycles[-1])
-        return replace(self, collapse_rate=collapses / exposure)
+        return replace(self, collapse_rate=collapses / exposure, halfway=finished / 2)
 
 
 def _points(plot: WeibullPlot, history: History) -> int:

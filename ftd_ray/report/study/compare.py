@@ -73,6 +73,7 @@ class RunComparison:
         )
         if tests > 1:
             text += f" p is adjusted for {count(tests, 'comparison')}, and the intervals are not."
+        text += " The intervals leave out the luck of fitting, which matters with few mixes."
         return f"{text} “Unclear” does not mean equal, but that this data cannot tell."
 
     def title(self, target: str) -> str:
