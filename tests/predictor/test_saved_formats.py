@@ -16,8 +16,9 @@ from ftd_ray.data.storage import pack, unpack
 SAVED = Path(__file__).parent / "format-1"
 
 
-@pytest.mark.parametrize("saved", [SAVED, SAVED.with_name("format-2")], ids=["1", "2"])
-def test_each_format_predicts_what_it_did_when_saved(saved):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_each_format_predicts_what_it_did_when_saved(version):
+    saved = SAVED.with_name(f"format-{version}")
     run, expected = ftd_ray.load(saved / "run"), pd.read_csv(saved / "expected.csv")
     assert set(run.names) == set(expected["model"])
     for model, rows in expected.groupby("model"):
