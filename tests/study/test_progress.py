@@ -23,14 +23,14 @@ def test_others_see_the_progress_and_can_cancel(study_in_process, tmp_path, monk
     monkeypatch.setattr(ownership, "_CHECK_SECONDS", 0)
     seen = []
 
-    def cancel_at_first_trial(progress):
-        if "trials" in progress.text and not seen:
+    def cancel_the_search(progress):
+        if progress.stage == "search" and not seen:
             seen.append((progress, status(tmp_path)))
             cancel(tmp_path)
 
     assert status(tmp_path) is None
     with pytest.raises(KeyboardInterrupt):
-        study_in_process(TABLE, tmp_path, on_progress=cancel_at_first_trial, **OPTIONS)
+        study_in_process(TABLE, tmp_path, on_progress=cancel_the_search, **OPTIONS)
     ((told, read),) = seen
     assert told == read
     assert (read.state, read.stage) == ("running", "search")
