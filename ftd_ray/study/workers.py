@@ -222,8 +222,9 @@ class ClusterWorkers(Workers):
 
     def _cancel_all(self) -> None:
         """A Ray that the caller started outlives the study, and must not go on fitting for it."""
-        for order in [] if self._embedded else list(self._parts):
-            self._cancel(order, force=True)
+        if not self._embedded:
+            for order in list(self._parts):
+                self._cancel(order, force=True)
 
 
 def has_cuda(node: dict[str, Any]) -> bool:

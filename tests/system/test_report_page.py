@@ -136,7 +136,7 @@ def test_nine_hundred_inputs_are_explained(study_in_process, tmp_path):
     assert values["input"].nunique() == 901
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@pytest.mark.skipif(not shutil.which("localc"), reason="needs LibreOffice Calc")
 def test_libreoffice_recalculates_the_equation_to_what_predict_gives(study_in_process, tmp_path):
     table = ftd_ray.simulate("b", mixes=60, cycles=(0, 50, 150, 300))
     study_in_process(table, tmp_path / "study", models="equation", folds=3)

@@ -208,7 +208,8 @@ def _check_conditions(readings: Readings) -> None:
     """Ask about a column that cuts each named mix into tests of too few specimens."""
     mixes = np.array([readings.fact_keys[mix] for mix in readings.designs.index])
     known = {c.name for c in readings.columns if c.condition or c.ingredient or c.proportion}
-    for name in varying(readings.designs.drop(columns=[*known], errors="ignore"), mixes)[:1]:
+    if names := varying(readings.designs.drop(columns=[*known], errors="ignore"), mixes):
+        name = names[0]
         raise UserError(
             f"{name!r} may name the specimens of a mix, or the conditions of its tests",
             Remedy("take them for specimens", "specimen", name),
