@@ -51,6 +51,11 @@ class Folder:
     def is_local(self) -> bool:
         return isinstance(self.filesystem, fs.LocalFileSystem)
 
+    def uri_of(self, name: str) -> str:
+        """The location of what has this name in the folder, with the same store's options."""
+        place, mark, query = self.uri.partition("?")
+        return f"{place.rstrip('/')}/{name}{mark}{query}"
+
     def exists(self, name: str) -> bool:
         return bool(self.filesystem.get_file_info(f"{self.path}/{name}").is_file)
 

@@ -54,8 +54,7 @@ def _open(given: GivenRun) -> list[Run]:
         return [run]
     listed = folder.load("runs.csv", lambda text: pd.read_csv(io.BytesIO(text), dtype=str)["run"])
     names = [name for name in listed if folder.exists(f"{name}/summary.json")]
-    place, mark, query = folder.uri.partition("?")
-    return [run for name in names for run in _open(f"{place.rstrip('/')}/{name}{mark}{query}")]
+    return [run for name in names for run in _open(folder.uri_of(name))]
 
 
 def _names(runs: list[Run]) -> list[str]:

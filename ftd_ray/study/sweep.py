@@ -137,8 +137,7 @@ def read_sweep(file: Path, options: Mapping[str, Any]) -> tuple[Folder, dict[str
         name = "_".join(f"{key}-{_word(varied[key])}" for key in sorted(varied))
         if name.casefold() in map(str.casefold, combinations):
             raise _bad_matrix(f"two of its studies would both be {name}")
-        place, mark, query = folder.uri.partition("?")
-        settings = settings.model_copy(update={"out": f"{place.rstrip('/')}/{name}{mark}{query}"})
+        settings = settings.model_copy(update={"out": folder.uri_of(name)})
         combinations[name] = Combination(varied, source, settings)
     if folder.exists("run.json"):
         raise UserError(f"{folder} holds a single run", ANOTHER_FOLDER, kind="another-study")

@@ -11,7 +11,6 @@ from ftd_ray.concrete.quantities import FORMS
 from ftd_ray.data import cells, headers
 from ftd_ray.data.echo import Echo
 from ftd_ray.data.errors import Finding, Remedy
-from ftd_ray.data.infer.levels import Level, level_of
 from ftd_ray.data.mixes import block_names
 from ftd_ray.data.options import TableOptions
 from ftd_ray.data.read.sheet import Sheet
@@ -53,7 +52,6 @@ class Draft:
         self.index: pd.Index | None = None
         self._numbers: dict[str, np.ndarray] = {}
         self._categories: dict[str, np.ndarray] = {}
-        self._levels: dict[str, Level] = {}
 
     def update(self, name: str, **fields: Any) -> None:
         self.columns[name] = self.columns[name].model_copy(update=fields)
@@ -129,14 +127,6 @@ class Draft:
         if name not in self._categories:
             self._categories[name] = np.array(cells.categories(self.cells[name]), object)
         return self._categories[name]
-
-    def level(self, name: str) -> Level:
-        """At what level a column varies. It is known once the curves have been found."""
-        if name not in self._levels:
-            is_number = self.columns[name].kind in ("number", None)
-            values = self.numbers(name) if is_number else self.categories(name)
-            self._levels[name] = level_of(values, self.rows)
-        return self._levels[name]
 
     def frame(self, names: Iterable[str]) -> pd.DataFrame:
         """Inputs as numbers or as categories, in which to compare rows."""

@@ -25,7 +25,7 @@ class Formula(NamedTuple):
 def without_inputs(
     formulas: Mapping[Position, Formula],
     grid: list[list[object]],
-    is_blank_on: Callable[[str, Position], bool] = lambda sheet, cell: False,
+    is_blank_on: Callable[[str, Position], bool],
 ) -> frozenset[Position]:
     """The cells whose formulas lack a number in their own row or column, or on another sheet.
 

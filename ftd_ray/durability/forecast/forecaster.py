@@ -334,7 +334,7 @@ class _MixAnswers:
             batch.positions, chances, grades, flags, strict=True
         ):
             notes = grade.get("notes", Remarks()).each if outlook.curves else [remark("empty")]
-            if not tests.gives_grade:
+            if not tests.standard.gives_grade(tests.named):
                 grade = grade | {name: NO_GRADE for name in _GRADE if name in grade}
             if "scaling" in grade:
                 grade = grade | {"scaling_at": tests.standard.cycles}

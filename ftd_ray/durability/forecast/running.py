@@ -139,12 +139,6 @@ class RunningTests:
         return found
 
     @property
-    def gives_grade(self) -> bool:
-        """Whether there is a frost grade. A named method borrows one only if one is required."""
-        asked = any(each.subject == "frost_grade" for each in self.standard.requirements)
-        return asked or not (self.named and self.standard.graded_by)
-
-    @property
     def spec(self) -> TableSpec:
         """The exposure and the targets, as an answer names them."""
         targets = tuple(self.outcomes.values())

@@ -63,8 +63,7 @@ class GradedTests:
     @property
     def borrows_grade(self) -> bool:
         """Whether another standard lends a grade: if one is required, or no method was named."""
-        asked = any(each.subject == "frost_grade" for each in self.standard.requirements)
-        return bool(self.standard.graded_by) and (asked or not self.named)
+        return bool(self.standard.graded_by) and self.standard.gives_grade(self.named)
 
     @property
     def findings(self) -> list[Finding]:
@@ -102,7 +101,7 @@ class GradedTests:
         frame["result"] = frame["result"].fillna(
             Decision.UNDECIDED.value if self.standard.requirements else ""
         )
-        if self.standard.graded_by and not self.borrows_grade:
+        if not self.standard.gives_grade(self.named):
             frame = frame.assign(frost_grade=NO_GRADE)
         # A table that names no standard, and asks for no pass, has no method to deviate from.
         strict = self.named or bool(self.standard.requirements)

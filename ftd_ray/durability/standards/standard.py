@@ -111,6 +111,11 @@ class Standard(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         lender = STANDARDS[self.graded_by]
         return lender.replace(limits=lender.limits | self.limits, cycles=self.cycles)
 
+    def gives_grade(self, is_named: bool) -> bool:
+        """Whether there is a frost grade. A named method borrows one only if one is required."""
+        asked = any(each.subject == "frost_grade" for each in self.requirements)
+        return asked or not (is_named and self.graded_by)
+
     @property
     def has_durability_factor(self) -> bool:
         """Whether that is the standard's result. `ftd grade` also gives it where it is not."""
